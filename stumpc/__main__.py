@@ -1,0 +1,3 @@
+from stumpc.cli.main import main
+
+main()

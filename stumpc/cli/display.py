@@ -1,0 +1,36 @@
+"""What the commands share for display: results on standard output, progress on standard error."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from stumpc.progress import Report
+
+# Markup is off, so that a name from a user's file stays text.
+results = Console(markup=False, highlight=False, emoji=False)
+messages = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    results.print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Report]:
+    label = TextColumn("{task.description}", markup=False)
+    with Progress(
+        label, BarColumn(), TimeRemainingColumn(), console=messages, transient=True,
+        disable=not messages.is_terminal, redirect_stdout=results.is_terminal,
+    ) as bar:  # fmt: skip
+        task = bar.add_task("", total=None)
+        yield lambda doing, done, total: bar.update(
+            task, description=doing, completed=done, total=total
+        )

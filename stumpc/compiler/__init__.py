@@ -1,0 +1,1 @@
+"""From a model to C, and from C to a library."""

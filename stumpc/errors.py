@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class Error(ValueError):
+    """Something that the user can put right. The message is one line that names the cause."""

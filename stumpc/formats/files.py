@@ -1,0 +1,41 @@
+"""Reading and writing whole files, with errors that name the file."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stumpc.errors import Error
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before any complaint that the block raises."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror or error}") from error
+    except Error as error:
+        raise Error(f"{path}: {error}") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    with naming(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

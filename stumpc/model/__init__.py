@@ -1,0 +1,32 @@
+"""The intermediate representation that every trainer, importer, pass and back end shares."""
+
+from stumpc.model.features import Column, Feature, Haar, Lbp, Rect
+from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
+from stumpc.model.model import Columns, Model, Output, Window
+from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
+
+__all__ = [
+    "All",
+    "Any",
+    "Column",
+    "Columns",
+    "Feature",
+    "Graph",
+    "Haar",
+    "InSet",
+    "Lbp",
+    "Less",
+    "Model",
+    "Node",
+    "NoisyOr",
+    "OpenEnd",
+    "Output",
+    "Rect",
+    "Rule",
+    "Screen",
+    "Sum",
+    "SuperTree",
+    "Test",
+    "Window",
+    "stump",
+]

@@ -1,0 +1,49 @@
+"""Tests, and the decision graphs made of them: stumps, small trees and super trees."""
+
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from stumpc.model.features import Feature
+
+Leaf = TypeVar("Leaf", covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Less:
+    """Is the feature strictly below the threshold? `missing` is the answer for NaN."""
+
+    feature: Feature
+    threshold: float
+    missing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class InSet:
+    """Is the feature, cut to a whole number toward zero, a member? `missing` answers for NaN."""
+
+    feature: Feature
+    members: frozenset[int]
+    missing: bool = False
+
+
+Test = Less | InSet
+
+
+class Node(NamedTuple):
+    """A test and where each answer leads: to a later node by its index, or to leaf i as ~i."""
+
+    test: Test
+    yes: int
+    no: int
+
+
+@dataclass(frozen=True, slots=True)
+class Graph(Generic[Leaf]):
+    """Nodes in topological order, entered at node 0. With no nodes, it gives leaf 0."""
+
+    nodes: tuple[Node, ...]
+    leaves: tuple[Leaf, ...]
+
+
+def stump(test: Test, yes: float, no: float) -> Graph[float]:
+    return Graph((Node(test, ~0, ~1),), (yes, no))

@@ -1,0 +1,60 @@
+"""A whole model: what it takes in, its rule, and what its answers mean."""
+
+from dataclasses import dataclass, field
+
+from stumpc.model.rules import Precision, Rule
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Window:
+    """A grey image patch, and how to scan an image for it by default.
+
+    Haar features are normalised by the deviation of the window less a border of one pixel.
+    A window whose deviation is not above `min_deviation` is rejected untested; with None, as in
+    a model without Haar features, the deviation is never computed.
+
+    `opencv_scan` leaves out the windows that OpenCV leaves out: the one after each window that
+    the first stage rejects, and sometimes the last row of a scale.
+    """
+
+    width: int
+    height: int
+    min_deviation: float | None = 10.0
+    opencv_scan: bool = False
+    scale_factor: float = 1.1
+    min_neighbors: int = 3
+
+    @property
+    def inner_area(self) -> int:
+        """The number of pixels that the deviation is taken over."""
+        return (self.width - 2) * (self.height - 2)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table row. Its values are rounded to `precision` before any test."""
+
+    count: int
+    names: tuple[str, ...] = ()
+    precision: Precision = "float64"
+
+
+@dataclass(frozen=True)
+class Output:
+    """The labels for reject and accept; the chance of accept is sigmoid(link_scale * score)."""
+
+    labels: tuple[Label, Label] = (0, 1)
+    link_scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Model:
+    """A two-class classifier. `notes` hold facts about it, such as a certified loss."""
+
+    input: Window | Columns
+    rule: Rule = field(repr=False)
+    output: Output = Output()
+    name: str = "model"
+    notes: dict[str, Label] = field(default_factory=dict, hash=False)

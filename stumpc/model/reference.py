@@ -1,0 +1,160 @@
+"""The reference evaluator: what a model means. Every pass and back end is tested against it."""
+
+import typing
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.model.graphs import Graph
+from stumpc.model.model import Model
+from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
+from stumpc.model.samples import Samples, prepare
+
+Indices = NDArray[np.intp]
+
+# The score of a window that is too flat to test. It is finite, so that metrics accept it.
+FLAT_SCORE = -1e30
+# Beyond this log-odds a view of a noisy-OR is certain; the limit keeps every product finite.
+CERTAIN = 36.0
+_VALUES_AT_ONCE = 1 << 24
+
+
+class Outcome(NamedTuple):
+    """For each sample: the decision, the score, and the number of tests made to decide."""
+
+    accepted: NDArray[np.bool_]
+    score: NDArray[np.float64]
+    path: NDArray[np.int64]
+
+
+def evaluate(model: Model, samples: NDArray[typing.Any]) -> Outcome:
+    """Run a model on uint8 patches (N, height, width) or on rows (N, columns)."""
+    batches = np.array_split(samples, 1 + samples.size // _VALUES_AT_ONCE)
+    outcomes = [run(model.rule, prepare(model.input, batch)) for batch in batches]
+    return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+
+
+def run(rule: Rule, samples: Samples) -> Outcome:
+    """Run one rule on prepared samples."""
+    outcome = _blank(len(samples))
+    _merge(outcome, samples.usable, _rule(rule, samples, np.flatnonzero(samples.usable)))
+    return outcome
+
+
+def descend(graph: Graph[object], samples: Samples, chosen: Indices) -> tuple[Indices, Indices]:
+    """The index of the leaf that each chosen sample reaches, and the number of tests on its way."""
+    leaf, path = np.zeros((2, len(chosen)), np.intp)
+    arrivals = {0: [np.arange(len(chosen))]}
+    for index, node in enumerate(graph.nodes):
+        if index not in arrivals:
+            continue
+        here = np.concatenate(arrivals.pop(index))
+        path[here] += 1
+        yes = samples.answer(node.test, chosen[here])
+        for child, going in ((node.yes, here[yes]), (node.no, here[~yes])):
+            if child < 0:
+                leaf[going] = ~child
+            elif len(going):
+                arrivals.setdefault(child, []).append(going)
+    return leaf, path
+
+
+def _rule(rule: Rule, samples: Samples, chosen: Indices) -> Outcome:
+    match rule:
+        case Sum():
+            return _sum(rule, samples, chosen)[0]
+        case All() | Any():
+            return _chain(rule, samples, chosen)
+        case NoisyOr():
+            return _noisy_or(rule, samples, chosen)
+        case SuperTree():
+            return _super_tree(rule, samples, chosen)
+        case Screen():
+            return _screen(rule, samples, chosen)
+
+
+def _sum(
+    rule: Sum, samples: Samples, chosen: Indices, ceilings: tuple[float, ...] = ()
+) -> tuple[Outcome, Indices]:
+    """The outcome, and the positions of the samples that took no early exit."""
+    total = np.full(len(chosen), rule.bias, rule.precision)
+    bar = np.full(len(chosen), rule.threshold)
+    path = np.zeros(len(chosen), np.int64)
+    going = np.arange(len(chosen))
+    for index, term in enumerate(rule.terms):
+        leaf, steps = descend(term, samples, chosen[going])
+        total[going] += np.array(term.leaves, rule.precision)[leaf]
+        path[going] += steps
+        for bounds, crosses in ((rule.floors, np.less), (ceilings, np.greater_equal)):
+            if bounds:
+                leaving = crosses(total[going], np.float64(bounds[index]))
+                bar[going[leaving]] = bounds[index]
+                going = going[~leaving]
+    return Outcome(total >= bar, total - bar, path), going
+
+
+def _chain(rule: All | Any, samples: Samples, chosen: Indices) -> Outcome:
+    outcome = _blank(len(chosen))
+    going = np.arange(len(chosen))
+    for part in rule.rules:
+        _merge(outcome, going, _rule(part, samples, chosen[going]))
+        going = going[outcome.accepted[going] == isinstance(rule, All)]
+        if not len(going):
+            break
+    return outcome
+
+
+def _noisy_or(rule: NoisyOr, samples: Samples, chosen: Indices) -> Outcome:
+    odds = np.zeros(len(chosen))
+    path = np.zeros(len(chosen), np.int64)
+    for view in rule.views:
+        outcome = _rule(view, samples, chosen)
+        own = np.exp(np.clip(outcome.score, -CERTAIN, CERTAIN))
+        odds = np.minimum(odds + own + odds * own, np.exp(CERTAIN))
+        path += outcome.path
+    score = np.log(odds) - rule.threshold
+    return Outcome(score >= 0, score, path)
+
+
+def _super_tree(rule: SuperTree, samples: Samples, chosen: Indices) -> Outcome:
+    accepted, score, _ = _rule(rule.original, samples, chosen)
+    leaf, path = descend(rule.tree, samples, chosen)
+    low, high = np.zeros((2, len(rule.tree.leaves)))
+    settled = np.zeros((len(rule.tail), len(rule.tree.leaves)), bool)
+    for index, end in enumerate(rule.tree.leaves):
+        if isinstance(end, OpenEnd):
+            low[index], high[index] = rule.reach(end)
+            settled[list(end.settled), index] = True
+        else:
+            low[index] = high[index] = np.inf if end else -np.inf
+    low, high = low[leaf], high[leaf]
+    sure_above = rule.original.threshold + rule.original.rounding
+    sure_below = rule.original.threshold - rule.original.rounding
+    for term, known in zip(rule.tail, settled, strict=True):
+        going = np.flatnonzero((low < sure_above) & (high >= sure_below) & ~known[leaf])
+        reached, steps = descend(term, samples, chosen[going])
+        value = np.array(term.leaves)[reached]
+        low[going] += value - min(term.leaves)
+        high[going] += value - max(term.leaves)
+        path[going] += steps
+    return Outcome((low >= sure_above) | (accepted & (high >= sure_below)), score, path)
+
+
+def _screen(rule: Screen, samples: Samples, chosen: Indices) -> Outcome:
+    original = _rule(rule.original, samples, chosen)
+    (accepted, _, path), going = _sum(rule.trace, samples, chosen, rule.ceilings)
+    going = going[accepted[going]]
+    accepted[going] = original.accepted[going]
+    path[going] += original.path[going]
+    return Outcome(accepted, original.score, path)
+
+
+def _blank(count: int) -> Outcome:
+    return Outcome(np.zeros(count, bool), np.full(count, FLAT_SCORE), np.zeros(count, np.int64))
+
+
+def _merge(outcome: Outcome, where: Indices | NDArray[np.bool_], latest: Outcome) -> None:
+    outcome.accepted[where] = latest.accepted
+    outcome.score[where] = latest.score
+    outcome.path[where] += latest.path

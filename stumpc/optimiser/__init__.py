@@ -1,0 +1,1 @@
+"""Passes that shorten the path through a model."""

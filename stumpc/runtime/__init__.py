@@ -1,0 +1,1 @@
+"""Loading a built library and calling it."""

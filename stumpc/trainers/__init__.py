@@ -1,0 +1,1 @@
+"""Weak-learner search, boosting and cascades."""
