@@ -34,11 +34,16 @@ class Window:
 
 @dataclass(frozen=True)
 class Columns:
-    """A table row. Its values are rounded to `precision` before any test."""
+    """A table row. Its values are rounded to `precision` before any test.
+
+    `categories`, if given, lists for each column the values that a data frame or CSV file may
+    hold in it, or nothing for a column of numbers. A row holds a value's place in that list.
+    """
 
     count: int
     names: tuple[str, ...] = ()
     precision: Precision = "float64"
+    categories: tuple[tuple[Label, ...], ...] = ()
 
 
 @dataclass(frozen=True)

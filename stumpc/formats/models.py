@@ -1,0 +1,84 @@
+"""Model files of every supported kind. Content decides how one is read, the name how written."""
+
+import gzip
+import json
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike, naming, write_atomically
+from stumpc.formats.native import dumps
+from stumpc.formats.native.reader import is_native, native
+from stumpc.formats.opencv import storage
+from stumpc.formats.opencv.reader import cascade
+from stumpc.formats.parsing import expecting
+from stumpc.model import Model
+from stumpc.model.validate import validate
+
+MAX_BYTES = 256 << 20  # also after unpacking
+_GZIP = b"\x1f\x8b"
+
+
+def read(path: PathLike) -> Model:
+    """Read and check a stumpc model or an OpenCV cascade, gzipped or not."""
+    with naming(path):
+        text = _content(Path(path)).decode("utf-8-sig", "replace")
+        return validate(_parse(text, _unzipped(path).stem))
+
+
+def write(model: Model, path: PathLike) -> None:
+    """Write stumpc's own format to a `.json` name. Add `.gz` to compress."""
+    plain = _unzipped(path)
+    with naming(path):
+        writer = {".json": dumps}.get(plain.suffix.lower())
+        if writer is None:
+            raise Error("the name must end in .json (a stumpc model) or .xml (an OpenCV cascade)")
+        content = writer(validate(model)).encode()
+    write_atomically(path, content if plain == Path(path) else gzip.compress(content, 6, mtime=0))
+
+
+def _unzipped(path: PathLike) -> Path:
+    whole = Path(path)
+    return whole.with_suffix("") if whole.suffix.lower() == ".gz" else whole
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        try:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+            content = stream.read(MAX_BYTES + 1)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise Error(f"the gzip file is damaged or truncated: {error}") from error
+    if len(content) > MAX_BYTES:
+        raise Error(f"the model is larger than the limit of {MAX_BYTES >> 20} MB")
+    return content
+
+
+def _parse(text: str, stem: str) -> Model:
+    start = text.lstrip()[:16]
+    if not start:
+        raise Error("the file is empty")
+    if start.startswith("<"):
+        model = cascade(storage.from_xml(text))
+    elif start.startswith(("%YAML", "---", "#")):
+        model = cascade(storage.from_yaml(text))
+    elif start.startswith("{"):
+        document = _json(text)
+        if is_native(document):
+            return native(document)
+        model = cascade(document)
+    else:
+        raise Error("this is not a model: expected stumpc JSON or an OpenCV cascade, in UTF-8")
+    return replace(model, name=stem.encode(errors="replace").decode())
+
+
+def _json(text: str) -> Any:
+    with expecting("or truncated JSON"):
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError:
+            if '"stages"' not in text:
+                raise
+    return storage.from_loose_json(text)

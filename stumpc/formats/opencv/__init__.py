@@ -1,0 +1,1 @@
+"""OpenCV cascade files: their storage syntaxes, reading and writing."""
