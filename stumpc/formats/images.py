@@ -1,0 +1,159 @@
+"""Images from files, Pillow and arrays, as checked uint8 pixels."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike, naming
+from stumpc.formats.parsing import brief
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Pixels = NDArray[np.uint8]
+ImageLike: TypeAlias = "PathLike | Image | NDArray[Any]"
+
+SUFFIXES = frozenset(
+    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
+    | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+_RGB_WEIGHTS = (9798, 19235, 3735)  # OpenCV's, in units of 2^-15
+_PIXELS_AT_ONCE = 1 << 19
+_ORIENTATION = 0x0112
+_UPRIGHTING = {
+    2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE",
+    6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90",
+}  # fmt: skip
+
+
+def grey(image: ImageLike, *, bgr: bool = False) -> Pixels:
+    """The image in grey, as OpenCV converts it. `bgr` gives the channel order of an array."""
+    colour = pixels(image)
+    if colour.ndim == 2:
+        return colour
+    weights = _RGB_WEIGHTS[::-1] if bgr and isinstance(image, np.ndarray) else _RGB_WEIGHTS
+    result = np.empty(colour.shape[:2], np.uint8)
+    for rows in _strips(colour.shape[0], colour.shape[1]):
+        total = np.full(result[rows].shape, 1 << 14, np.uint32)
+        for channel, weight in enumerate(weights):
+            total += colour[rows, :, channel] * np.uint32(weight)
+        result[rows] = total >> 15
+    return result
+
+
+def pixels(image: ImageLike) -> Pixels:
+    """The image as (height, width), or (height, width, 3 or 4). An array is never copied.
+
+    A file is turned upright by its EXIF orientation. A Pillow image is taken as it stands.
+    """
+    if isinstance(image, np.ndarray):
+        return _checked(image)
+    if isinstance(image, str | os.PathLike):
+        with naming(image):
+            return _decoded(image)
+    if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
+        return _decoded(image)
+    if image is None:
+        raise Error("the image is None; cv2.imread returns that for a file that it cannot read")
+    raise Error(f"an image is a path, a Pillow image or a uint8 array, not {type(image).__name__}")
+
+
+def find_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Each path in turn, with a folder replaced by the images at any depth in it, sorted.
+
+    Hidden files and folders are passed over. Any other path stays, to be judged when it is read.
+    """
+    found: list[Path] = []
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        with naming(path):
+            images = sorted(_images_in(path)) if path.is_dir() else [path]
+            if not images:
+                raise Error("the folder holds no images")
+        found += images
+    return found
+
+
+def _images_in(folder: Path) -> Iterator[Path]:
+    with os.scandir(folder) as entries:
+        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    for entry in visible:
+        path = folder / entry.name
+        if entry.is_dir(follow_symlinks=False):
+            yield from _images_in(path)
+        elif path.suffix.lower() in SUFFIXES:
+            yield path
+
+
+def _checked(array: NDArray[Any]) -> Pixels:
+    if array.dtype != np.uint8:
+        raise Error(f"the image holds {array.dtype} values; convert it to uint8, from 0 to 255")
+    if array.ndim == 2:
+        return array
+    if array.ndim == 3 and array.shape[2] in (1, 3, 4):
+        return array[:, :, 0] if array.shape[2] == 1 else array
+    if array.ndim == 3 and array.shape[0] in (1, 3, 4):
+        raise Error(
+            f"the image has shape {array.shape}, with its channels first; "
+            "pass image.transpose(1, 2, 0)"
+        )
+    raise Error(
+        f"the image has shape {array.shape}; expected (height, width) or "
+        "(height, width, channels) with 1, 3 or 4 channels"
+    )
+
+
+def _decoded(source: PathLike | Image) -> Pixels:
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        if isinstance(source, Image.Image):
+            return _array(source)
+        with Image.open(source) as image:
+            image.load()
+            turn = _UPRIGHTING.get(image.getexif().get(_ORIENTATION, 1))
+            return _array(image.transpose(Image.Transpose[turn]) if turn else image)
+    except UnidentifiedImageError:
+        raise Error("the file is not an image, or is empty or damaged") from None
+    except Image.DecompressionBombError as error:
+        raise Error(f"the image is too large: {error}") from error
+    except Exception as error:  # Pillow's decoders raise many types
+        if isinstance(error, Error | MemoryError) or getattr(error, "errno", None):
+            raise
+        raise Error(f"the image is damaged: {brief(error)}") from error
+
+
+def _array(image: Image) -> Pixels:
+    """Converts a large image strip by strip, since Pillow makes two copies of what it exports."""
+    width, height = image.size
+    strips = _strips(height, width)
+    if len(strips) <= 1:
+        return _eight_bits(image)
+    channels = _eight_bits(image.crop((0, 0, 1, 1))).shape[2:]
+    result = np.empty((height, width, *channels), np.uint8)
+    for rows in strips:
+        result[rows] = _eight_bits(image.crop((0, rows.start, width, rows.stop)))
+    return result
+
+
+def _eight_bits(image: Image) -> Pixels:
+    if image.mode == "F":
+        raise Error("the image holds float values; convert it to 8 or 16 bits")
+    if image.mode.startswith("I"):
+        return np.asarray(np.asarray(image).clip(0, 65535) >> 8, np.uint8)
+    if image.mode in ("L", "RGB", "RGBA"):
+        return np.asarray(image)
+    modes = {"1": "L", "LA": "L", "P": "RGBA", "PA": "RGBA"}
+    return np.asarray(image.convert(modes.get(image.mode, "RGB")))
+
+
+def _strips(height: int, width: int) -> list[slice]:
+    step = max(1, _PIXELS_AT_ONCE // max(1, width))
+    return [slice(top, min(top + step, height)) for top in range(0, height, step)]
