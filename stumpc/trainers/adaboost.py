@@ -1,0 +1,148 @@
+"""AdaBoost as a scikit-learn estimator."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, Options, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
+from stumpc.model import Columns, Model, Output, Sum, Window, reference
+from stumpc.model.validate import validate
+from stumpc.trainers.boosting import Booster, Variant
+from stumpc.trainers.weak.catalogue import Family, window_for
+from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.weak.pools import ColumnPool, PatchPool
+from stumpc.trainers.weak.search import Search
+
+
+class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Two-class AdaBoost on table rows (N, columns) or on uint8 patches (N, height, width).
+
+    Parameters
+    ----------
+    n_estimators : the number of weak learners.
+    variant : "discrete", "real" or "gentle".
+    max_depth : the depth of each learner; 1 gives stumps.
+    learning_rate : multiplies every vote.
+    features : for patches: "haar", "haar-extended", "haar-tilted" or "lbp".
+    effort : how widely each round searches; time grows about in proportion.
+    n_jobs : threads; None or -1 takes every usable core. It never changes the result.
+    random_state : seeds the search, which samples when the problem is large.
+
+    Attributes
+    ----------
+    model_ : the fitted `Model`, to shorten, compile or write.
+    classes_ : the two labels; a score of at least zero means the second.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_estimators": [Interval(Integral, 1, None, closed="left")],
+        "variant": [StrOptions(set(get_args(Variant)))],
+        "max_depth": [Interval(Integral, 1, 12, closed="both")],
+        "learning_rate": [Interval(Real, 0, 2, closed="right")],
+        "features": [StrOptions(set(get_args(Family)))],
+        "effort": [Interval(Real, 0, None, closed="neither")],
+        "n_jobs": [Interval(Integral, 1, None, closed="left"), Options(Integral, {-1}), None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 50,
+        *,
+        variant: Variant = "discrete",
+        max_depth: int = 1,
+        learning_rate: float = 1.0,
+        features: Family = "haar",
+        effort: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.variant = variant
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.features = features
+        self.effort = effort
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Patches too flat for Haar features are left out, as the model always rejects them."""
+        with _as_our_error():
+            self._validate_params()
+            X, y = validate_data(self, X, y, allow_nd=True)
+            check_classification_targets(y)
+            prior = _check_sample_weight(
+                sample_weight, X, dtype=np.float64, ensure_non_negative=True
+            )
+        self.classes_, y = np.unique(y, return_inverse=True)
+        if len(self.classes_) > 2:
+            raise Error(f"Only binary classification is supported. y has {y.max() + 1} classes")
+        source = self._input(X)
+        X = as_samples(source, X)
+        kept = (prior > 0) & reference.evaluate(validate(Model(source, Sum(()))), X).accepted
+        if len(np.unique(y[kept])) < 2:
+            raise Error("training needs two classes, but the usable samples hold at most one class")
+        search = self._search(source, X[kept], y[kept] == 1)
+        booster = Booster(search, prior[kept], self.variant, self.max_depth, self.learning_rate)
+        for _ in range(self.n_estimators):
+            booster.step()
+        no, yes = self.classes_.tolist()
+        output = Output((no, yes), link_scale=2.0)
+        self.model_ = validate(Model(source, Sum(tuple(booster.terms)), output, "adaboost"))
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """The sum of the votes: half the log-odds of the second class."""
+        check_is_fitted(self)
+        with _as_our_error():
+            X = validate_data(self, X, allow_nd=True, reset=False)
+        return reference.evaluate(self.model_, as_samples(self.model_.input, X)).score
+
+    def predict(self, X: Any) -> Array:
+        accepted = self.decision_function(X) >= 0
+        return np.asarray(self.classes_[accepted.astype(int)])
+
+    def predict_proba(self, X: Any) -> Array:
+        log_odds = self.decision_function(X) * self.model_.output.link_scale
+        return np.column_stack([expit(-log_odds), expit(log_odds)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _input(self, X: Array) -> Window | Columns:
+        if X.ndim == 2:
+            return Columns(X.shape[1], tuple(getattr(self, "feature_names_in_", ())))
+        return window_for(self.features, X.shape[2], X.shape[1])
+
+    def _search(self, source: Window | Columns, X: Array, positive: Array) -> Search:
+        pool = (
+            ColumnPool(source, X)
+            if isinstance(source, Columns)
+            else PatchPool(source, X, self.features)
+        )
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else os.cpu_count() or 1
+        return Search(pool, positive, rng, self.effort, threads=threads)
+
+
+@contextmanager
+def _as_our_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise Error(str(error)) from error
