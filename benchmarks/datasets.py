@@ -44,12 +44,7 @@ def faces(
     A `jitter` of 1 shifts each copy by up to 4% of its side, scales it by up to 5% and turns it by
     up to 10 degrees.
     """
-    with np.load(data_folder() / "faces" / f"{_FACE_FILES[which]}.npz") as file:
-        images, marks, ids = file["images"], file["landmarks"].astype(float), file["source_id"]
-        poses = file["pose"] if "pose" in file else np.zeros(len(images), np.int64)
-    eyes, mouth = marks[:, :2].mean(1), marks[:, 3:].mean(1)
-    centres = (eyes + mouth) / 2
-    sides = 1.2 * (np.hypot(*(marks[:, 0] - marks[:, 1]).T) + np.hypot(*(eyes - mouth).T))
+    images, centres, sides, (ids, poses) = _framed(which)
     rng = np.random.default_rng(seed)
     patches = []
     for copy in range(copies):
@@ -61,6 +56,17 @@ def faces(
             patches.append(patch[:, ::-1] if copy % 2 else patch)
     poses = np.concatenate([poses * (-1) ** copy for copy in range(copies)])
     return Faces(np.array(patches), np.tile(ids, copies), poses)
+
+
+def _framed(which: FaceSet) -> tuple:
+    """The stored crops, the centre and side of each face's box, and their ids and poses."""
+    with np.load(data_folder() / "faces" / f"{_FACE_FILES[which]}.npz") as file:
+        images, marks, ids = file["images"], file["landmarks"].astype(float), file["source_id"]
+        poses = file["pose"] if "pose" in file else np.zeros(len(images), np.int64)
+    eyes, mouth = marks[:, :2].mean(1), marks[:, 3:].mean(1)
+    centres = (eyes + mouth) / 2
+    sides = 1.2 * (np.hypot(*(marks[:, 0] - marks[:, 1]).T) + np.hypot(*(eyes - mouth).T))
+    return images, centres, sides, (ids, poses)
 
 
 def background_paths(held_out: bool = False) -> list[Path]:
@@ -98,6 +104,28 @@ def annotated(name: str = "mit_cmu") -> tuple[list[Pixels], list[NDArray[np.floa
     for image, *box in list(csv.reader((folder / "boxes.csv").read_text().splitlines()))[1:]:
         boxes[Path(image).name].append(box)
     return list(map(grey, paths)), [np.array(rows, float).reshape(-1, 4) for rows in boxes.values()]
+
+
+def validation_scenes(
+    sets: tuple[FaceSet, ...] = ("caltech", "test"), seed: int = 0
+) -> tuple[list[Pixels], list[NDArray[np.float64]]]:
+    """The held-out backgrounds, with unseen faces pasted along the top: a set to choose by."""
+    rng, images, boxes = np.random.default_rng(seed), [], []
+    pools = [_framed(which) for which in sets]
+    for path in background_paths(held_out=True):
+        image, own = grey(path).copy(), []
+        for slot in range(image.shape[1] // 80):
+            crops, centres, sides, _ = pools[slot % len(pools)]
+            pick, zoom = rng.integers(len(crops)), rng.uniform(1, 2)
+            size = round(len(crops[pick]) * zoom)
+            zoom, left = size / len(crops[pick]), 80 * slot + rng.integers(81 - size)
+            face = Image.fromarray(crops[pick]).resize((size, size), Image.Resampling.BICUBIC)
+            image[8 : 8 + size, left : left + size] = face
+            x, y = (centres[pick] - sides[pick] / 2) * zoom + (left, 8)
+            own.append((x, y, sides[pick] * zoom, sides[pick] * zoom))
+        images.append(image)
+        boxes.append(np.array(own))
+    return images, boxes
 
 
 def mit_cmu_faces(size: int = 24) -> Pixels:

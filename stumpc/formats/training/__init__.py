@@ -1,0 +1,1 @@
+"""Training inputs: crops, boxes in the common annotation formats, and backgrounds."""
