@@ -1,6 +1,7 @@
 """Arrays, lists and data frames, as the checked rows or patches that a model takes."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -60,8 +61,9 @@ def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:
 
 
 def loosely(name: str) -> str:
-    """A name without its case and spacing. LightGBM stores spaces as underscores."""
-    return "_".join(name.casefold().replace("_", " ").split())
+    """A name without its case, spacing and full stop. LightGBM stores spaces as underscores."""
+    plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return "_".join(plain.replace("_", " ").split())
 
 
 def category_codes(categories: Sequence[Label]) -> dict[object, float]:
