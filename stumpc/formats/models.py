@@ -8,31 +8,34 @@ from pathlib import Path
 from typing import Any
 
 from stumpc.errors import Error
+from stumpc.formats.boosters import lightgbm, xgboost
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.native import dumps
 from stumpc.formats.native.reader import is_native, native
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.reader import cascade
+from stumpc.formats.opencv.writer import to_xml
 from stumpc.formats.parsing import expecting
 from stumpc.model import Model
 from stumpc.model.validate import validate
 
 MAX_BYTES = 256 << 20  # also after unpacking
 _GZIP = b"\x1f\x8b"
+_BINARY_XGBOOST = ("{L\0", "binf")
 
 
 def read(path: PathLike) -> Model:
-    """Read and check a stumpc model or an OpenCV cascade, gzipped or not."""
+    """Read and check a stumpc, OpenCV, XGBoost or LightGBM model file, gzipped or not."""
     with naming(path):
         text = _content(Path(path)).decode("utf-8-sig", "replace")
         return validate(_parse(text, _unzipped(path).stem))
 
 
 def write(model: Model, path: PathLike) -> None:
-    """Write stumpc's own format to a `.json` name. Add `.gz` to compress."""
+    """Write a stumpc model to a `.json` name, or an OpenCV cascade to `.xml`. `.gz` may follow."""
     plain = _unzipped(path)
     with naming(path):
-        writer = {".json": dumps}.get(plain.suffix.lower())
+        writer = {".json": dumps, ".xml": to_xml}.get(plain.suffix.lower())
         if writer is None:
             raise Error("the name must end in .json (a stumpc model) or .xml (an OpenCV cascade)")
         content = writer(validate(model)).encode()
@@ -60,17 +63,23 @@ def _parse(text: str, stem: str) -> Model:
     start = text.lstrip()[:16]
     if not start:
         raise Error("the file is empty")
+    if start.startswith(_BINARY_XGBOOST):
+        raise Error("this is one of XGBoost's binary formats; save the model under a .json name")
     if start.startswith("<"):
         model = cascade(storage.from_xml(text))
     elif start.startswith(("%YAML", "---", "#")):
         model = cascade(storage.from_yaml(text))
-    elif start.startswith("{"):
-        document = _json(text)
-        if is_native(document):
-            return native(document)
-        model = cascade(document)
+    elif start.split()[0] == "tree":
+        model = lightgbm.from_text(text)
+    elif not start.startswith("{"):
+        raise Error(
+            "this is not a model file: expected UTF-8 text from stumpc, OpenCV, XGBoost or "
+            "LightGBM (load a pickle yourself, and pass it to stumpc.convert)"
+        )
+    elif is_native(document := _json(text)):
+        return native(document)
     else:
-        raise Error("this is not a model: expected stumpc JSON or an OpenCV cascade, in UTF-8")
+        model = xgboost.from_document(document) if "learner" in document else cascade(document)
     return replace(model, name=stem.encode(errors="replace").decode())
 
 

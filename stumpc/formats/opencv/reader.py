@@ -9,7 +9,7 @@ from stumpc.model import All, Graph, Haar, InSet, Lbp, Less, Model, Node, Rect, 
 
 MIN_DEVIATION = 10.0
 LBP_WORDS = 8
-_STAGE_SLACK = singles([1e-5])[0]
+STAGE_SLACK = singles([1e-5])[0]
 _FLOAT32_EPSILON = 2.0**-23
 
 
@@ -40,7 +40,7 @@ def cascade(storage: Any) -> Model:
 
 def stage_bar(threshold: float) -> float:
     """The lowest total that passes a stage with this threshold in its file."""
-    return singles([singles([threshold])[0] - _STAGE_SLACK])[0]
+    return singles([singles([threshold])[0] - STAGE_SLACK])[0]
 
 
 def _rule(stages: list[_Stage]) -> All:

@@ -1,0 +1,1 @@
+"""Boosted trees from other libraries, read without importing those libraries."""

@@ -1,0 +1,64 @@
+"""Fitted estimators as models. They are known by class name, so no library is imported."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from stumpc.errors import Error
+from stumpc.formats.boosters import lightgbm, scikit, xgboost
+from stumpc.formats.boosters.trees import two_labels
+from stumpc.model import Model
+from stumpc.model.validate import validate
+
+
+def convert(estimator: Any) -> Model:
+    """The model of a fitted binary classifier from stumpc, scikit-learn, XGBoost or LightGBM."""
+    if isinstance(estimator, Model):
+        return estimator
+    if isinstance(own := getattr(estimator, "model_", None), Model):
+        return own
+    name = type(estimator).__name__
+    lineage = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in type(estimator).__mro__]
+    converter = next((_CONVERTERS[known] for known in lineage if known in _CONVERTERS), None)
+    if "sklearn.RegressorMixin" in lineage:
+        raise Error(f"{name} is a regression model; only binary classifiers are supported")
+    if "sklearn.ClassifierMixin" in lineage and not hasattr(estimator, "n_features_in_"):
+        raise Error(f"this {name} is not fitted")
+    if converter is None:
+        supported = ", ".join(_CONVERTERS)
+        raise Error(f"{name} is not supported; convert takes stumpc's estimators and {supported}")
+    return validate(replace(converter(estimator), name=name))
+
+
+def _xgboost_booster(booster: Any, stop_at_best: bool = False, missing: float = math.nan) -> Model:
+    return xgboost.from_document(json.loads(booster.save_raw("json")), stop_at_best, missing)
+
+
+def _xgboost_classifier(estimator: Any) -> Model:
+    missing = math.nan if estimator.missing is None else estimator.missing
+    return _labelled(_xgboost_booster(estimator.get_booster(), True, missing), estimator)
+
+
+def _lightgbm_booster(booster: Any) -> Model:
+    return lightgbm.from_text(booster.model_to_string())  # it ends at the best iteration
+
+
+def _lightgbm_classifier(estimator: Any) -> Model:
+    return _labelled(_lightgbm_booster(estimator.booster_), estimator)
+
+
+def _labelled(model: Model, estimator: Any) -> Model:
+    return replace(model, output=replace(model.output, labels=two_labels(estimator.classes_)))
+
+
+_CONVERTERS: dict[str, Callable[[Any], Model]] = {
+    "sklearn.AdaBoostClassifier": scikit.ada_boost,
+    "sklearn.GradientBoostingClassifier": scikit.gradient_boosting,
+    "sklearn.HistGradientBoostingClassifier": scikit.histogram_boosting,
+    "xgboost.XGBClassifier": _xgboost_classifier,
+    "xgboost.Booster": _xgboost_booster,
+    "lightgbm.LGBMClassifier": _lightgbm_classifier,
+    "lightgbm.Booster": _lightgbm_booster,
+}
