@@ -33,6 +33,11 @@ def brief(value: object) -> str:
     return line if len(line) <= 120 else f"{line[:117]}..."
 
 
+def storable(text: str) -> str:
+    """Refuses half of a surrogate pair, which JSON can spell but no file can hold."""
+    return text.encode().decode()
+
+
 def singles(values: Iterable[float]) -> list[float]:
     """Each value rounded to float32."""
     return array("f", values).tolist()

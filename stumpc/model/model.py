@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from stumpc.errors import Error
 from stumpc.model.rules import Precision, Rule
 
 Label = bool | int | float | str
@@ -44,6 +45,10 @@ class Columns:
     names: tuple[str, ...] = ()
     precision: Precision = "float64"
     categories: tuple[tuple[Label, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.categories) not in (0, self.count):
+            raise Error("categories must be listed for every column, or for none")
 
 
 @dataclass(frozen=True)

@@ -278,6 +278,8 @@ def test_unsupported_and_damaged_files(tmp_path):
         "truncated JSON": document[:900],
         "loop": document.replace(b'"left_children":[1,', b'"left_children":[0,'),
         "child index": document.replace(b'"right_children":[2,', b'"right_children":[-2,'),
+        "surrogate": document.replace(b'"feature_names":[]', rb'"feature_names":["\ud800"]'),
+        "for every column": document.replace(b'"enc":[]', b'"enc":[{"values":[1]}]'),
         "objective regression": text.replace("binary sigmoid:1", "regression").encode(),
         "LightGBM model is truncated": text[:900].encode(),
         "'threshold' is missing": text.replace("\nthreshold=", "\nlimit=").encode(),

@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.parsing import ordered
+from stumpc.formats.parsing import ordered, storable
 from stumpc.model import Column, Graph, Less, Node
 from stumpc.model.model import Label
 
@@ -88,4 +88,4 @@ def plain_values(values: Iterable[Any]) -> tuple[Label, ...]:
     for value in plain:
         if not isinstance(value, Label):
             raise Error(f"labels and categories of type {type(value).__name__} are not supported")
-    return plain
+    return tuple(storable(value) if isinstance(value, str) else value for value in plain)

@@ -16,7 +16,7 @@ from stumpc.formats.boosters.trees import (
     spans,
     two_labels,
 )
-from stumpc.formats.parsing import brief, expecting, singles
+from stumpc.formats.parsing import brief, expecting, singles, storable
 from stumpc.model import Column, Columns, Graph, InSet, Less, Model, Node, Output, Sum
 from stumpc.model.model import Label
 
@@ -86,7 +86,7 @@ def _bias(base_score: str, objective: str) -> float:
 def _columns(learner: Any, forest: Any) -> Columns:
     count = int(learner["learner_model_param"]["num_feature"])
     categories = tuple(map(_categories, forest.get("cats", {}).get("enc", ())))
-    names = tuple(map(str, learner.get("feature_names", ())))
+    names = tuple(map(storable, learner.get("feature_names", ())))
     return Columns(count, names, "float32", categories if any(categories) else ())
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from stumpc.errors import Error
 from stumpc.formats.native.writer import FORMAT, VERSION
-from stumpc.formats.parsing import brief, expecting
+from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import rules
 from stumpc.model.features import Column, Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Node
@@ -49,8 +49,6 @@ def native(document: Any) -> Model:
 
 def _input(source: Any) -> Window | Columns:
     if source["type"] == "columns":
-        if len(source["categories"]) not in (0, source["count"]):
-            raise ValueError("categories must be listed for every column, or for none")
         return Columns(
             _whole(source["count"]),
             _each(_text, source["names"]),
@@ -167,7 +165,7 @@ def _real(value: Any) -> float:
 
 
 def _text(value: Any) -> str:
-    return _typed(value, str, "text").encode().decode()  # refuses half a surrogate pair
+    return storable(_typed(value, str, "text"))
 
 
 def _label(value: Any) -> Label:
