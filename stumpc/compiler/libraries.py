@@ -1,0 +1,24 @@
+"""The sources of the shared libraries that the runtime loads."""
+
+from stumpc.compiler import emit, toolchain
+from stumpc.compiler.lowering.plan import Plan
+from stumpc.model import Model
+from stumpc.runtime.library import ENTRY
+
+
+def build_library(model: Model, plan: Plan, isas: list[str], description: bytes) -> bytes:
+    """A library with a variant for each instruction set, which chooses among them when loaded.
+
+    Without a description it holds no model, and takes its tables at run time.
+    """
+    facts = emit.facts(model, plan, "stumpc") | ({} if description else {"exact": None})
+    source = emit.render("library.c.j2", description=description, **facts)
+    variants = isas if facts["vector"] else ["baseline"]
+    units = [(source, [*toolchain.ISA_FLAGS[v], f"-DSTUMPC_VARIANT=stumpc_{v}"]) for v in variants]
+    return toolchain.build(
+        [*units, (emit.render("entry.c.j2", entry=ENTRY, variants=variants), [])]
+    )
+
+
+def build_grouping() -> bytes:
+    return toolchain.build([(emit.render("grouping.c.j2"), [])])

@@ -1,0 +1,6 @@
+"""Every decision about the C is made here; the templates only loop and substitute.
+
+Model -> exact tables            what the model is, for every shape of code
+      -> unrolled rules          branch-per-node code for the rules that run most often
+      -> checks -> filter code   the 16-bit vector filter that runs before the exact rules
+"""

@@ -1,0 +1,106 @@
+"""Gather everything that the templates need to know about a model."""
+
+import math
+import typing
+from dataclasses import dataclass, field
+
+from stumpc.compiler.lowering.code import MOST_SLOTS, ROLES
+from stumpc.compiler.lowering.exact import ExactTables
+from stumpc.compiler.lowering.filter import MOST_CHUNKS, MOST_STATIONS, Filter
+from stumpc.compiler.lowering.layout import Layout
+from stumpc.compiler.lowering.shapes import LARGE_LBP, LBP, deviation_error
+from stumpc.compiler.lowering.table import C_TYPES, Table, literal
+from stumpc.compiler.lowering.unrolled import Unrolled, unroll
+from stumpc.model import Columns, Haar, Lbp, Model, NoisyOr, Screen, Sum, SuperTree, Window
+from stumpc.model.rules import walk
+
+# Nodes to write out as code. More would cost build time and instruction cache, and gain nothing.
+_UNROLLED_WINDOW_NODES = 160
+_UNROLLED_ROW_NODES = 2000
+_WIDEST_TYPES = {"index": "int32", "offset": "int32", "weight": "float32", "leaf": "float64"}
+
+
+@dataclass
+class Plan:
+    """`constants` and `types` shape the code; the tables may be built in or passed at run time."""
+
+    constants: dict[str, typing.Any]
+    types: dict[str, str]
+    exact: list[Table]
+    filter: list[Table] = field(default_factory=list)
+    unrolled: list[Unrolled] = field(default_factory=list)
+
+
+def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
+    """An interpreted plan's constants and types suit any model of the same window and features."""
+    source = model.input
+    layout = Layout(source) if isinstance(source, Window) else None
+    precision = source.precision if isinstance(source, Columns) else "float32"
+    exact = ExactTables(model.rule, layout, precision)
+    budget = _UNROLLED_WINDOW_NODES if layout else _UNROLLED_ROW_NODES
+    branches = shape == "branches"
+    unrolled = unroll(exact, 0 if interpreted else math.inf if branches else budget, branches)
+    types = _WIDEST_TYPES if interpreted else exact.narrowest_types()
+    plan = Plan(
+        {name: int(used or interpreted) for name, used in _rules_used(model).items()},
+        {role: C_TYPES[kind] for role, kind in {**types, "threshold": precision}.items()},
+        exact.tables(types),
+        unrolled=unrolled,
+    )
+    if isinstance(source, Columns):
+        plan.constants["COLUMNS"] = source.count
+        plan.types["column"] = C_TYPES[precision]
+    elif layout:
+        plan.constants |= _window_constants(layout, exact, types)
+        if shape in ("auto", "vector"):
+            _add_filter(plan, Filter(model.rule, layout), interpreted)
+    return plan
+
+
+def _rules_used(model: Model) -> dict[str, bool]:
+    rules = list(walk(model.rule))
+    sums = [rule for rule in rules if isinstance(rule, Sum)]
+    kinds = set(map(type, rules))
+    return {
+        "HAS_SUM32": any(rule.precision == "float32" for rule in sums),
+        "HAS_BOUNDS": Screen in kinds or any(rule.floors for rule in sums),
+        "HAS_NOISY_OR": NoisyOr in kinds,
+        "HAS_TREE": SuperTree in kinds,
+        "HAS_SCREEN": Screen in kinds,
+    }
+
+
+def _window_constants(
+    layout: Layout, exact: ExactTables, types: dict[str, str]
+) -> dict[str, typing.Any]:
+    window = layout.window
+    haars = [feature for feature in exact.features if isinstance(feature, Haar)]
+    return {
+        "HAS_HAAR": int(window.min_deviation is not None),
+        "HAS_TILTED": int(any(feature.tilted for feature in haars)),
+        "HAS_LBP": int(any(isinstance(feature, Lbp) for feature in exact.features)),
+        "WHOLE_WEIGHTS": int(types["weight"] == "int16"),
+        "WINDOW_WIDTH": window.width,
+        "WINDOW_HEIGHT": window.height,
+        "NORMALISED": int(window.min_deviation is not None),
+        "MIN_DEVIATION": literal(window.min_deviation or 0),
+        "OPENCV_SCAN": int(window.opencv_scan),
+        **layout.constants(),
+    }
+
+
+def _add_filter(plan: Plan, lowered: Filter, interpreted: bool) -> None:
+    window, constants = lowered.layout.window, plan.constants
+    least = 256 * (window.min_deviation or 0) * (1 - deviation_error(window))
+    constants |= lowered.needs() | {"FLAT_DEVIATION": min(math.ceil(least) - 1, 32767)}
+    plan.filter = lowered.tables()
+    if interpreted:
+        haar_kinds, every_kind = 2 ** (ROLES * LBP) - 1, 2 ** (ROLES * (LARGE_LBP + 1)) - 1
+        chunks = (1 + constants["HAS_TILTED"]) * (window.height + 1) * (window.width // 8 + 1)
+        constants |= {
+            "BATCH_CHUNKS": min(chunks, MOST_CHUNKS),
+            "STATIONS": MOST_STATIONS,
+            "SLOTS": MOST_SLOTS,
+            "KINDS_OF_RUN": constants["HAS_HAAR"] * haar_kinds
+            | constants["HAS_LBP"] * (every_kind - haar_kinds),
+        }

@@ -1,0 +1,154 @@
+"""Lower a test to one of the shapes that `templates/vector/kernel.h` evaluates in 16 bits."""
+
+import math
+from typing import NamedTuple
+
+from stumpc.compiler.lowering.corners import area, is_whole, magnitude, merged_corners, reach
+from stumpc.model import Haar, InSet, Lbp, Less, Rect, Test, Window
+from stumpc.model.features import LBP_RING
+
+EDGE, LINE, CHECKER, PIECES, LBP, LARGE_LBP = range(6)
+
+_PIECE_PIXELS = 257  # so many pixels still sum to 16 bits
+_MOST_PIECES = 2000
+_ROOM = 32767
+
+
+class Corner(NamedTuple):
+    x: int
+    y: int
+    tilted: bool = False
+
+
+Word = int | Corner
+
+
+class Shaped(NamedTuple):
+    """A value above `high` is surely above the threshold, one not above `low` surely below it."""
+
+    shape: int
+    words: list[Word]
+    cost: float  # in cycles a vector, roughly
+    yes_is_above: bool
+    low: tuple[int, ...] = ()
+    high: tuple[int, ...] = ()
+    multiplier: int = 0
+
+
+def twice(value: int) -> int:
+    """A 16-bit constant in both halves of a word."""
+    return (value & 0xFFFF) * 0x10001
+
+
+def deviation_error(window: Window) -> float:
+    """How far, relatively, the filter's deviation of a usable window can be from the true one."""
+    least = window.min_deviation or 1.0
+    variance_error = 255**2 * 2**-21 + 1 / window.inner_area
+    return 1 - math.sqrt(max(1 - variance_error / least**2, 0.1)) + 0.51 / (256 * least) + 1e-6
+
+
+def shape(test: Test, window: Window) -> Shaped | None:
+    """None means that the feature is too large to be worth filtering by."""
+    if isinstance(test, InSet):
+        assert isinstance(test.feature, Lbp)
+        return _lbp(test.feature, test.members)
+    feature = test.feature
+    assert isinstance(feature, Haar) and isinstance(test, Less) and window.min_deviation
+    # The bar that the weighted pixel sum is held against, for each unit of deviation.
+    size = reach(feature)
+    beyond = 1.01 * (size + 1e-6 * magnitude(feature)) / window.min_deviation + 1e-9
+    bar = max(-beyond, min(test.threshold * window.inner_area, beyond))
+    error = deviation_error(window)
+    slack = abs(bar) * error / (1 - error)
+    if size <= _ROOM and 256 * (abs(bar) + slack) < _ROOM - 1 and is_whole(feature):
+        return _merged(feature, bar, slack) or _pieces(feature, size, bar, slack)
+    return _pieces(feature, size, bar, slack)
+
+
+def _factors(bar: float, slack: float) -> tuple[int, int]:
+    """What to multiply 256 deviations by, in 65536ths, to fall below and not below the bar."""
+    return twice(math.ceil(256 * (bar - slack)) - 1), twice(math.ceil(256 * (bar + slack)))
+
+
+def _merged(feature: Haar, bar: float, slack: float) -> Shaped | None:
+    by_weight: dict[int, list[Word]] = {}
+    for (x, y), weight in merged_corners(feature).items():
+        by_weight.setdefault(weight, []).append(Corner(x, y, feature.tilted))
+    counts = {weight: len(corners) for weight, corners in by_weight.items()}
+    heavy = max(counts, default=0)
+
+    def pairs(weight: int) -> list[Word]:
+        return [c for pair in zip(by_weight[weight], by_weight[-weight], strict=True) for c in pair]
+
+    for sign in (1, -1):
+        if counts == {sign: 4, -2 * sign: 4, 4 * sign: 1}:
+            low, high = _factors(sign * bar, slack)
+            words = by_weight[sign] + by_weight[-2 * sign] + by_weight[4 * sign]
+            return Shaped(CHECKER, words, 6, sign < 0, (low,), (high,))
+    low, high = _factors(bar, slack)
+    if counts == {1: 2, -1: 2, 2: 1, -2: 1}:
+        return Shaped(EDGE, pairs(1) + pairs(2), 4.5, False, (low,), (high,))
+    if counts == {1: 4, -1: 4}:
+        return Shaped(LINE, pairs(1), 5.5, False, (low,), (high,), 1)
+    if heavy > 1 and counts == {1: 2, -1: 2, heavy: 2, -heavy: 2}:
+        return Shaped(LINE, pairs(1) + pairs(heavy), 5.5, False, (low,), (high,), heavy)
+    return None
+
+
+def _pieces(feature: Haar, size: float, bar: float, slack: float) -> Shaped | None:
+    """Each piece's sum fits 16 bits, and is scaled down until their total does too."""
+    pieces = [piece for rect in feature.rects for piece in _cut(rect, feature.tilted)]
+    if len(pieces) > _MOST_PIECES:
+        return None
+    heaviest = max((abs(piece.weight) for piece in pieces), default=0)
+    needs = (
+        size * 1.001 * _ROOM / (_ROOM - 2 * len(pieces) - 2),
+        65536 * heaviest,
+        256 * (abs(bar) + slack),
+    )
+    unit = 2.0 ** math.ceil(math.log2(max(*needs, 1e-30) / (_ROOM - 2)))
+    weights = [round(piece.weight * 65536 / unit) for piece in pieces]
+    words: list[Word] = [len(pieces), twice(round(sum(weights) / 2))]
+    blur = 0.5 + 2**-21 * magnitude(feature) / unit
+    for piece, weight in zip(pieces, weights, strict=True):
+        words += *_corners(piece, feature.tilted), twice(weight)
+        blur += abs(weight - piece.weight * 65536 / unit)
+    low, high = _factors(bar / unit, slack / unit)
+    allowances = twice(-math.ceil(blur + len(pieces))), twice(math.ceil(blur))
+    cost = 2 + 3 * len(pieces)
+    return Shaped(PIECES, words, cost, False, (low, allowances[0]), (high, allowances[1]))
+
+
+def _cut(rect: Rect, tilted: bool) -> list[Rect]:
+    if not area(rect, tilted) or not rect.weight:
+        return []
+    most = _PIECE_PIXELS // (2 if tilted else 1)
+    across = min(rect.width, most)
+    down = most // across
+    return [
+        Rect(
+            rect.x + u - tilted * v, rect.y + v + tilted * u,
+            min(across, rect.width - u), min(down, rect.height - v), rect.weight,
+        )
+        for u in range(0, rect.width, across)
+        for v in range(0, rect.height, down)
+    ]  # fmt: skip
+
+
+def _corners(rect: Rect, tilted: bool) -> list[Word]:
+    """In the order of alternating signs."""
+    a, b, c, d = (Corner(x, y, tilted) for x, y in rect.corners(tilted))
+    return [a, b, d, c]
+
+
+def _lbp(feature: Lbp, members: frozenset[int]) -> Shaped:
+    bits = sum(1 << member for member in members)
+    halves = bits >> 128 | ((bits ^ bits >> 128) & (2**128 - 1)) << 128
+    table = [halves >> shift & 0xFFFFFFFF for shift in range(0, 256, 32)]
+    words: list[Word]
+    if feature.width * feature.height <= _PIECE_PIXELS:
+        words = [Corner(*feature.cell(x, y)[:2]) for y in range(4) for x in range(4)]
+        return Shaped(LBP, [*words, *table], 15, True)
+    cells = [_cut(feature.cell(*place), False) for place in ((1, 1), *LBP_RING)]
+    words = [corner for cell in cells for piece in cell for corner in _corners(piece, False)]
+    return Shaped(LARGE_LBP, [len(cells[0]), *words, *table], len(words), True)

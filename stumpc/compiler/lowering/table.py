@@ -1,0 +1,51 @@
+"""A constant array, as C source or as memory that a library reads at run time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+C_TYPES = {
+    "float32": "float", "float64": "double", "int16": "int16_t", "int32": "int32_t",
+    "uint16": "uint16_t", "uint32": "uint32_t",
+}  # fmt: skip
+_PER_LINE = 8
+
+
+def literal(value: float, precision: str = "float64") -> str:
+    """A C constant that reads back as exactly this value."""
+    if math.isinf(value):
+        return "INFINITY" if value > 0 else "-INFINITY"
+    return f"{np.float32(value)!s}f" if precision == "float32" else repr(float(value))
+
+
+@dataclass(frozen=True)
+class Table:
+    """`line_starts` says where the lines of source break; by default they are of even length."""
+
+    name: str
+    type: str
+    rows: NDArray[Any]
+    line_starts: Sequence[int] = ()
+
+    def lines(self) -> Iterator[str]:
+        # C has no empty arrays.
+        cells = _cells(self.rows if len(self.rows) else np.zeros(1, self.rows.dtype))
+        per_line = 1 if self.rows.dtype.names else _PER_LINE
+        starts = [start for start in self.line_starts if start < len(cells)]
+        starts = starts or list(range(0, len(cells), per_line))
+        for start, end in zip(starts, [*starts[1:], len(cells)], strict=True):
+            yield ", ".join(cells[start:end]) + ","
+
+
+def _cells(values: NDArray[Any]) -> list[str]:
+    if values.dtype.names or values.ndim > 1:
+        fields = [values[name] for name in values.dtype.names] if values.dtype.names else values.T
+        return [f"{{{', '.join(row)}}}" for row in zip(*map(_cells, fields), strict=True)]
+    if values.dtype.kind == "f":
+        precision = values.dtype.name
+        return [literal(value, precision) for value in values.tolist()]
+    return list(map(str, values.tolist()))

@@ -1,0 +1,148 @@
+"""The whole way from a model to a detector: lower, emit, build, load.
+
+Lowering and Jinja are imported only when needed, so that a warm start pays for neither.
+"""
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from stumpc.compiler import toolchain
+from stumpc.compiler.cache import cached
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike, naming, write_atomically
+from stumpc.model import Model
+from stumpc.runtime.description import describe
+from stumpc.runtime.detector import Detector
+from stumpc.runtime.library import Grouping, Library
+
+SHAPES = ("auto", "vector", "portable", "branches")
+_LARGEST_HASHED_FILE = 1 << 28
+
+
+def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> Detector:
+    """Build a model, a model file or a fitted estimator into a detector. Builds are cached.
+
+    `shape` is "vector" (which "auto" picks wherever there is a vector path), "portable" for plain
+    C99, or "branches" for plain C99 with a branch for every node. `isa` is "avx512", "avx2",
+    "baseline" or "plain"; by default it is STUMPC_ISA, or else the best that this CPU runs.
+    """
+    _check_choice("shape", shape, SHAPES)
+    model = cache(lambda: _as_model(source))
+    key = _file_key(source) or _model_key(model())
+
+    def library(isas: list[str]) -> Path:
+        return cached(repr((shape, isas)).encode() + key, lambda: _build(model(), shape, isas))
+
+    built = Library(library([_choose_isa(isa)]))
+    return Detector(built, lambda: library(toolchain.family_isas()).read_bytes())
+
+
+def interpret(model: Model) -> Detector:
+    """A detector that reads the model's tables at run time, for models that change often.
+
+    Only the first model of each window and kind of feature waits for the C compiler.
+    """
+    from stumpc.compiler.libraries import build_library
+    from stumpc.compiler.lowering.plan import lower
+
+    plan, isas = lower(_as_model(model), "auto", interpreted=True), [_choose_isa(None)]
+    key = repr((plan.constants, plan.types, isas)).encode()
+    library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
+    tables = [[table.rows for table in group] for group in (plan.exact, plan.filter)]
+    return Detector(library.with_model(describe(model), tables))
+
+
+def export(
+    source: object, folder: PathLike, *, name: str | None = None, shape: str = "auto"
+) -> list[Path]:
+    """Write NAME.c, NAME.h and NAME_example.c into a folder, and return their paths."""
+    files = _sources(_as_model(source), name, shape)
+    for file, text in files.items():
+        write_atomically(Path(folder) / file, text)
+    return [Path(folder) / file for file in files]
+
+
+def generate(source: object, *, shape: str = "auto") -> str:
+    """The text of the C file that `export` writes."""
+    return next(iter(_sources(_as_model(source), None, shape).values()))
+
+
+@cache
+def grouping() -> Grouping:
+    """The detectors' grouping, for boxes that come from elsewhere."""
+
+    def build() -> bytes:
+        from stumpc.compiler.libraries import build_grouping
+
+        return build_grouping()
+
+    return Grouping(cached(b"grouping", build))
+
+
+def _build(model: Model, shape: str, isas: list[str]) -> bytes:
+    from stumpc.compiler.libraries import build_library
+    from stumpc.compiler.lowering.plan import lower
+
+    return build_library(model, lower(model, shape), isas, describe(model))
+
+
+def _sources(model: Model, name: str | None, shape: str) -> dict[str, str]:
+    from stumpc.compiler import emit
+    from stumpc.compiler.lowering.plan import lower
+
+    _check_choice("shape", shape, SHAPES)
+    if name is None:
+        name = "_".join(re.findall(r"[A-Za-z0-9]+", model.name))[:48].strip("_")
+        name = name if name[:1].isalpha() else f"model_{name}".strip("_")
+    elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        raise Error(
+            f"the name {name!r} must be a letter and up to 63 letters, digits or underscores"
+        )
+    facts = emit.facts(model, lower(model, shape), name)
+    templates = {".c": "detector.c.j2", ".h": "detector.h.j2", "_example.c": "example.c.j2"}
+    return {name + end: emit.render(template, **facts) for end, template in templates.items()}
+
+
+def _as_model(source: object) -> Model:
+    if isinstance(source, str | os.PathLike):
+        from stumpc.formats.models import read
+
+        return read(source)
+    if isinstance(source, Model):
+        from stumpc.model.validate import validate
+
+        return validate(source)
+    from stumpc.formats.convert import convert
+
+    return convert(source)
+
+
+def _file_key(source: object) -> bytes | None:
+    """A file is known by its name and bytes, so that a warm start need not parse it."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    with naming(source):
+        path = Path(source)
+        if path.is_file() and path.stat().st_size <= _LARGEST_HASHED_FILE:
+            return os.fsencode(path.name) + b"/" + path.read_bytes()
+    return None
+
+
+def _model_key(model: Model) -> bytes:
+    from stumpc.formats.native import dumps
+
+    return dumps(model).encode()
+
+
+def _choose_isa(isa: str | None) -> str:
+    usable = toolchain.usable_isas()
+    chosen = isa or os.environ.get("STUMPC_ISA") or usable[0]
+    _check_choice("instruction set, on this CPU,", chosen, tuple(usable))
+    return chosen
+
+
+def _check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        raise Error(f"the {what} must be one of {', '.join(choices)}, not {given!r}")

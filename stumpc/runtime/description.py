@@ -1,0 +1,29 @@
+"""What a library says about the model in it, so that it needs no other file."""
+
+import json
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from stumpc.model import Columns, Model, Output, Window
+
+
+class Description(NamedTuple):
+    name: str
+    input: Window | Columns
+    output: Output
+
+
+def describe(model: Model) -> bytes:
+    kind = "window" if isinstance(model.input, Window) else "columns"
+    facts = {"name": model.name, kind: asdict(model.input), "output": asdict(model.output)}
+    return json.dumps(facts).encode()
+
+
+def read_description(text: bytes) -> Description:
+    facts = json.loads(text, object_hook=lambda fields: {k: _frozen(v) for k, v in fields.items()})
+    source = Window(**facts["window"]) if "window" in facts else Columns(**facts["columns"])
+    return Description(facts["name"], source, Output(**facts["output"]))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,0 +1,198 @@
+"""One image under one scan's settings: its hits, its groups, and the windows behind them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.model import Window
+from stumpc.runtime.library import HIT, LEVEL, Library, ffi
+from stumpc.runtime.threads import scratch, share, thread_count
+
+Hits = NDArray[np.void]
+Size = tuple[int, int] | None
+
+MIN_SCALE_FACTOR = 1.001
+MAX_IMAGE_SIDE = 1 << 20
+MAX_HITS = 8_000_000
+_PIXELS_A_THREAD = 15_000  # fewer would not repay waking it
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Boxes are (N, 4): x, y, width, height. A higher score is surer.
+
+    `neighbors` counts each box's windows, `views` says which view of a multi-view model fired,
+    and `totals` is the largest last-stage sum among the windows.
+    """
+
+    boxes: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    neighbors: NDArray[np.int32]
+    views: NDArray[np.int32]
+    totals: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+
+class Scan:
+    """With `nearest_size`, limits that no scale meets select the nearest scale, as in OpenCV."""
+
+    def __init__(
+        self,
+        library: Library,
+        window: Window,
+        pixels: NDArray[np.uint8],
+        scale_factor: float,
+        min_size: Size,
+        max_size: Size,
+        threads: int | None,
+        nearest_size: bool = False,
+    ) -> None:
+        if not isinstance(scale_factor, Real) or not MIN_SCALE_FACTOR <= scale_factor < math.inf:
+            raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {scale_factor}")
+        if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
+            raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
+        self._library, self._window = library, window
+        self._limits = (*_size(min_size, "minimum"), *_size(max_size, "maximum"), nearest_size)
+        self._scale_factor = float(scale_factor)
+        self._pixels = self._grey(pixels)
+        self._image = _image(self._pixels)
+        self._threads = min(thread_count(threads), 1 + self._pixels.size // _PIXELS_A_THREAD)
+
+    def detections(self, min_neighbors: int) -> Detections:
+        """The groups of more than `min_neighbors` hits; with 0, the hits themselves."""
+        found = self._finish(self._find(), whole_number(min_neighbors, "the neighbour count"))
+        fields = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
+        return Detections(boxes_of(found), *fields)
+
+    @cached_property
+    def hits(self) -> Hits:
+        """The accepted windows, by level, row and column."""
+        return self._finish(self._find(), 0)
+
+    @property
+    def boxes(self) -> NDArray[np.int32]:
+        return boxes_of(self.hits)
+
+    @cached_property
+    def levels(self) -> NDArray[np.void]:
+        list_levels, options = self._library.calls.list_levels, self._options()
+        levels = np.empty(list_levels(self._image, options, ffi.NULL, 0), LEVEL)
+        list_levels(self._image, options, ffi.from_buffer(levels), len(levels))
+        return levels
+
+    @property
+    def windows(self) -> int:
+        """How many windows the grid has."""
+        return int(np.prod(self._grid(), axis=0).sum())
+
+    def sample(self, count: int, rng: np.random.Generator) -> Hits:
+        """Up to `count` different windows of the grid, accepted or not, drawn evenly."""
+        across, down = self._grid()
+        starts = np.cumsum([0, *(across * down)])
+        drawn = np.sort(rng.choice(starts[-1], min(count, starts[-1]), replace=False))
+        places = np.zeros(len(drawn), HIT)
+        index = places["level"] = np.searchsorted(starts, drawn, side="right") - 1
+        level = self.levels[index]
+        places["row"], places["column"] = level["step"] * divmod(
+            drawn - starts[index], across[index]
+        )
+        places["width"], places["height"] = level["box_width"], level["box_height"]
+        for side, place in (("x", "column"), ("y", "row")):
+            places[side] = np.rint(places[place].astype(np.float32) * level["scale"])
+        return places
+
+    def patches(self, hits: Hits) -> NDArray[np.uint8]:
+        """The pixels that the model saw in each of these windows, as (N, height, width)."""
+        hits = np.ascontiguousarray(hits, HIT)
+        if not self._on_grid(hits):
+            raise Error("these hits are not from this scan")
+        patches = np.empty((len(hits), self._window.height, self._window.width), np.uint8)
+        levels, places, out = map(ffi.from_buffer, (self.levels, hits, patches))
+        self._library.calls.cut_patches(self._image, levels, places, len(hits), out)
+        return patches
+
+    def _on_grid(self, hits: Hits) -> bool:
+        def within(values: NDArray[Any], limit: Any) -> bool:
+            return bool(((values >= 0) & (values < limit)).all())
+
+        return (
+            within(hits["level"], len(self.levels))
+            and within(hits["column"], self.levels["columns"][hits["level"]])
+            and within(hits["row"], self.levels["rows"][hits["level"]])
+        )
+
+    def _grid(self) -> NDArray[np.int64]:
+        sides = np.array([self.levels["columns"], self.levels["rows"]], np.int64)
+        grid: NDArray[np.int64] = -(-sides // self.levels["step"])
+        return grid
+
+    def _options(self, min_neighbors: int = 0) -> Any:
+        return ffi.new("options *", (self._scale_factor, min_neighbors, *self._limits))
+
+    def _grey(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        if pixels.ndim == 2:
+            return pixels if pixels.strides[1] == 1 else np.ascontiguousarray(pixels)
+        grey = np.empty(pixels.shape[:2], np.uint8)
+        self._library.calls.make_grey(_image(pixels), *pixels.strides[1:], ffi.from_buffer(grey))
+        return grey
+
+    def _find(self) -> Hits:
+        calls, options, next_tile = self._library.calls, self._options(), ffi.new("int64_t *")
+        capacity = calls.tile_windows + 4096
+        pieces: list[NDArray[np.uint8]] = []  # as bytes, which NumPy joins far quicker
+
+        def work() -> None:
+            memory = scratch(capacity * HIT.itemsize + calls.workspace_bytes)
+            hits, count, done = ffi.from_buffer(memory), ffi.new("size_t *"), False
+            while not done:
+                done = calls.scan(
+                    self._library.tables, self._image, options, next_tile,
+                    hits + capacity * HIT.itemsize, hits, capacity, count,
+                )  # fmt: skip
+                pieces.append(memory[: count[0] * HIT.itemsize].copy())
+                if sum(map(len, pieces)) > MAX_HITS * HIT.itemsize:
+                    raise Error(
+                        f"the model accepts over {MAX_HITS:,} windows of this image; "
+                        "raise the minimum size or the scale factor"
+                    )
+
+        share(work, self._threads)
+        return np.concatenate(pieces).view(HIT)
+
+    def _finish(self, hits: Hits, min_neighbors: int) -> Hits:
+        finish, options = self._library.calls.finish, self._options(min_neighbors)
+        return hits[: finish(ffi.from_buffer(hits), len(hits), self._image, options)]
+
+
+def boxes_of(hits: Hits) -> NDArray[np.int32]:
+    first = HIT.fields["x"][1] // 4  # type: ignore[index]
+    words = np.ascontiguousarray(hits).view(np.int32).reshape(-1, HIT.itemsize // 4)
+    return words[:, first : first + 4].copy()
+
+
+def whole_number(value: object, what: str) -> int:
+    if not isinstance(value, int | np.integer) or not -(2**31) <= value < 2**31:
+        raise Error(f"{what} must be a whole number that fits 32 bits, not {value!r}")
+    return int(value)
+
+
+def _size(size: Any, which: str) -> tuple[int, int]:
+    if size is None or (isinstance(size, tuple) and not size):
+        return 0, 0
+    if not isinstance(size, tuple | list | np.ndarray) or np.shape(size) != (2,):
+        raise Error(f"the {which} size must be a pair (width, height), not {size!r}")
+    width, height = (whole_number(side, f"each side of the {which} size") for side in size)
+    return width, height
+
+
+def _image(pixels: NDArray[np.uint8]) -> Any:
+    height, width = pixels.shape[:2]
+    return ffi.new("image *", (pixels.ctypes.data, width, height, pixels.strides[0]))

@@ -1,0 +1,18 @@
+/* ---- Tests on a table row ---------------------------------------------------------------- */
+
+typedef const column_type *sample;
+
+static inline int answer(const exact_tables *model, const node_row *node, sample row)
+{
+    const uint32_t *set;
+    column_type value;
+    if (node->kind == TEST_COLUMN) {
+        value = row[node->feature];
+        return (value < node->threshold) | (node->missing & (value != value));
+    }
+    set = model->sets + node->feature;
+    value = row[set[0]];
+    if (value != value)
+        return node->missing;
+    return value > -1 && value < (column_type)(32 * set[1]) && bit_at(set + 2, (uint32_t)(int)value);
+}

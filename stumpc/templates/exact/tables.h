@@ -1,0 +1,54 @@
+/* ---- The tables that describe a model ---------------------------------------------------- */
+
+/* The corners are origin, origin + across, origin + down and origin + across + down. */
+typedef struct {
+    offset_type origin, across, down;
+    weight_type weight;
+} rect_row;
+
+/* A kind from 1 to 3 is a Haar feature of that many rectangles. */
+enum { TEST_COLUMN = 0, TEST_SET = 4 };
+
+typedef struct {
+    threshold_type threshold;
+    index_type feature; /* the column, the first rectangle, or the place in `sets` */
+    index_type next[2]; /* after no and after yes: a node, or leaf i as ~i */
+    uint8_t kind;
+    uint8_t missing; /* the answer for NaN */
+} node_row;
+
+enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_SCREEN, RULE_TREE, RULE_TAIL };
+
+/* A sum or a tail spans `terms`; the other rules span `rules`. A screen holds its trace and its
+ * original. A super tree holds its original and its tail. */
+typedef struct {
+    double threshold;
+    double bias; /* in a tail: how far rounding can move the total */
+    index_type kind, first, count;
+    index_type lows, highs; /* places in `bounds`, or -1: floors and ceilings, or term ranges */
+    index_type root;        /* of a super tree */
+    index_type pays;        /* is the super tree quicker than its original? */
+    index_type unrolled;    /* the number of its branch-per-node code, or 0 */
+} rule_row;
+
+/* A leaf of a super tree: the totals still in reach, and a bit in `sets` for each settled term. */
+typedef struct {
+    double low, high;
+    int32_t settled;
+} end_row;
+
+typedef struct {
+    const rule_row *rules; /* the model is rule 0 */
+    const index_type *terms;
+    const node_row *nodes;
+    const leaf_type *leaves;
+    const rect_row *rects;
+    const uint32_t *sets; /* a set is its feature, its length in words, and a bit for each member */
+    const double *bounds;
+    const end_row *ends;
+} exact_tables;
+
+static inline int bit_at(const uint32_t *words, uint32_t index)
+{
+    return (int)(words[index >> 5] >> (index & 31) & 1);
+}

@@ -1,0 +1,17 @@
+/* What a built library offers. The Python runtime reads these declarations too. */
+typedef struct {
+    const char *description;
+    const void *const *tables; /* the exact tables and the filter's, if they are built in */
+    int32_t vector_bytes;
+    size_t workspace_bytes;
+    size_t tile_windows; /* the most hits that one tile can add */
+    void (*classify)(const void *const *tables, const void *samples, size_t count, int why,
+                     void *workspace, void *results);
+    int (*scan)(const void *const *tables, const void *image, const void *options, int64_t *counter,
+                void *workspace, void *hits, size_t capacity, size_t *count);
+    int32_t (*finish)(void *hits, int32_t count, const void *image, const void *options);
+    size_t (*list_levels)(const void *image, const void *options, void *levels, size_t capacity);
+    void (*cut_patches)(const void *image, const void *levels, const void *hits, size_t count,
+                        void *patches);
+    void (*make_grey)(const void *image, ptrdiff_t pixel_stride, ptrdiff_t channel_stride, void *grey);
+} stumpc_interface;

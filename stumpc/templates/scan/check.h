@@ -1,0 +1,113 @@
+/* ---- The exact check of the windows in a block ------------------------------------------- */
+
+typedef struct {
+    const exact_tables *model;
+    const image_type *image;
+    level at;
+    int32_t level_index;
+    block *exact;
+    hit *hits;
+    size_t capacity, count; /* the count goes on past the capacity */
+} scanner;
+
+#define MOST_HITS (1 << 25) /* so that their size in bytes fits 31 bits */
+
+static scanner open_scanner(const exact_tables *model, const image_type *image, hit *hits,
+                            size_t capacity)
+{
+    scanner s;
+    memset(&s, 0, sizeof s);
+    s.model = model;
+    s.image = image;
+    s.hits = hits;
+    s.capacity = capacity < MOST_HITS ? capacity : MOST_HITS;
+    return s;
+}
+
+static const rule_row *first_stage(const exact_tables *model)
+{
+    const rule_row *rule = model->rules;
+    while (rule->kind == RULE_SCREEN || rule->kind == RULE_TREE)
+        rule = model->rules + rule->first + (rule->kind == RULE_SCREEN);
+    return rule->kind == RULE_ALL ? model->rules + rule->first : rule;
+}
+
+/* OpenCV skips the window after each one that its first stage rejects. So it never sees a window
+ * that follows an odd run of rejections, and only a hit needs to look back and count them. */
+static int is_skipped(scanner *s, int32_t x, int32_t y)
+{
+    const region held = s->exact->holds;
+    const rule_row *stage = first_stage(s->model);
+    verdict unused = {0, 0, 0, 0, 0};
+    sample window;
+    int skipped = 0;
+    for (x -= s->at.step; x >= 0; x -= s->at.step, skipped = !skipped) {
+        if (x < s->exact->holds.left) {
+            const region before = {larger(x - BLOCK_MARGIN, 0), y, x + 1, y + 1};
+            load_block(s->exact, s->image, &s->at, before);
+        }
+        if (!open_window(s->exact, x, y, &window) ||
+            run_rule(s->model, stage, window, TO_SKIP, &unused) != REJECTED)
+            break;
+    }
+    if (s->exact->holds.left != held.left)
+        load_block(s->exact, s->image, &s->at, held);
+    return skipped;
+}
+
+static void record(scanner *s, int32_t x, int32_t y, const verdict *found)
+{
+    if (s->count < s->capacity) {
+        hit *h = s->hits + s->count;
+        h->score = found->total - found->bar;
+        h->total = found->total;
+        h->x = scaled(x, s->at.scale);
+        h->y = scaled(y, s->at.scale);
+        h->width = s->at.box_width;
+        h->height = s->at.box_height;
+        h->neighbors = 1;
+        h->view = found->view;
+        h->level = s->level_index;
+        h->column = x;
+        h->row = y;
+        h->link = 0;
+    }
+    s->count++;
+}
+
+/* Checks every window of a region that fits a block or, given `marks` (a word for each row, with
+ * bit 0 for column `marks_left`), the marked ones. */
+static void check_region(scanner *s, region origins, const uint32_t *marks, int32_t marks_left)
+{
+    const rule_row *root = s->model->rules;
+    /* Does the verdict tell when the first stage rejected? Then no skipped window need be run. */
+    const int can_skip = OPENCV_SCAN && !HAS_SCREEN && !marks && root->kind == RULE_ALL;
+    const purpose why = marks ? TO_SCORE : TO_DECIDE;
+    region padded = origins;
+    int32_t x, y;
+    if (OPENCV_SCAN)
+        padded.left = larger(origins.left - BLOCK_MARGIN, 0);
+    load_block(s->exact, s->image, &s->at, padded);
+    for (y = origins.top; y < origins.bottom; y += s->at.step) {
+        int in_step = !OPENCV_SCAN; /* is this window sure to be one that OpenCV sees? */
+        for (x = origins.left; x < origins.right; x += s->at.step) {
+            verdict found;
+            sample window;
+            if (marks && !(marks[y - origins.top] >> (x - marks_left) & 1))
+                continue;
+            if (!open_window(s->exact, x, y, &window)) {
+                in_step |= can_skip;
+            } else if (accepts(s->model, window, why, &found)) {
+                if ((HAS_TREE || HAS_SCREEN) && why != TO_SCORE)
+                    accepts(s->model, window, TO_SCORE, &found);
+                if (in_step || !is_skipped(s, x, y))
+                    record(s, x, y, &found);
+                in_step |= can_skip;
+            } else if (can_skip && found.stage > 0) {
+                in_step = 1;
+            } else if (can_skip && in_step) {
+                x += s->at.step;
+            }
+        }
+    }
+}

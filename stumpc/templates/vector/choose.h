@@ -1,0 +1,47 @@
+/* ---- Which vectors, if any --------------------------------------------------------------- */
+
+#if defined(STUMPC_PORTABLE) || !defined(__GNUC__) || defined(__TINYC__) || \
+    (!defined(__clang__) && __GNUC__ < 9) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#define VECTOR_BYTES 0
+#elif defined(STUMPC_PLAIN_VECTORS)
+#define VECTOR_BYTES 16
+#elif defined(__AVX512BW__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#elif defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__)
+#define VECTOR_BYTES 16
+#else
+#define VECTOR_BYTES 0
+#endif
+
+#if VECTOR_BYTES
+#define LANES (VECTOR_BYTES / 2)
+#define INLINE static inline __attribute__((always_inline, unused))
+#ifdef __clang__
+#define UNROLLED _Pragma("unroll")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+/* Lanes wrap when they overflow. A vector is made of blocks of 16 bytes, and shuffles stay within
+ * them. A wide lane covers two lanes: an even one in its low half, and an odd one. */
+typedef uint16_t vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t signed_vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t wide __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t signed_wide __attribute__((vector_size(VECTOR_BYTES)));
+typedef float real __attribute__((vector_size(VECTOR_BYTES)));
+
+INLINE vec load(const void *from)
+{
+    vec v;
+    __builtin_memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(void *to, vec v) { __builtin_memcpy(to, &v, sizeof v); }
+INLINE vec greater(vec a, vec b) { return (vec)((signed_vec)a > (signed_vec)b); }
+
+/* Tables hold a 16-bit constant in both halves of a word, which is the cheapest to broadcast. */
+INLINE vec constant(uint32_t twice) { return (vec)((wide){0} + twice); }
+#endif
