@@ -1,0 +1,54 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+
+import stumpc
+from stumpc.cli.main import main
+from stumpc.model import Model, Sum, Window
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"mean radius": rng.normal(size=200), "area": rng.normal(size=200)})
+    X["colour"] = pd.Categorical(rng.choice(["red", "blue"], 200))
+    y = np.where(X["mean radius"] + (X["colour"] == "red") > 0.5, "=sick", "well")
+    X.loc[::7, "area"] = np.nan
+    estimator = LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(X, y)
+    path = tmp_path_factory.mktemp("predict") / "model.json"
+    stumpc.write(stumpc.convert(estimator), path)
+    return path, estimator, X
+
+
+def predict(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["predict", *map(str, arguments)])
+    return stop.value.code
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
+def test_rows_get_the_librarys_answers(trained, tmp_path, capsys, style):
+    path, estimator, X = trained
+    X[X.columns[::-1]].assign(note="text").to_csv(tmp_path / "rows.csv", **style)
+    assert not predict(path, tmp_path / "rows.csv")
+    printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert list(printed.label) == [label.replace("=", "'=") for label in estimator.predict(X)]
+    np.testing.assert_allclose(printed.probability, estimator.predict_proba(X)[:, 1])
+    np.testing.assert_allclose(printed.score, estimator.predict(X, raw_score=True))
+
+
+def test_a_header_alone_gives_a_header_alone(trained, tmp_path, capsys):
+    (tmp_path / "rows.csv").write_text("mean radius,area,colour\n")
+    assert not predict(trained[0], tmp_path / "rows.csv")
+    assert capsys.readouterr().out == "label,probability,score\n"
+
+
+def test_mistakes_get_one_line(trained, tmp_path):
+    rows, window = tmp_path / "rows.csv", tmp_path / "window.json"
+    rows.write_text("mean radius,colour\n1,red\n")
+    assert predict(trained[0], rows) == f"stumpc: {rows}: column is missing: 'area'"
+    stumpc.write(Model(Window(8, 8), Sum(())), window)
+    assert "window.json: this model takes images" in predict(window, rows)
