@@ -141,6 +141,16 @@ def test_labels_and_scores_are_the_librarys(name, seed):
     assert_same(estimator, stumpc.convert(estimator), X)
 
 
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_compiled_answers_are_the_librarys(name):
+    estimator, X = fitted(name, 2)
+    detector = stumpc.compile(stumpc.convert(estimator))
+    np.testing.assert_array_equal(detector.predict(X), estimator.predict(X))
+    np.testing.assert_allclose(detector.decision_function(X), margins(estimator, X), atol=2e-6)
+    if "hinge" not in name:
+        np.testing.assert_allclose(detector.predict_proba(X), estimator.predict_proba(X), atol=2e-6)
+
+
 def test_xgboost_totals_match_bit_for_bit():
     estimator, X = fitted("xgboost default", 0)
     model = stumpc.convert(estimator)
