@@ -49,7 +49,7 @@ class Library:
             raise Error(f"the library cannot be loaded on this system: {error}") from error
         if not self.calls:
             raise Error("the library was built for instructions that this CPU lacks")
-        self.description: bytes = ffi.string(self.calls.description)  # type: ignore[assignment]
+        self.description: bytes = ffi.string(self.calls.description)
         self.tables = self.calls.tables
 
     def with_model(self, description: bytes, groups: list[list[NDArray[Any]]]) -> Self:
@@ -58,7 +58,7 @@ class Library:
         buffers = [[ffi.from_buffer(table) for table in group] for group in groups]
         pointers = [ffi.new("void *[]", group) for group in buffers]
         library.description, library.tables = description, ffi.new("void *[]", pointers)
-        library._handle = (self._handle, buffers, pointers)  # type: ignore[assignment]
+        library._handle = (self._handle, buffers, pointers)
         return library
 
 

@@ -55,7 +55,7 @@ class Scan:
         threads: int | None,
         nearest_size: bool = False,
     ) -> None:
-        if not isinstance(scale_factor, Real) or not MIN_SCALE_FACTOR <= scale_factor < math.inf:
+        if not (is_number(scale_factor) and MIN_SCALE_FACTOR <= scale_factor < math.inf):
             raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {scale_factor}")
         if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
             raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
@@ -176,6 +176,10 @@ def boxes_of(hits: Hits) -> NDArray[np.int32]:
     first = HIT.fields["x"][1] // 4  # type: ignore[index]
     words = np.ascontiguousarray(hits).view(np.int32).reshape(-1, HIT.itemsize // 4)
     return words[:, first : first + 4].copy()
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real)
 
 
 def whole_number(value: object, what: str) -> int:

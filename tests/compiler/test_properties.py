@@ -30,7 +30,7 @@ def assert_classifies_as_reference(detector, model, rng):
 def assert_scans_as_reference(detector, model, rng):
     window = model.input
     room = (20, 300) if rng.integers(2) else (45, 70)
-    image = random_image(rng, *(rng.integers(1, room) + (window.height, window.width)))
+    image = random_image(rng, *np.add(rng.integers(1, room), (window.height, window.width)))
     places, scores = reference_hits(model, image, 1.45)
     hits = detector.scan(image, 1.45).hits
     assert hits[["level", "row", "column"]].tolist() == places

@@ -70,8 +70,8 @@ class ExactTables:
 
     def narrowest_types(self) -> dict[str, str]:
         """The smallest types that hold these tables exactly, which saves flash and cache."""
-        lengths = map(len, (self.rules, self.terms, self.nodes, self.leaves, self.rects, self.sets))
-        longest = max(*lengths, len(self.bounds), len(self.ends), *self.features.values())
+        lengths = (len(table) for table in vars(self).values() if isinstance(table, list))
+        longest = max([*lengths, *self.features.values()])
         whole = all(is_whole(feature) for feature in self.features if isinstance(feature, Haar))
         near = self.layout is None or all(max(map(abs, rect[:3])) < 2**15 for rect in self.rects)
         return {
@@ -79,7 +79,7 @@ class ExactTables:
             "offset": "int16" if near else "int32",
             "weight": "int16" if whole else "float32",
             "leaf": "float32"
-            if np.array_equal(np.float32(self.leaves), self.leaves)
+            if np.array_equal(np.array(self.leaves, "f4"), self.leaves)
             else "float64",
         }
 

@@ -33,7 +33,7 @@ class Filter:
         """The constants that size the filter's memory and choose its loops."""
         return {
             "BATCH_CHUNKS": max(len(self.chunks), 1),
-            "STATIONS": max(np.count_nonzero(self.leave), 1),
+            "STATIONS": max(sum(map(bool, self.leave)), 1),
             "SLOTS": max((step.slots for step in self.steps), default=1),
             "KINDS_OF_RUN": sum({1 << kind for step in self.steps for kind in step.kinds}),
         }
