@@ -73,7 +73,7 @@ def unroll(tables: ExactTables, budget: float, always_branch: bool) -> list[Unro
                 if size + len(term.nodes) > budget:
                     break
                 count, size = count + 1, size + len(term.nodes)
-            if not count:
+            if not size:
                 continue
             written.append(_sum(tables, rule, ceilings, count, always_branch))
         row.unrolled = len(written)
