@@ -109,7 +109,10 @@ def annotated(name: str = "mit_cmu") -> tuple[list[Pixels], list[NDArray[np.floa
 def validation_scenes(
     sets: tuple[FaceSet, ...] = ("caltech", "test"), seed: int = 0
 ) -> tuple[list[Pixels], list[NDArray[np.float64]]]:
-    """The held-out backgrounds, with unseen faces pasted along the top: a set to choose by."""
+    """The held-out backgrounds, with unseen faces pasted along the top: a set to choose by.
+
+    The faces are dimmed, lit from one side and given noise, since clean ones are nearly all found.
+    """
     rng, images, boxes = np.random.default_rng(seed), [], []
     pools = [_framed(which) for which in sets]
     for path in background_paths(held_out=True):
@@ -120,7 +123,10 @@ def validation_scenes(
             size = round(len(crops[pick]) * zoom)
             zoom, left = size / len(crops[pick]), 80 * slot + rng.integers(81 - size)
             face = Image.fromarray(crops[pick]).resize((size, size), Image.Resampling.BICUBIC)
-            image[8 : 8 + size, left : left + size] = face
+            ramp = np.linspace(-1, 1, size) * rng.uniform(-0.5, 0.5)
+            lit = np.asarray(face) * (1 + ramp) * rng.uniform(0.6, 1)
+            noisy = lit + rng.normal(0, rng.uniform(0, 8), lit.shape)
+            image[8 : 8 + size, left : left + size] = noisy.clip(0, 255)
             x, y = (centres[pick] - sides[pick] / 2) * zoom + (left, 8)
             own.append((x, y, sides[pick] * zoom, sides[pick] * zoom))
         images.append(image)

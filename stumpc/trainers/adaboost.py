@@ -1,6 +1,5 @@
 """AdaBoost as a scikit-learn estimator."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -18,8 +17,10 @@ from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.model import Columns, Model, Output, Sum, Window, reference
 from stumpc.model.validate import validate
-from stumpc.trainers.boosting import Booster, Variant
-from stumpc.trainers.weak.catalogue import Family, window_for
+from stumpc.runtime.threads import thread_count
+from stumpc.trainers.boosting import Booster
+from stumpc.trainers.settings import Family, Variant
+from stumpc.trainers.weak.catalogue import window_for
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.pools import ColumnPool, PatchPool
 from stumpc.trainers.weak.search import Search
@@ -136,7 +137,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             else PatchPool(source, X, self.features)
         )
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else os.cpu_count() or 1
+        threads = thread_count(None if self.n_jobs == -1 else self.n_jobs)
         return Search(pool, positive, rng, self.effort, threads=threads)
 
 

@@ -1,17 +1,16 @@
 """The boosting loop that every trainer shares."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from stumpc.model import Graph
+from stumpc.trainers.settings import Variant
 from stumpc.trainers.weak import kernels
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.search import Search
 from stumpc.trainers.weak.trees import Partition, grow
 
-Variant = Literal["discrete", "real", "gentle"]
 _SMOOTHING = 1e-4  # weight added to both classes, so that a pure leaf gets a finite vote
 
 

@@ -1,14 +1,14 @@
 """Numbers every feature of a family that fits a window, without listing them one by one."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stumpc.errors import Error
 from stumpc.model import Feature, Haar, Lbp, Rect, Window
+from stumpc.trainers.settings import Family
 from stumpc.trainers.weak.kernels import Array
 
-Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
 # The vector scan adds up this much pixel weight in one 16-bit step.
 _ONE_STEP = 128
 

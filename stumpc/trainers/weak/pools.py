@@ -9,8 +9,9 @@ import numpy as np
 from stumpc.model import Column, Columns, Feature, Window
 from stumpc.model.features import LBP_RING
 from stumpc.model.samples import Patches, Rows, Samples
+from stumpc.trainers.settings import Family
 from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.catalogue import Catalogue, Family
+from stumpc.trainers.weak.catalogue import Catalogue
 from stumpc.trainers.weak.kernels import Array
 
 # Gives the gain of each numbered feature. It may be called from several threads at once.

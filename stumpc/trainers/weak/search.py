@@ -10,14 +10,12 @@ Rating every feature on every sample is too slow, so the search is a funnel:
 A problem that is small enough skips the funnel, and every feature is a finalist.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
 from stumpc.model import Feature, InSet, Lbp, Less, Test
+from stumpc.runtime.threads import share
 from stumpc.trainers.weak import kernels
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.pools import Pool, Rater
@@ -100,9 +98,15 @@ class Search:
     def _rate(self, rater: Rater, numbers: Array) -> Array:
         if self.threads == 1 or len(numbers) < _FINALISTS:
             return rater(numbers)
-        own, *others = np.array_split(numbers, self.threads)
-        jobs = [_helpers(self.threads - 1, os.getpid()).submit(rater, part) for part in others]
-        return np.concatenate([rater(own), *(job.result() for job in jobs)])
+        parts = np.array_split(numbers, self.threads)
+        gains, turns = parts.copy(), iter(range(self.threads))
+
+        def work() -> None:
+            for turn in turns:
+                gains[turn] = rater(parts[turn])
+
+        share(work, self.threads)
+        return np.concatenate(gains)
 
     def _exact_test(self, feature: Feature, weights: Array, criterion: int) -> Test | None:
         weighed = np.flatnonzero(weights)
@@ -125,12 +129,6 @@ class Search:
         low, high = ranked[cut : cut + 2]
         middle = low / 2 + high / 2
         return Less(feature, float(middle if middle > low else high))
-
-
-@cache
-def _helpers(count: int, process: int) -> ThreadPoolExecutor:
-    """Kept for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(count)
 
 
 def _distinct(numbers: Array) -> Array:

@@ -1,0 +1,62 @@
+"""stumpc evaluate"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stumpc.cli.display import print_table, progress_bar
+
+_FALSE_POSITIVES = (10, 50, 100)
+
+
+def evaluate(
+    models: Annotated[list[Path], typer.Argument(help="One or more model files.")],
+    images: Annotated[Path, typer.Option(help="The folder of test images.")],
+    boxes: Annotated[Path, typer.Option(help="Boxes CSV, COCO JSON, VOC folder or info.dat.")],
+    label: Annotated[str | None, typer.Option(help="The class, if there are several.")] = None,
+    iou: Annotated[float, typer.Option(help="The overlap that counts as a match.")] = 0.5,
+    rank_by: Annotated[
+        Literal["scores", "neighbors"], typer.Option(help="What orders the detections.")
+    ] = "scores",
+    scale_factor: Annotated[float | None, typer.Option(help="By default the model's own.")] = None,
+    min_neighbors: Annotated[int, typer.Option(help="Low, so that the curve is whole.")] = 1,
+    threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the curves to a PNG, SVG or PDF.")] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the whole curves as JSON.")
+    ] = False,
+) -> None:
+    """Measure recall against false positives, and average precision, on annotated images."""
+    from stumpc.compiler.pipeline import compile
+    from stumpc.tasks import curves
+    from stumpc.tasks.evaluate import evaluate as measure
+
+    if plot:
+        curves.check_plot_name(plot)
+    detectors = {str(path): compile(path) for path in models}
+    with progress_bar() as report:
+        results = {
+            name: measure(
+                detector, images, boxes, iou=iou, rank_by=rank_by, label=label, report=report,
+                min_neighbors=min_neighbors, scale_factor=scale_factor, threads=threads,
+            )
+            for name, detector in detectors.items()
+        }  # fmt: skip
+    if as_json:
+        print(json.dumps({name: result.as_dict() for name, result in results.items()}))
+    else:
+        rows = [
+            (
+                name,
+                *(f"{result.recall_at(count):.1%}" for count in _FALSE_POSITIVES),
+                f"{result.equal_point:.1%}",
+                f"{result.average_precision:.3f}",
+            )
+            for name, result in results.items()
+        ]
+        headings = (f"recall at {count} false" for count in _FALSE_POSITIVES)
+        print_table(("model", *headings, "recall = precision", "AP"), rows)
+    if plot:
+        curves.plot_curves(results, plot)

@@ -1,0 +1,137 @@
+"""stumpc train"""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stumpc.cli.display import messages, progress_bar
+from stumpc.errors import Error
+from stumpc.trainers.settings import Family, Settings, Strategy, Variant
+
+if TYPE_CHECKING:
+    from stumpc.trainers.checkpoint import Layer
+
+
+def _in(panel: str) -> Any:
+    return lambda help, *names: typer.Option(*names, help=help, rich_help_panel=panel)
+
+
+_data, _layers, _learners, _psl, _copies = map(
+    _in, ("Data", "Layers", "Weak learners", "PSL and BDC", "Augmentation")
+)
+_USUAL = Settings()
+
+
+def train(
+    context: typer.Context,
+    positives: Annotated[
+        list[Path], _data("Crops (folder, .npz, .vec) or annotations (CSV, COCO, VOC, info.dat).")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The model: .json, or .xml for OpenCV.")
+    ],
+    backgrounds: Annotated[
+        list[Path] | None, _data("Images without the object: folder, .npz or bg.txt.")
+    ] = None,
+    window: Annotated[
+        str | None, _data("WIDTHxHEIGHT. By default shaped like the positives.")
+    ] = None,
+    label: Annotated[str | None, _data("The class to learn, if there are several.")] = None,
+    images: Annotated[Path | None, _data("The folder of the annotated images.")] = None,
+    extend: Annotated[Path | None, typer.Option(help="Teach this cascade the positives.")] = None,
+    false_growth: Annotated[
+        float, typer.Option(help="With --extend: the most that false windows may multiply by.")
+    ] = 2.0,
+    restart: Annotated[
+        bool, typer.Option("--restart/--resume", help="What to do with an unfinished run.")
+    ] = False,
+    threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = _USUAL.seed,
+    strategy: Annotated[Strategy, _layers("For an .xml output, viola-jones.")] = _USUAL.strategy,
+    stages: Annotated[int, _layers("The most layers.")] = _USUAL.stages,
+    min_false_rate: Annotated[
+        float, _layers("Stop at this share of windows.")
+    ] = _USUAL.min_false_rate,
+    negatives: Annotated[int, _layers("Mined for each layer.")] = _USUAL.negatives,
+    min_hit_rate: Annotated[float, _layers("Positives that a layer keeps.")] = _USUAL.min_hit_rate,
+    max_false_alarm: Annotated[
+        float, _layers("Negatives that it may pass.")
+    ] = _USUAL.max_false_alarm,
+    max_learners: Annotated[int, _layers("In one layer.")] = _USUAL.max_learners,
+    features: Annotated[Family, _learners("The features to search.")] = _USUAL.features,
+    compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
+    variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,
+    depth: Annotated[int, _learners("Of each tree; 1 gives stumps.")] = _USUAL.depth,
+    effort: Annotated[float, _learners("How widely each round searches.")] = _USUAL.effort,
+    stage_size: Annotated[int, _psl("Learners in one stage.")] = _USUAL.stage_size,
+    stages_per_layer: Annotated[int, _psl("The most.")] = _USUAL.stages_per_layer,
+    base_size: Annotated[int, _psl("Positives that a BDC stage trains on.")] = _USUAL.base_size,
+    drop_trailing: Annotated[int, _psl("Stages to take off each layer.")] = _USUAL.drop_trailing,
+    augment_to: Annotated[
+        int, _copies("Add copies up to this many positives.")
+    ] = _USUAL.augment_to,
+    mirror: Annotated[bool, _copies("Mirror every other copy.")] = _USUAL.mirror,
+    rotation: Annotated[float, _copies("Degrees each way.")] = _USUAL.rotation,
+    shift: Annotated[float, _copies("Share of the side, each way.")] = _USUAL.shift,
+    zoom: Annotated[float, _copies("Share of the size, each way.")] = _USUAL.zoom,
+    orientations: Annotated[
+        int, _copies("Flips and turns of each background.")
+    ] = _USUAL.orientations,
+) -> None:
+    """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
+    from stumpc.formats.models import read
+    from stumpc.trainers.cascade import count_learners, train_cascade
+    from stumpc.trainers.incremental import extend_cascade
+
+    # Only what was typed is passed on, since some defaults depend on the job.
+    given = {name for name in context.params if _was_typed(context, name)}
+    options = {
+        field.name: context.params[field.name] for field in fields(Settings) if field.name in given
+    }
+    options |= {"label": label, "images": images, "output": output, "threads": threads}
+    if stray := given & ({"window", "restart"} if extend else {"false_growth"}):
+        name = min(stray).replace("_", "-")
+        raise Error(f"--{name} {'does not go with' if extend else 'needs'} --extend")
+    with progress_bar() as report:
+        if extend:
+            model = extend_cascade(
+                read(extend),
+                positives,
+                backgrounds,
+                false_growth=false_growth,
+                report=report,
+                **options,
+            )
+            outcome = model.notes["extended"]
+        else:
+            model = train_cascade(
+                positives, backgrounds, _size(window), restart=restart, report=report,
+                on_layer=_show, **options,
+            )  # fmt: skip
+            outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
+    print(f"{output}: {count_learners(model):,} learners, {outcome}")
+
+
+def _was_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def _size(window: str | None) -> tuple[int, int] | None:
+    if window is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", window)):
+        raise Error(f"--window must be WIDTHxHEIGHT, such as 24x24, not {window!r}")
+    return int(match[1]), int(match[2])
+
+
+def _show(layer: "Layer") -> None:
+    messages.print(
+        f"layer {layer.number:2}: {layer.learners:3} learners keep {layer.hit_rate:6.1%} of "
+        f"{layer.positives:,} positives and {layer.false_alarm:5.1%} of {layer.negatives:,} "
+        f"negatives; false rate {layer.false_rate:.1e}; {layer.seconds:.1f} s",
+        soft_wrap=True,
+    )

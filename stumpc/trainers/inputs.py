@@ -1,0 +1,92 @@
+"""Reads and checks all the data of a run before any training starts."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.training.marks import some
+from stumpc.formats.training.sources import Picture
+from stumpc.model import Window
+from stumpc.model.samples import Patches
+from stumpc.progress import Report
+from stumpc.trainers.positives import count_objects, cut_positives
+from stumpc.trainers.settings import Settings
+from stumpc.trainers.weak.kernels import Array
+
+FEWEST_POSITIVES = 10
+MAX_PLANE_BYTES = 8 << 30
+
+
+@dataclass(frozen=True)
+class Inputs:
+    positives: Array
+    backgrounds: list[Picture]  # annotated images too
+    digests: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        window: Window, settings: Settings, report: Report,
+    ) -> Self:  # fmt: skip
+        scenes = [*backgrounds, *(picture for picture in objects if picture.boxes is not None)]
+        if not scenes:
+            raise Error(
+                "crops hold no negatives: give backgrounds, which are images without the object"
+            )
+        if (count := count_objects(objects)) < FEWEST_POSITIVES:
+            raise Error(f"too few positives: {count} found, and training needs {FEWEST_POSITIVES}")
+        _check_memory(max(count, settings.augment_to) + settings.negatives, window, settings)
+        crops = [picture for picture in objects if picture.boxes is None]
+        digest = _read_through([*crops, *scenes], window, len(crops), report)
+        report("cutting positives", 0, 1)
+        positives = cut_positives(objects, (window.width, window.height), settings)
+        usable = np.concatenate(
+            [Patches(window, part).usable for part in np.array_split(positives, 8)]
+        )
+        if (sharp := usable[:count].sum()) < FEWEST_POSITIVES:
+            raise Error(
+                f"too few positives: only {sharp} of {count} have the contrast that Haar features "
+                "need (a deviation above 10 grey levels); LBP features need none"
+            )
+        digests = {
+            "background images": digest,
+            "positive images": hashlib.sha256(positives.data).hexdigest(),
+        }
+        return cls(positives[usable], scenes, digests)
+
+
+def _check_memory(samples: int, window: Window, settings: Settings) -> None:
+    planes = 2 if settings.features == "haar-tilted" else 1
+    size = 8 * planes * samples * (window.width + 1) * (window.height + 1)
+    if size > MAX_PLANE_BYTES:
+        raise Error(
+            f"{samples:,} samples of {window.width}x{window.height} need {size / 2**30:.0f} GB, "
+            f"and the limit is {MAX_PLANE_BYTES >> 30}; take a smaller window or fewer samples"
+        )
+
+
+def _read_through(pictures: Sequence[Picture], window: Window, crops: int, report: Report) -> str:
+    """Decode every image, name the ones that fail, and give a digest of those after the crops."""
+    digest, failures, any_fits = hashlib.sha256(), [], False
+    for index, picture in enumerate(pictures):
+        report("checking images", index, len(pictures))
+        try:
+            pixels = picture.pixels()
+            picture.objects(pixels)
+        except Error as error:
+            failures.append((picture.source, error))
+            continue
+        if index >= crops:
+            any_fits |= pixels.shape[0] >= window.height and pixels.shape[1] >= window.width
+            for part in (np.array(pixels.shape), pixels, picture.boxes, picture.ignored):
+                digest.update(b"" if part is None else part.tobytes())
+    if failures:
+        others = [getattr(source, "name", "an array") for source, _ in failures[1:]]
+        raise Error(f"{failures[0][1]}" + (f"; also unusable: {some(others)}" if others else ""))
+    if not any_fits:
+        raise Error(f"every background is smaller than the {window.width}x{window.height} window")
+    return digest.hexdigest()

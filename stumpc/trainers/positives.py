@@ -1,0 +1,84 @@
+"""Cuts positives to the window, and adds varied copies of them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from PIL import Image
+
+from stumpc.formats.training.sources import Picture
+from stumpc.trainers.settings import Settings
+from stumpc.trainers.weak.kernels import Array
+
+_USUAL_AREA = 24 * 24
+_MOST_COPIES = 50
+_MARGIN = 0.25  # of the box, kept on each side for the copies to shift and turn into
+_DETAIL = 2  # larger objects are first shrunk to this many times the window
+
+
+def fitting_window(pictures: Sequence[Picture]) -> tuple[int, int]:
+    """A window of about 24x24 pixels in area, shaped like the typical positive."""
+    width, height = np.concatenate([picture.objects()[:, 2:] for picture in pictures]).T
+    stretch = math.sqrt(np.median(width / height))
+    side = math.sqrt(_USUAL_AREA)
+    return max(round(side * stretch), 6), max(round(side / stretch), 6)
+
+
+def count_objects(pictures: Sequence[Picture]) -> int:
+    return sum(1 if picture.boxes is None else len(picture.boxes) for picture in pictures)
+
+
+def cut_positives(pictures: Sequence[Picture], size: tuple[int, int], settings: Settings) -> Array:
+    """Each object as it is, then the varied copies; every other copy is mirrored."""
+    count = count_objects(pictures)
+    extra = min(max(settings.augment_to - count, 0), count * _MOST_COPIES)
+    rng = np.random.default_rng(settings.seed)
+    patches = np.empty((count + extra, size[1], size[0]), np.uint8)
+    limits = np.array([settings.shift, settings.shift, settings.zoom, settings.rotation])
+    for place, (scene, box) in zip(rng.permutation(count), _scenes(pictures, size), strict=True):
+        patches[place] = _sample(scene, box, size, np.zeros(4))
+        for copy, slot in enumerate(range(place + count, len(patches), count)):
+            patch = _sample(scene, box, size, limits * rng.uniform(-1, 1, 4))
+            patches[slot] = patch[:, ::-1] if settings.mirror and copy % 2 == 0 else patch
+    return patches
+
+
+def _scenes(
+    pictures: Sequence[Picture], size: tuple[int, int]
+) -> Iterator[tuple[Image.Image, Array]]:
+    """Each object with its surroundings, and its centre, width and height there."""
+    for picture in pictures:
+        if picture.boxes is not None and not len(picture.boxes):
+            continue
+        pixels = picture.pixels()
+        for box in picture.objects(pixels):
+            centre, extent = box[:2] + box[2:] / 2, box[2:]
+            if picture.boxes is not None:
+                # A scan cannot stretch, so a box takes the window's shape and keeps its area.
+                extent = np.array(size) * math.sqrt(extent.prod() / math.prod(size))
+            yield _surroundings(pixels, centre, extent, size)
+
+
+def _surroundings(
+    pixels: Array, centre: Array, extent: Array, size: tuple[int, int]
+) -> tuple[Image.Image, Array]:
+    reach = math.hypot(*extent) * (0.5 + _MARGIN) + 2
+    step = np.maximum(extent // (_DETAIL * np.array(size)), 1).astype(int)
+    first, last = np.floor(centre - reach).astype(int), np.ceil(centre + reach).astype(int)
+    rows, columns = (np.arange(first[axis], last[axis]) for axis in (1, 0))
+    region = pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+    scene = Image.fromarray(region).reduce(tuple(step))
+    return scene, np.concatenate([(centre - first) / step, extent / step])
+
+
+def _sample(scene: Image.Image, box: Array, size: tuple[int, int], change: Array) -> Array:
+    (x, y, width, height), (right, down, zoom, degrees) = box.tolist(), change.tolist()
+    cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across, along = width * (1 + zoom) / size[0], height * (1 + zoom) / size[1]
+    a, b, d, e = across * cosine, -across * sine, along * sine, along * cosine
+    c = x + right * width - (a * size[0] + b * size[1]) / 2
+    f = y + down * height - (d * size[0] + e * size[1]) / 2
+    matrix = a, b, c, d, e, f
+    return np.asarray(
+        scene.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+    )

@@ -1,0 +1,83 @@
+"""Everything that shapes a trained cascade, apart from its data."""
+
+import difflib
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal, Self, get_args
+
+from stumpc.errors import Error
+
+Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified"]
+Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
+Variant = Literal["discrete", "real", "gentle"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A cascade is a chain of layers. In PSL and BDC, each layer is a group of small stages."""
+
+    strategy: Strategy = "soft"
+    features: Family = "haar"
+    compact: bool = True  # only features that the vector scan computes in one step
+    variant: Variant = "gentle"
+    depth: int = 1  # of each weak learner; 1 gives stumps
+    effort: float = 1.0  # how widely each round searches
+    seed: int = 0
+
+    stages: int = 100  # the most layers
+    min_false_rate: float = 3e-6  # stop once no more than this share of windows gets through
+    negatives: int = 5000  # mined for each layer
+    max_false_alarm: float = 0.5  # the share of its negatives that a layer or stage may pass
+    min_hit_rate: float = 0.999  # soft, Viola-Jones: the share of positives that a layer keeps
+    max_learners: int = 300  # soft, Viola-Jones: in one layer
+
+    stage_size: int = 10  # PSL, BDC: learners in one stage
+    stages_per_layer: int = 50  # PSL, BDC
+    base_size: int = 2000  # BDC: positives that one stage trains on
+    drop_trailing: int = 0  # PSL, BDC: stages to take off each layer of the result
+
+    augment_to: int = 30_000  # add varied copies until there are this many positives
+    mirror: bool = True
+    rotation: float = 5.0  # degrees each way
+    shift: float = 0.04  # of the window's side, each way
+    zoom: float = 0.05  # each way
+    orientations: int = 8  # of each background: as it is, mirrored, flipped, and turned
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        known = [field.name for field in fields(cls)]
+        for name in options.keys() - known:
+            close = "".join(
+                f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
+            )
+            raise Error(f"there is no training option {name!r}{close}")
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise Error(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
+        for name, (low, high) in _RANGES.items():
+            value, whole = getattr(self, name), isinstance(low, int)
+            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+                kind = "a whole number" if whole else "a number"
+                raise Error(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
+        if self.drop_trailing and self.strategy in ("soft", "viola-jones"):
+            raise Error("drop_trailing needs the psl, bdc or bdc-modified strategy")
+
+
+_CHOICES = {
+    "strategy": get_args(Strategy),
+    "features": get_args(Family),
+    "variant": get_args(Variant),
+    "compact": (True, False),
+    "mirror": (True, False),
+}
+_RANGES: dict[str, tuple[float, float]] = {
+    "depth": (1, 8), "effort": (0.01, 1000.0), "seed": (0, 2**32 - 1), "stages": (1, 1000),
+    "min_false_rate": (0.0, 1.0), "negatives": (20, 1_000_000), "max_false_alarm": (0.0, 0.99),
+    "min_hit_rate": (0.5, 1.0), "max_learners": (1, 10_000), "stage_size": (1, 10_000),
+    "stages_per_layer": (1, 1000), "base_size": (10, 1_000_000), "drop_trailing": (0, 1000),
+    "augment_to": (0, 1_000_000), "rotation": (0.0, 180.0), "shift": (0.0, 0.25),
+    "zoom": (0.0, 0.25), "orientations": (1, 8),
+}  # fmt: skip

@@ -1,0 +1,66 @@
+"""Boosts one stage of a cascade, and sets its threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stumpc.model import Window
+from stumpc.trainers.boosting import Booster
+from stumpc.trainers.settings import Settings
+from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.weak.pools import PatchPool
+from stumpc.trainers.weak.search import Search
+
+# OpenCV lowers every stage threshold by this much when it loads a cascade.
+_OPENCV_SLACK = np.float32(1e-5)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the stages of one layer share."""
+
+    window: Window
+    settings: Settings
+    rng: np.random.Generator
+    threads: int
+
+    def booster(
+        self, positives: Array, negatives: Array, emphasis: tuple[Array, Array] | None = None
+    ) -> Booster:
+        """Each class starts with half the weight, shared out evenly or by `emphasis`."""
+        settings = self.settings
+        patches = np.concatenate([positives, negatives])
+        pool = PatchPool(self.window, patches, settings.features, settings.compact)
+        positive = np.arange(len(patches)) < len(positives)
+        search = Search(pool, positive, self.rng, settings.effort, threads=self.threads)
+        emphasis = emphasis or (np.ones(len(positives)), np.ones(len(negatives)))
+        prior = np.concatenate([weights / weights.sum() for weights in emphasis])
+        return Booster(search, prior, settings.variant, settings.depth)
+
+    def emphatic_booster(self, positives: Array, relevant: Array, negatives: Array) -> Booster:
+        """The relevant positives take half of the weight of the others, which are redundant."""
+        share = relevant.mean()
+        emphasis = np.where(relevant, (1 + share) / share, 1.0), np.ones(len(negatives))
+        return self.booster(positives, negatives, emphasis)
+
+
+def boost_to_targets(booster: Booster, settings: Settings, head_start: Array | float = 0) -> float:
+    """Add learners until a threshold that keeps enough positives passes few enough negatives."""
+    positive = booster.search.positive
+    while True:
+        booster.step()
+        scores = booster.scores + head_start
+        bar = threshold_keeping(scores[positive], settings.min_hit_rate)
+        passing = np.mean(scores[~positive] >= bar)
+        if passing <= settings.max_false_alarm or len(booster.terms) >= settings.max_learners:
+            return bar
+
+
+def threshold_keeping(scores: Array, share: float) -> float:
+    """The highest threshold that at least this share of the scores reach, as OpenCV holds it."""
+    lost = min(int(len(scores) * (1 - share) + 1e-9), len(scores) - 1)
+    return as_opencv_holds(np.partition(scores, lost)[lost])
+
+
+def as_opencv_holds(threshold: float) -> float:
+    return float(np.float32(threshold) - _OPENCV_SLACK)

@@ -1,0 +1,117 @@
+"""The ways to add a layer to a cascade. PSL and BDC follow Susnjak, Barczak and Hawick."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stumpc.model import All, Any, Model, Rule, Sum, reference
+from stumpc.model.samples import Patches
+from stumpc.trainers.settings import Strategy
+from stumpc.trainers.stages import Workshop, boost_to_targets
+from stumpc.trainers.weak.kernels import Array
+
+# A soft cascade's floors lie this far under the lowest positive, since unseen ones dip lower.
+_FLOOR_SLACK = 0.25
+
+
+class Survivors(NamedTuple):
+    """Patches that the cascade so far accepts, and its scores for them."""
+
+    patches: Array
+    scores: Array
+
+
+# Takes the cascade so far, at first an empty sum, and gives it back one layer longer.
+Grower = Callable[[Workshop, Rule, Survivors, Survivors], Rule]
+
+
+def viola_jones(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+    """A fresh sum, with its threshold lowered to keep the positives."""
+    booster = shop.booster(yes.patches, no.patches)
+    threshold = boost_to_targets(booster, shop.settings)
+    return _chained(so_far, Sum(tuple(booster.terms), threshold))
+
+
+def soft(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+    """One sum that goes on where it stopped, with a floor after every learner."""
+    assert isinstance(so_far, Sum)
+    emphasis = np.exp(yes.scores.min() - yes.scores), np.exp(no.scores - no.scores.max())
+    booster = shop.booster(yes.patches, no.patches, emphasis)
+    totals = np.concatenate([yes.scores, no.scores]) + so_far.threshold
+    threshold = boost_to_targets(booster, shop.settings, totals)
+    kept = np.flatnonzero(booster.search.positive & (totals + booster.scores >= threshold))
+    running, floors = totals[kept], []
+    for term in booster.terms:
+        leaf, _ = reference.descend(term, booster.search.pool.samples, kept)
+        running += np.array(term.leaves)[leaf]
+        floors.append(float(np.float32(running.min() - _FLOOR_SLACK)))
+    terms = *so_far.terms, *booster.terms
+    return Sum(terms, threshold, floors=(*so_far.floors, *floors[:-1], threshold))
+
+
+def parallel(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+    """Small stages, each for the positives that the ones before it miss; any one may accept."""
+    missed = np.ones(len(yes.patches), bool)
+    base = np.empty(0, np.intp)
+    stages: list[Rule] = []
+    while missed.any() and len(stages) < shop.settings.stages_per_layer:
+        base = _base_set(shop, missed, base)
+        stage = _small_stage(shop, yes.patches[base], missed[base], no.patches)
+        caught = reference.run(stage, Patches(shop.window, yes.patches[missed])).accepted
+        if stages and not caught.any():
+            break
+        stages.append(stage)
+        missed[missed] = ~caught
+    return _chained(so_far, Any(tuple(stages)))
+
+
+def _base_set(shop: Workshop, missed: Array, last: Array) -> Array:
+    """PSL takes every missed positive. BDC keeps those of its last base set and draws the rest
+    from the reserve; modified, it then fills up with redundant ones, which are already caught."""
+    settings = shop.settings
+    if settings.strategy == "psl":
+        return np.flatnonzero(missed)
+    turn = shop.rng.random(len(missed)) - missed
+    turn[last] -= missed[last]
+    base = np.argsort(turn)[: settings.base_size]
+    return np.sort(base if settings.strategy == "bdc-modified" else base[missed[base]])
+
+
+def _small_stage(shop: Workshop, positives: Array, relevant: Array, negatives: Array) -> Sum:
+    """The threshold stays at zero. Redundant positives let the stage grow, to twice its size."""
+    booster = shop.emphatic_booster(positives, relevant, negatives)
+    for _ in range(round(shop.settings.stage_size * (2 - relevant.mean()))):
+        booster.step()
+        hits, false_alarms = np.split(booster.scores >= 0, [len(positives)])
+        if hits.all() and false_alarms.mean() <= shop.settings.max_false_alarm:
+            break
+    return Sum(tuple(booster.terms))
+
+
+def _chained(so_far: Rule, layer: Rule) -> All:
+    return All((*so_far.rules, layer) if isinstance(so_far, All) else (layer,))
+
+
+GROWERS: dict[Strategy, Grower] = {
+    "soft": soft,
+    "viola-jones": viola_jones,
+    "psl": parallel,
+    "bdc": parallel,
+    "bdc-modified": parallel,
+}
+
+
+def drop_trailing_stages(model: Model, count: int) -> Model:
+    """A PSL or BDC cascade without the last stages of each layer, which overfit the most.
+
+    Every layer keeps its first stage.
+    """
+    if not (count and isinstance(model.rule, All)):
+        return model
+    layers = (
+        Any(layer.rules[:-count] or layer.rules[:1]) if isinstance(layer, Any) else layer
+        for layer in model.rule.rules
+    )
+    return replace(model, rule=All(tuple(layers)))

@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stumpc import Error
+from stumpc.compiler.pipeline import interpret
+from stumpc.model import All, Any, Columns, Model, Sum, reference
+from stumpc.trainers.incremental import extend_cascade
+from tests.trainers.scenes import marks, textures
+
+QUICK = {"negatives": 500, "augment_to": 0, "effort": 0.1, "stage_size": 15}
+
+
+def hits(model, image):
+    return set(map(tuple, interpret(model).detect(image, min_neighbors=0).boxes.tolist()))
+
+
+@pytest.mark.parametrize("strategy", ["soft", "viola-jones", "bdc"])
+def test_new_positives_are_learnt_and_nothing_is_lost(train, strategy):
+    old = train(strategy=strategy)
+    new = extend_cascade(old, marks(400, kind="cross"), textures(10, 100, 100, seed=6), **QUICK)
+    assert isinstance(new.rule, All)
+    assert any(isinstance(layer, Any) for layer in new.rule.rules)
+    crosses = marks(300, seed=8, kind="cross")
+    before, after = (np.sum(~reference.evaluate(model, crosses).accepted) for model in (old, new))
+    assert after < before / 4
+    image = textures(1, 200, 200, seed=7)[0]
+    assert hits(old, image) and hits(old, image) <= hits(new, image)
+    assert len(hits(new, image)) <= 2 * len(hits(old, image))
+    notes = new.notes
+    assert notes["false windows before"] <= notes["false windows after"]
+    assert notes["false windows after"] <= 2 * notes["false windows before"]
+
+
+def test_positives_that_it_knows_leave_every_decision_as_it_was(train):
+    old, rings = train(), marks(300, seed=4)
+    known = rings[reference.evaluate(old, rings).accepted]
+    new = extend_cascade(old, known, textures(4, 60, 60), **QUICK)
+    patches = np.concatenate([textures(3000, seed=3), marks(500, strength=0.2)])
+    assert np.array_equal(*(reference.evaluate(model, patches).accepted for model in (old, new)))
+
+
+def test_mistakes_are_named(train):
+    old, data = train(stages=1), (marks(50), textures(4, 60, 60))
+    with pytest.raises(Error, match="takes table columns"):
+        extend_cascade(Model(Columns(2), Sum(())), *data)
+    with pytest.raises(Error, match="strategy has no effect"):
+        extend_cascade(old, *data, strategy="bdc")
+    with pytest.raises(Error, match="only LBP"):
+        extend_cascade(
+            replace(old, input=replace(old.input, min_deviation=None)), *data, features="haar"
+        )
