@@ -29,7 +29,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "labels": model.output.labels,
         "window": source if isinstance(source, Window) else None,
         "columns": source if isinstance(source, Columns) else None,
-        "vector": bool(plan.filter),
+        "vector": bool(plan.filter or plan.batch),
     }
 
 

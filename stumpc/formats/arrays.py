@@ -35,11 +35,18 @@ def as_samples(model_input: Window | Columns, X: Any) -> NDArray[Any]:
             return X
         if X.shape == shape and flags.aligned:
             return X[None]
-    if hasattr(X, "toarray"):
-        raise Error("sparse matrices are not supported; pass X.toarray(), with NaN where missing")
     with np.errstate(over="ignore"):
         found = _rows(model_input, X) if isinstance(model_input, Columns) else _patches(shape, X)
         return np.require(found, dtype, ("C", "A"))
+
+
+def as_rows(columns: Columns, X: Any) -> NDArray[Any]:
+    """Aligned float32 or float64 rows (N, count). An array of either is never copied."""
+    with np.errstate(over="ignore"):
+        rows = _rows(columns, X)
+        if rows.dtype in _DTYPES.values() and rows.flags.aligned:
+            return rows
+        return rows.astype(columns.precision)
 
 
 def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:
@@ -144,6 +151,8 @@ def _numbers(column: NDArray[Any], categories: Sequence[Label]) -> NDArray[Any] 
 
 
 def _array(X: Any) -> NDArray[Any]:
+    if hasattr(X, "toarray"):
+        raise Error("sparse matrices are not supported; pass X.toarray(), with NaN where missing")
     if hasattr(X, "filled"):  # a masked array
         return np.asarray(X.astype(np.float64).filled(np.nan))
     try:

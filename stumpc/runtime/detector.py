@@ -1,5 +1,7 @@
 """A built model, as Python sees it."""
 
+import math
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -7,19 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.arrays import as_samples
+from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, write_atomically
 from stumpc.formats.images import ImageLike, pixels
-from stumpc.model import Window
+from stumpc.model import Columns, Window
 from stumpc.model.reference import Outcome
 from stumpc.runtime.description import read_description
 from stumpc.runtime.library import Library, ffi, open_saved
+from stumpc.runtime.rows import classify_rows
 from stumpc.runtime.scan import Detections, Scan, Size
 from stumpc.runtime.threads import scratch
 
 __all__ = ["Detections", "Detector", "load"]
 
 _TO_DECIDE, _TO_COUNT, _TO_SCORE = range(3)
+_RESULTS = np.dtype("u1"), np.dtype("i8"), np.dtype("f8")
+_LARGEST_EXPONENT = 709.0
+_fill_pair: Any = struct.Struct("dd").pack_into  # quicker than NumPy's indexing
 
 
 class Detector:
@@ -29,6 +35,12 @@ class Detector:
         self._library, self._saved_form = library, saved_form
         self.name, self.input, self.output = read_description(library.description)
         self.classes_ = np.array(self.output.labels)
+        self._row_shapes: tuple[tuple[int, ...], ...] = ()
+        if isinstance(self.input, Columns):
+            self._row_shapes = (1, self.input.count), (self.input.count,)
+            self._row_type = np.dtype(self.input.precision)
+            self._classify_row = library.calls.classify_row
+            self._one_label = self.classes_[:1], self.classes_[1:]
 
     def __repr__(self) -> str:
         return f"Detector({self.name!r}, {self.input})"
@@ -81,25 +93,33 @@ class Detector:
             raise Error(f"the model {self.name!r} classifies table rows and cannot scan an image")
         return self.input
 
-    def predict(self, X: object) -> NDArray[Any]:
-        """The label of each row or patch."""
-        return self.classes_.take(self._classify(X, _TO_DECIDE, "u1"))
+    def predict(self, X: object, *, threads: int | None = None) -> NDArray[Any]:
+        """The label of each row or patch. Large batches of rows are shared among threads."""
+        if (accepted := self._one_row(X, _TO_DECIDE)) is not None:
+            return self._one_label[accepted > 0].copy()
+        return self.classes_.take(self._classify(X, _TO_DECIDE, threads))
 
-    def decision_function(self, X: object) -> NDArray[np.float64]:
+    def decision_function(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
         """The score of each row or patch, which is at least 0 for the second class."""
-        return self._classify(X, _TO_SCORE, "f8")
+        if (score := self._one_row(X, _TO_SCORE)) is not None:
+            return np.array([score])
+        return self._classify(X, _TO_SCORE, threads)
 
-    def predict_proba(self, X: object) -> NDArray[np.float64]:
+    def predict_proba(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
         """The chance of each class, as (N, 2)."""
-        log_odds = self.output.link_scale * self.decision_function(X)
-        return np.exp(-np.logaddexp(0, np.stack([log_odds, -log_odds], axis=1)))
+        if (score := self._one_row(X, _TO_SCORE)) is None:
+            return _chances(self.output.link_scale * self._classify(X, _TO_SCORE, threads))
+        odds = math.exp(min(self.output.link_scale * score, _LARGEST_EXPONENT))
+        chances = np.empty((1, 2))
+        _fill_pair(chances, 0, 1 / (1 + odds), odds / (1 + odds))
+        return chances
 
     def path_lengths(self, X: object) -> NDArray[np.int64]:
         """The number of tests on the model's way to each decision."""
-        return self._classify(X, _TO_COUNT, "i8")
+        return self._classify(X, _TO_COUNT)
 
     def outcome(self, X: object) -> Outcome:
-        accepted = self._classify(X, _TO_DECIDE, "u1").view(bool)
+        accepted = self._classify(X, _TO_DECIDE).view(bool)
         return Outcome(accepted, self.decision_function(X), self.path_lengths(X))
 
     def save(self, path: PathLike) -> None:
@@ -108,17 +128,35 @@ class Detector:
             raise Error("this detector reads its model at run time; compile the model to save it")
         write_atomically(path, self._saved_form())
 
-    def _classify(self, X: object, why: int, dtype: str) -> NDArray[Any]:
-        samples, calls = as_samples(self.input, X), self._library.calls
-        result = np.empty(len(samples), dtype)
-        workspace = (
-            ffi.from_buffer(scratch(calls.workspace_bytes)) if calls.workspace_bytes else ffi.NULL
-        )
-        calls.classify(
-            self._library.tables, ffi.from_buffer(samples), len(samples), why, workspace,
-            ffi.from_buffer(result),
-        )  # fmt: skip
+    def _one_row(self, X: Any, why: int) -> float | None:
+        """The result for an array of one row, which skips all that a batch needs; else None."""
+        if type(X) is not np.ndarray or X.shape not in self._row_shapes:
+            return None
+        row = X if X.dtype is self._row_type else as_samples(self.input, X)
+        result: float = self._classify_row(self._library.tables, row.tobytes(), why)
         return result
+
+    def _classify(self, X: object, why: int, threads: int | None = None) -> NDArray[Any]:
+        if isinstance(self.input, Columns) and why != _TO_COUNT:
+            rows = as_rows(self.input, X)
+            results = np.empty(len(rows), _RESULTS[why])
+            classify_rows(self._library, rows, why, results, threads)
+            return results
+        samples, calls = as_samples(self.input, X), self._library.calls
+        results = np.empty(len(samples), _RESULTS[why])
+        calls.classify(
+            self._library.tables, ffi.from_buffer(samples), len(samples), why,
+            ffi.from_buffer(scratch(calls.workspace_bytes)), ffi.from_buffer(results),
+        )  # fmt: skip
+        return results
+
+
+def _chances(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    odds = np.exp(np.minimum(log_odds, _LARGEST_EXPONENT, out=log_odds), out=log_odds)
+    chances, whole = np.empty((len(odds), 2)), odds + 1
+    np.divide(1, whole, out=chances[:, 0])
+    np.divide(odds, whole, out=chances[:, 1])
+    return chances
 
 
 def load(path: PathLike) -> Detector:

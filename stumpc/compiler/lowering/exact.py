@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any as Anything
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stumpc.compiler.lowering.corners import is_whole
 from stumpc.compiler.lowering.layout import Layout
-from stumpc.compiler.lowering.table import Table
+from stumpc.compiler.lowering.table import Table, records
 from stumpc.model import (
     All,
     Any,
@@ -88,14 +86,14 @@ class ExactTables:
         rules = [tuple(vars(row).values()) for row in self.rules]
         node = (self.precision, index, (index, 2), "u1", "u1")
         return [
-            Table("rules", "rule_row", _records(rules, "f8", "f8", *[index] * 8)),
+            Table("rules", "rule_row", records(rules, "f8", "f8", *[index] * 8)),
             Table("terms", "index_type", np.array(self.terms, index)),
-            Table("nodes", "node_row", _records(self.nodes, *node)),
+            Table("nodes", "node_row", records(self.nodes, *node)),
             Table("leaves", "leaf_type", np.array(self.leaves, types["leaf"])),
-            Table("rects", "rect_row", _records(self.rects, *[offset] * 3, types["weight"])),
+            Table("rects", "rect_row", records(self.rects, *[offset] * 3, types["weight"])),
             Table("sets", "uint32_t", np.array(self.sets, "u4")),
             Table("bounds", "double", np.array(self.bounds, "f8")),
-            Table("ends", "end_row", _records(self.ends, "f8", "f8", "i4")),
+            Table("ends", "end_row", records(self.ends, "f8", "f8", "i4")),
         ]
 
     def _add_rule(self, rule: Rule, row: RuleRow, ceilings: tuple[float, ...] = ()) -> None:
@@ -173,7 +171,7 @@ class ExactTables:
             self.sets += self.features[feature], len(words), *words
             return 0.0, len(self.sets) - len(words) - 2, _SET
         kind = len(feature.rects) if isinstance(feature, Haar) else _COLUMN
-        return _round_up(test.threshold, self.precision), self.features[feature], kind
+        return round_up(test.threshold, self.precision), self.features[feature], kind
 
     def _add_feature(self, feature: Feature) -> int:
         if isinstance(feature, Column):
@@ -187,7 +185,7 @@ class ExactTables:
         return len(self.rects) - len(rects)
 
 
-def _round_up(threshold: float, precision: str) -> float:
+def round_up(threshold: float, precision: str) -> float:
     """The threshold of this precision that the same values of this precision are below."""
     if precision == "float64":
         return threshold
@@ -201,8 +199,3 @@ def _round_up(threshold: float, precision: str) -> float:
 def _bits(members: Iterable[int], size: int) -> list[int]:
     bits = sum(1 << member for member in members)
     return [bits >> shift & 0xFFFFFFFF for shift in range(0, size, 32)]
-
-
-def _records(rows: list[Anything], *fields: object) -> NDArray[np.void]:
-    names = [f"f{index}" for index in range(len(fields))]
-    return np.array(rows, np.dtype(list(zip(names, fields, strict=True)), align=True))

@@ -4,6 +4,7 @@ import math
 import typing
 from dataclasses import dataclass, field
 
+from stumpc.compiler.lowering.batch import Batch, lower_batch
 from stumpc.compiler.lowering.code import MOST_SLOTS, ROLES
 from stumpc.compiler.lowering.exact import ExactTables
 from stumpc.compiler.lowering.filter import MOST_CHUNKS, MOST_STATIONS, Filter
@@ -28,6 +29,7 @@ class Plan:
     types: dict[str, str]
     exact: list[Table]
     filter: list[Table] = field(default_factory=list)
+    batch: list[Table] = field(default_factory=list)
     unrolled: list[Unrolled] = field(default_factory=list)
 
 
@@ -39,7 +41,9 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
     exact = ExactTables(model.rule, layout, precision)
     budget = _UNROLLED_WINDOW_NODES if layout else _UNROLLED_ROW_NODES
     branches = shape == "branches"
-    unrolled = unroll(exact, 0 if interpreted else math.inf if branches else budget, branches)
+    quick_rows = isinstance(source, Columns) and shape in ("auto", "vector") and not interpreted
+    nodes = 0 if interpreted else math.inf if branches else budget
+    unrolled = unroll(exact, nodes, branches, quick_rows)
     types = _WIDEST_TYPES if interpreted else exact.narrowest_types()
     plan = Plan(
         {name: int(used or interpreted) for name, used in _rules_used(model).items()},
@@ -48,8 +52,10 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
         unrolled=unrolled,
     )
     if isinstance(source, Columns):
-        plan.constants["COLUMNS"] = source.count
+        plan.constants |= {"COLUMNS": source.count, "HAS_SETS": int(interpreted or any(exact.sets))}
         plan.types["column"] = C_TYPES[precision]
+        if quick_rows and (batch := lower_batch(model.rule, source)):
+            _add_batch(plan, batch)
     elif layout:
         plan.constants |= _window_constants(layout, exact, types)
         if shape in ("auto", "vector"):
@@ -68,6 +74,12 @@ def _rules_used(model: Model) -> dict[str, bool]:
         "HAS_TREE": SuperTree in kinds,
         "HAS_SCREEN": Screen in kinds,
     }
+
+
+def _add_batch(plan: Plan, lowered: Batch) -> None:
+    plan.constants |= lowered.constants()
+    plan.types |= lowered.types()
+    plan.batch = lowered.tables()
 
 
 def _window_constants(

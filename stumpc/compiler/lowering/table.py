@@ -18,7 +18,7 @@ _PER_LINE = 8
 def literal(value: float, precision: str = "float64") -> str:
     """A C constant that reads back as exactly this value."""
     if math.isinf(value):
-        return "INFINITY" if value > 0 else "-INFINITY"
+        return "INFINITY" if value > 0 else "MINUS_INFINITY"
     return f"{np.float32(value)!s}f" if precision == "float32" else repr(float(value))
 
 
@@ -39,6 +39,12 @@ class Table:
         starts = starts or list(range(0, len(cells), per_line))
         for start, end in zip(starts, [*starts[1:], len(cells)], strict=True):
             yield ", ".join(cells[start:end]) + ","
+
+
+def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
+    """Rows laid out as C lays out a structure with these fields."""
+    names = [f"f{index}" for index in range(len(fields))]
+    return np.array(rows, np.dtype(list(zip(names, fields, strict=True)), align=True))
 
 
 def _cells(values: NDArray[Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """Choose the rules to write out as code, and describe them for `templates/branches.c.j2`."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from stumpc.compiler.lowering.corners import is_whole, merged_corners
@@ -10,6 +11,8 @@ from stumpc.model import Column, Graph, Haar, Less, OpenEnd, Sum, SuperTree, Tes
 
 # A test that branches unpredictably costs about this many that do not.
 _BRANCH_COST = 8
+_ROW_BRANCH_COST = 5  # beside a plain test on a row, which waits for the addition before it
+_FEWEST_WALKED = 8
 
 
 class Condition(NamedTuple):
@@ -45,7 +48,10 @@ class Term(NamedTuple):
 
 
 class Unrolled(NamedTuple):
-    """A super tree's graph, or a sum: all of it or, with `rest`, its first terms."""
+    """A super tree's graph, or a sum: all of it or, with `rest`, its first terms.
+
+    With no terms, it is the sum in row `walked` of the rules, which `rows/walk.h` runs.
+    """
 
     terms: list[Term]
     is_tree: bool = False
@@ -53,20 +59,25 @@ class Unrolled(NamedTuple):
     bias: str = ""
     threshold: str = ""
     rest: bool = False
+    walked: int = 0
 
 
-def unroll(tables: ExactTables, budget: float, always_branch: bool) -> list[Unrolled]:
+def unroll(tables: ExactTables, budget: float, always_branch: bool, walks: bool) -> list[Unrolled]:
     """Write out rules, in the order that they run, up to a budget of nodes; mark their rows."""
     written = []
     for rule, row, ceilings in tables.placed:
         if isinstance(rule, SuperTree):
-            row.pays = always_branch or _pays(rule)
+            row.pays = always_branch or (_pays if tables.layout else _always_pays)(rule)
             size = len(rule.tree.nodes)
             if not (row.pays and 0 < size <= budget):
                 continue
             first_end = tables.starts[id(rule.tree)][1]
             leaves = [str(first_end + index) for index in range(len(rule.tree.leaves))]
             written.append(Unrolled([Term(_branches(tables, rule.tree, leaves))], is_tree=True))
+        elif walks and _is_walked(rule, ceilings):
+            size = 0
+            place = next(index for index, other in enumerate(tables.rules) if other is row)
+            written.append(Unrolled([], walked=place))
         else:
             count = size = 0
             for term in rule.terms:
@@ -79,6 +90,12 @@ def unroll(tables: ExactTables, budget: float, always_branch: bool) -> list[Unro
         row.unrolled = len(written)
         budget -= size
     return written
+
+
+def _is_walked(rule: Sum, ceilings: tuple[float, ...]) -> bool:
+    """Stumps need no branch anyway, and a few trees leave the CPU nothing to overlap."""
+    trees = sum(len(term.nodes) > 1 for term in rule.terms)
+    return not rule.floors and not ceilings and trees >= max(_FEWEST_WALKED, len(rule.terms) / 4)
 
 
 def _pays(rule: SuperTree) -> bool:
@@ -95,15 +112,37 @@ def _pays(rule: SuperTree) -> bool:
     )
 
 
+def _always_pays(rule: SuperTree) -> bool:
+    """Is the tree quicker than the plain sum even by its longest way? Rows come in any mix."""
+    terms = [_longest(term, [0] * len(term.leaves)) for term in rule.tail]
+    ends = [
+        sum(terms) - sum(terms[index] for index in end.settled) + len(terms) / _ROW_BRANCH_COST
+        if isinstance(end, OpenEnd)
+        else 0
+        for end in rule.tree.leaves
+    ]
+    return _ROW_BRANCH_COST * _longest(rule.tree, ends) < sum(map(_depth, rule.original.terms))
+
+
+def _longest(graph: Graph[object], leaf_costs: list[float]) -> float:
+    return _cost(graph, lambda yes, no: 1 + max(yes, no), leaf_costs)
+
+
 def _depth(graph: Graph[float]) -> float:
     return _expected(graph, 1, [0] * len(graph.leaves))
 
 
 def _expected(graph: Graph[object], node_cost: float, leaf_costs: list[float]) -> float:
+    return _cost(graph, lambda yes, no: node_cost + (yes + no) / 2, leaf_costs)
+
+
+def _cost(
+    graph: Graph[object], of_node: Callable[[float, float], float], leaf_costs: list[float]
+) -> float:
     costs = [0.0] * len(graph.nodes) + leaf_costs[::-1]  # so that index ~i is leaf i
     for index in reversed(range(len(graph.nodes))):
         _, yes, no = graph.nodes[index]
-        costs[index] = node_cost + (costs[yes] + costs[no]) / 2
+        costs[index] = of_node(costs[yes], costs[no])
     return costs[0 if graph.nodes else ~0]
 
 

@@ -6,7 +6,7 @@ static inline int answer(const exact_tables *model, const node_row *node, sample
 {
     const uint32_t *set;
     column_type value;
-    if (node->kind == TEST_COLUMN) {
+    if (!HAS_SETS || node->kind == TEST_COLUMN) {
         value = row[node->feature];
         return (value < node->threshold) | (node->missing & (value != value));
     }

@@ -14,4 +14,8 @@ typedef struct {
     void (*cut_patches)(const void *image, const void *levels, const void *hits, size_t count,
                         void *patches);
     void (*make_grey)(const void *image, ptrdiff_t pixel_stride, ptrdiff_t channel_stride, void *grey);
+    double (*classify_row)(const void *const *tables, const char *row, int why);
+    void (*classify_rows)(const void *const *tables, uintptr_t first, size_t count,
+                          ptrdiff_t row_stride, ptrdiff_t column_stride, size_t cell_bytes, int why,
+                          void *workspace, void *results);
 } stumpc_interface;

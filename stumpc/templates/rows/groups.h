@@ -1,0 +1,96 @@
+/* ---- Vectors across rows -------------------------------------------------------------------
+ *
+ * A group has as many rows as a vector has bytes, so its values or totals fill several vectors.
+ * Every row's leaves are added in the model's own order and precision.
+ */
+
+#define GROUP_ROWS VECTOR_BYTES
+#define EACH(i, count) UNROLLED for (i = 0; i < count; i++)
+
+typedef value_type value_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef value_bits_type value_bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef total_type total_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
+
+enum {
+    VALUE_VECTORS = sizeof(value_type), VALUE_LANES = GROUP_ROWS / VALUE_VECTORS,
+    TOTAL_VECTORS = sizeof(total_type), TOTAL_LANES = GROUP_ROWS / TOTAL_VECTORS
+};
+
+typedef column_type column_vec __attribute__((vector_size(VALUE_LANES * sizeof(column_type))));
+
+INLINE total_vec in_every_lane(total_type value) { return value - (total_vec){0}; }
+
+INLINE void load_cells(const char *cell, ptrdiff_t stride, size_t cell_bytes, value_vec *values)
+{
+    int k, j;
+    EACH(k, VALUE_VECTORS) {
+        column_vec lanes = {0};
+        EACH(j, VALUE_LANES)
+            lanes[j] = cell_value(cell + j * stride, cell_bytes);
+        if (cell_bytes > sizeof(column_type) && sizeof(value_type) > sizeof(column_type))
+            __asm__("" : "+m"(lanes)); /* or gcc 12 drops the rounding to float */
+        values[k] = __builtin_convertvector(lanes, value_vec);
+        cell += VALUE_LANES * stride;
+        __asm__("" : "+r"(cell)); /* or the compiler keeps every row's offset on the stack */
+    }
+}
+
+/* One column of the group that starts at `row`. Each layout gets code of its own. */
+INLINE void load_column(row_batch rows, size_t row, int32_t column, value_vec *values)
+{
+    const size_t own = sizeof(column_type), other = sizeof(float) + sizeof(double) - own;
+    const char *cell = cell_at(&rows, row, column);
+    int line;
+    if (rows.row_stride != (ptrdiff_t)rows.cell_bytes) {
+        if (rows.cell_bytes == own)
+            load_cells(cell, rows.row_stride, own, values);
+        else
+            load_cells(cell, rows.row_stride, other, values);
+        return;
+    }
+    EACH(line, (int)(GROUP_ROWS * own / 64))
+        __builtin_prefetch((const void *)((uintptr_t)cell + 2 * GROUP_ROWS * own + 64 * (size_t)line));
+    if (rows.cell_bytes == own)
+        load_cells(cell, (ptrdiff_t)own, own, values);
+    else
+        load_cells(cell, (ptrdiff_t)other, other, values);
+}
+
+/* Rows that lie one after another are fetched a little with each term, a block ahead of use. */
+#define FETCHES ((FETCHED_BYTES * GROUP_ROWS / 64 + TERM_COUNT - 1) / TERM_COUNT)
+
+typedef struct {
+    uintptr_t next, step;
+} fetcher;
+
+INLINE fetcher fetch_from(const row_batch *rows, size_t row)
+{
+    const ptrdiff_t stride = rows->row_stride;
+    const int in_order = stride >= rows->column_stride && stride <= (ptrdiff_t)(2 * COLUMNS * rows->cell_bytes);
+    const fetcher ahead = {
+        (uintptr_t)rows->first + row * (uintptr_t)stride,
+        in_order && stride > 0 ? (uintptr_t)stride * GROUP_ROWS / (TERM_COUNT * FETCHES + !FETCHES) : 0
+    };
+    return ahead;
+}
+
+INLINE void fetch_some(fetcher *ahead)
+{
+    int i;
+    EACH(i, FETCHES)
+        __builtin_prefetch((const void *)ahead->next, 0, 2), ahead->next += ahead->step;
+}
+
+/* The last group steps back, so that it ends with the last row. */
+INLINE size_t group_start(const row_batch *rows, size_t row)
+{
+    return row + GROUP_ROWS < rows->count ? row : rows->count - GROUP_ROWS;
+}
+
+INLINE void report_total(double total, size_t row, uint8_t *accepted, double *scores)
+{
+    if (accepted)
+        accepted[row] = total >= SUM_THRESHOLD;
+    if (scores)
+        scores[row] = total - SUM_THRESHOLD;
+}
