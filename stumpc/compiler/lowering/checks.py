@@ -13,6 +13,7 @@ from stumpc.model import All, Any, Graph, NoisyOr, Rule, Screen, Sum, SuperTree
 from stumpc.model.reference import CERTAIN
 
 MOST_PENALTY = 65534
+_MOST_PROOFS = 64
 _FEWEST_NODES = 4  # between two floors that are checked
 
 
@@ -42,6 +43,28 @@ def steps(rule: Rule) -> list[Step]:
             return steps(rule.original)
         case Screen():
             return _screen(rule)
+
+
+def proofs(rule: Rule) -> list[Step]:
+    """For each stage of a cascade, a step that only windows which the stage accepts can fail.
+
+    The last stage has none, since its exact total is the score.
+    """
+    while isinstance(rule, Screen):
+        rule = rule.original
+    if not isinstance(rule, All):
+        return []
+    found = [_proof(stage) for stage in rule.rules[:-1][:_MOST_PROOFS]]
+    return found if any(check.terms for step in found for check in step) else []
+
+
+def _proof(rule: Rule) -> Step:
+    if isinstance(rule, SuperTree):
+        return _proof(rule.original)
+    if not isinstance(rule, Sum) or rule.floors:
+        return [Check([], MOST_PENALTY)]
+    terms = tuple(Graph(term.nodes, tuple(-leaf for leaf in term.leaves)) for term in rule.terms)
+    return _checks(replace(rule, terms=terms, bias=-rule.bias, threshold=-rule.threshold))
 
 
 def _screen(rule: Screen) -> list[Step]:

@@ -1,83 +1,106 @@
 """Lay out the vector filter: where windows change from bands to batches, and the tables of both."""
 
-from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, count
+from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.compiler.lowering.checks import steps
+from stumpc.compiler.lowering.checks import proofs, steps
 from stumpc.compiler.lowering.code import StepCode, write_step
 from stumpc.compiler.lowering.layout import Layout
-from stumpc.compiler.lowering.shapes import Corner, Word
+from stumpc.compiler.lowering.shapes import Corner
 from stumpc.compiler.lowering.table import Table
 from stumpc.model import Rule
 
 MOST_STATIONS = 32
 MOST_CHUNKS = 2048
-_CHUNK = 8  # corners that are transposed together
+_WIDTHS = (8, 4, 2)  # of the chunks of corners that are transposed together
 _CHUNK_COST, _SEATING_COST = 12, 250  # in the cycles that shapes count in
-_BANDS_END = 128  # of 256 lanes: no window stays in a band past a station that takes so many
+_MOST_LEAVING = 120  # of 256 lanes, where transposing costs nothing beside the work ahead
+_BANDS_END = 88  # of 256 lanes: no window stays in a band past a station that takes so many
+
+
+class _Chunk(NamedTuple):
+    width: int
+    first: Corner
 
 
 class Filter:
     def __init__(self, rule: Rule, layout: Layout) -> None:
         self.layout = layout
         self.steps = [write_step(step, layout.window) for step in steps(rule)]
-        self.chunks, self.cells = _cover(self.steps[1:])
+        self.proofs = [write_step(step, layout.window) for step in proofs(rule)]
+        self.chunks, self.cells = _cover(self.steps[1:] + self.proofs)
         transposing = _SEATING_COST + _CHUNK_COST * len(self.chunks)
         self.leave = _leaving_shares([step.cost for step in self.steps], transposing)
-        if len(self.chunks) > MOST_CHUNKS or not any(self.leave):
-            self.chunks, self.leave = [], [0] * len(self.steps)
+        if len(self.chunks) > MOST_CHUNKS:
+            self.leave, self.proofs = [0] * len(self.steps), []
+        if not (any(self.leave) or self.proofs):
+            self.chunks = []
 
     def needs(self) -> dict[str, int]:
         """The constants that size the filter's memory and choose its loops."""
+        written = self.steps + self.proofs
         return {
+            "BAND_WORDS": 1 << max(self._band_words().bit_length(), 16),
             "BATCH_CHUNKS": max(len(self.chunks), 1),
-            "STATIONS": max(sum(map(bool, self.leave)), 1),
-            "SLOTS": max((step.slots for step in self.steps), default=1),
-            "KINDS_OF_RUN": sum({1 << kind for step in self.steps for kind in step.kinds}),
+            "STATIONS": sum(map(bool, self.leave)) + 1,
+            "SLOTS": max((step.slots for step in written), default=1),
+            "KINDS_OF_RUN": sum({1 << kind for step in written for kind in step.kinds}),
         }
 
     def tables(self) -> list[Table]:
-        starts = accumulate((sum(map(len, step.lines)) for step in self.steps), initial=0)
-        stations = np.where(self.leave, np.cumsum(np.array(self.leave) > 0) - 1, -1)
-        rows = [*zip(starts, stations, self.leave, strict=False), (-1, -1, 0)]
-        banded = next((i for i, share in enumerate(self.leave) if share >= _BANDS_END), None)
-        batched = self.steps if self.chunks else []
+        lines = [line for step in self.steps + self.proofs for line in step.lines]
+        words = [word for line in lines for word in line]
+        code = [word if isinstance(word, int) else 4 * self.cells.get(word, 0) for word in words]
+        banded = words[: self._band_words()]
+        corners = [(at, *word) for at, word in enumerate(banded) if isinstance(word, Corner)]
+        line_starts = list(accumulate(map(len, lines), initial=0))
         return [
-            Table("steps", "step_row", np.array(rows, "i4,i4,i4")),
-            _code("adjacent", self.steps[:banded], self._adjacent),
-            _code("alternate", self.steps[:banded], self._alternate),
-            _code("transposed", batched, lambda corner: self.cells.get(corner, 0)),
-            Table("chunks", "int32_t", np.array([*map(self._adjacent, self.chunks), -1], "i4")),
-        ]
+            Table("steps", "step_row", np.array(self._step_rows(), "i4,i4,i4")),
+            Table("code", "uint32_t", np.array(code, "u4"), line_starts),
+            Table("band_size", "int32_t", np.array([len(banded), len(corners)], "i4")),
+            Table(
+                "corners", "corner_row", np.array(corners, np.dtype("u4,u2,u2,u2", align=True)),
+                range(0, len(corners), 5),
+            ),
+            Table("chunks", "int32_t", np.array(self._chunk_lists(), "i4")),
+        ]  # fmt: skip
 
-    def _adjacent(self, corner: Corner) -> int:
-        x, y, tilted = corner
-        return 2 * (tilted * self.layout.tile_plane + y * self.layout.tile_stride + x)
+    def _band_words(self) -> int:
+        end = next((i for i, share in enumerate(self.leave) if share >= _BANDS_END), None)
+        return sum(len(line) for step in self.steps[:end] for line in step.lines)
 
-    def _alternate(self, corner: Corner) -> int:
-        x, y, tilted = corner
-        return self._adjacent(Corner(x // 2 + x % 2 * self.layout.tile_stride // 2, y, tilted))
+    def _step_rows(self) -> list[tuple[int, int, int]]:
+        sizes = (sum(map(len, step.lines)) for step in self.steps + self.proofs)
+        starts, stations = accumulate(sizes, initial=0), count()
+        rows = [(next(starts), next(stations) if share else -1, share) for share in self.leave]
+        rows.append((-1, next(stations) if self.proofs else -1, 0))
+        return [*rows, *((next(starts), -1, 0) for _ in self.proofs), (-1, -1, 0)]
+
+    def _chunk_lists(self) -> list[int]:
+        offsets = []
+        for wanted in _WIDTHS:
+            firsts = (first for width, first in self.chunks if width == wanted)
+            offsets += [*(2 * self.layout.tile_offset(*first) for first in firsts), -1]
+        return offsets
 
 
-def _code(name: str, written: list[StepCode], address: Callable[[Corner], int]) -> Table:
-    lines: list[list[Word]] = [line for step in written for line in step.lines]
-    words = [word if isinstance(word, int) else address(word) for line in lines for word in line]
-    starts = list(accumulate(map(len, lines), initial=0))
-    return Table(name, "uint32_t", np.array(words, "u4"), starts)
-
-
-def _cover(written: list[StepCode]) -> tuple[list[Corner], dict[Corner, int]]:
-    """The fewest chunks that hold every corner, and each corner's place among them."""
+def _cover(written: list[StepCode]) -> tuple[list[_Chunk], dict[Corner, int]]:
+    """The fewest chunks that hold every corner, widest first, and each corner's place in them."""
     used = {w for step in written for line in step.lines for w in line if isinstance(w, Corner)}
-    chunks: list[Corner] = []
-    cells = {}
+    runs: list[list[Corner]] = []
     for corner in sorted(used, key=lambda corner: corner[::-1]):
-        if not chunks or chunks[-1][1:] != corner[1:] or corner.x >= chunks[-1].x + _CHUNK:
-            chunks.append(corner)
-        cells[corner] = _CHUNK * (len(chunks) - 1) + corner.x - chunks[-1].x
-    return chunks, cells
+        if not runs or runs[-1][0][1:] != corner[1:] or corner.x >= runs[-1][0].x + _WIDTHS[0]:
+            runs.append([])
+        runs[-1].append(corner)
+    chunks = [
+        _Chunk(min(width for width in _WIDTHS if width > run[-1].x - run[0].x), run[0])
+        for run in runs
+    ]
+    chunks.sort(key=lambda chunk: -chunk.width)
+    cells = (first._replace(x=first.x + i) for width, first in chunks for i in range(width))
+    return chunks, {corner: place for place, corner in enumerate(cells)}
 
 
 def _leaving_shares(costs: list[float], transposing: float) -> list[int]:
@@ -90,11 +113,8 @@ def _leaving_shares(costs: list[float], transposing: float) -> list[int]:
     ahead = np.cumsum((costs * spent**-1.5)[::-1])[::-1] * spent**1.5
     shares, last = [0] * len(costs), 100.0
     for index in range(1, len(costs)):
-        share = int(LEAVE * ahead[index] / (ahead[index] + transposing))
-        far_enough = spent[index] - last >= max(transposing / 16, last / 6)
-        if share >= 16 and far_enough and np.count_nonzero(shares) < MOST_STATIONS:
+        share = int(_MOST_LEAVING * ahead[index] / (ahead[index] + transposing))
+        far_enough = spent[index] - last >= max(transposing / 24, last / 6)
+        if share >= 16 and far_enough and np.count_nonzero(shares) < MOST_STATIONS - 1:
             shares[index], last = share, spent[index]
     return shares
-
-
-LEAVE = 200

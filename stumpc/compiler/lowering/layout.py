@@ -31,9 +31,8 @@ class Layout:
         unit = 2 * WIDEST_VECTOR
         return -(-(self.tile_columns + self.window.width) // unit) * unit
 
-    @property
-    def tile_plane(self) -> int:
-        return self.tile_stride * (self.tile_rows + self.window.height)
+    def tile_offset(self, x: int, y: int, tilted: bool) -> int:
+        return (tilted * (self.tile_rows + self.window.height) + y) * self.tile_stride + x
 
     def block_offset(self, x: int, y: int, tilted: bool) -> int:
         return tilted * self.block_plane + y * self.block_stride + x

@@ -1,6 +1,8 @@
 """Lower a test to one of the shapes that `templates/vector/kernel.h` evaluates in 16 bits."""
 
 import math
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from stumpc.compiler.lowering.corners import area, is_whole, magnitude, merged_corners, reach
@@ -47,6 +49,7 @@ def deviation_error(window: Window) -> float:
     return 1 - math.sqrt(max(1 - variance_error / least**2, 0.1)) + 0.51 / (256 * least) + 1e-6
 
 
+@lru_cache(maxsize=1 << 15)
 def shape(test: Test, window: Window) -> Shaped | None:
     """None means that the feature is too large to be worth filtering by."""
     if isinstance(test, InSet):
@@ -97,7 +100,11 @@ def _merged(feature: Haar, bar: float, slack: float) -> Shaped | None:
 
 def _pieces(feature: Haar, size: float, bar: float, slack: float) -> Shaped | None:
     """Each piece's sum fits 16 bits, and is scaled down until their total does too."""
-    pieces = [piece for rect in feature.rects for piece in _cut(rect, feature.tilted)]
+    layouts = [feature.rects] if feature.tilted else [feature.rects, _disjoint(feature.rects)]
+    pieces = min(
+        ([piece for rect in rects for piece in _cut(rect, feature.tilted)] for rects in layouts),
+        key=len,
+    )
     if len(pieces) > _MOST_PIECES:
         return None
     heaviest = max((abs(piece.weight) for piece in pieces), default=0)
@@ -115,16 +122,34 @@ def _pieces(feature: Haar, size: float, bar: float, slack: float) -> Shaped | No
         blur += abs(weight - piece.weight * 65536 / unit)
     low, high = _factors(bar / unit, slack / unit)
     allowances = twice(-math.ceil(blur + len(pieces))), twice(math.ceil(blur))
-    cost = 2 + 3 * len(pieces)
+    cost = 2 + 2.5 * len(pieces)
     return Shaped(PIECES, words, cost, False, (low, allowances[0]), (high, allowances[1]))
+
+
+def _disjoint(rects: tuple[Rect, ...]) -> tuple[Rect, ...]:
+    """The same pixel weights, by upright rectangles that do not overlap."""
+    xs = sorted({x for rect in rects for x in (rect.x, rect.x + rect.width)})
+    ys = sorted({y for rect in rects for y in (rect.y, rect.y + rect.height)})
+
+    def weight(x: int, y: int) -> float:
+        return sum(r.weight for r in rects if 0 <= x - r.x < r.width and 0 <= y - r.y < r.height)
+
+    return tuple(
+        Rect(left, top, right - left, bottom - top, weight(left, top))
+        for left, right in pairwise(xs)
+        for top, bottom in pairwise(ys)
+    )
 
 
 def _cut(rect: Rect, tilted: bool) -> list[Rect]:
     if not area(rect, tilted) or not rect.weight:
         return []
     most = _PIECE_PIXELS // (2 if tilted else 1)
-    across = min(rect.width, most)
-    down = most // across
+    widths = {-(-rect.width // parts) for parts in range(1, rect.width + 1)}
+    across, down = min(
+        ((width, most // width) for width in sorted(widths) if width <= most),
+        key=lambda size: -(-rect.width // size[0]) * -(-rect.height // size[1]),
+    )
     return [
         Rect(
             rect.x + u - tilted * v, rect.y + v + tilted * u,
@@ -142,13 +167,13 @@ def _corners(rect: Rect, tilted: bool) -> list[Word]:
 
 
 def _lbp(feature: Lbp, members: frozenset[int]) -> Shaped:
-    bits = sum(1 << member for member in members)
-    halves = bits >> 128 | ((bits ^ bits >> 128) & (2**128 - 1)) << 128
+    upper, lower = divmod(sum(1 << (255 - member) for member in members), 2**128)
+    halves = lower | (lower ^ upper) << 128
     table = [halves >> shift & 0xFFFFFFFF for shift in range(0, 256, 32)]
     words: list[Word]
     if feature.width * feature.height <= _PIECE_PIXELS:
         words = [Corner(*feature.cell(x, y)[:2]) for y in range(4) for x in range(4)]
-        return Shaped(LBP, [*words, *table], 15, True)
+        return Shaped(LBP, [*words, *table], 20, True)
     cells = [_cut(feature.cell(*place), False) for place in ((1, 1), *LBP_RING)]
     words = [corner for cell in cells for piece in cell for corner in _corners(piece, False)]
     return Shaped(LARGE_LBP, [len(cells[0]), *words, *table], len(words), True)

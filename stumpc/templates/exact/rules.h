@@ -45,11 +45,14 @@ static decision run_chain(const exact_tables *model, const rule_row *chain, samp
 {
     const rule_row *parts = model->rules + chain->first;
     const decision go_on = chain->kind == RULE_ALL ? ACCEPTED : REJECTED;
-    decision last;
-    int32_t i = 0;
-    while ((last = run_rule(model, parts + i, in, why, out)) == go_on && i + 1 < chain->count)
-        i++;
-    out->stage = i;
+    decision last = go_on;
+    uint64_t proven = out->proven;
+    int32_t i;
+    out->proven = 0;
+    for (i = 0; i < chain->count && last == go_on; i++, proven >>= 1)
+        if (!(proven & 1))
+            last = run_rule(model, parts + i, in, why, out);
+    out->stage = i - 1;
     return last;
 }
 
@@ -82,7 +85,7 @@ static decision run_tree(const exact_tables *model, const rule_row *tree, sample
     const rule_row *original = model->rules + tree->first, *tail = original + 1;
     const double sure_above = tail->threshold + tail->bias, sure_below = tail->threshold - tail->bias;
     const end_row *end;
-    verdict uncounted = {0, 0, 0, 0, 0};
+    verdict uncounted = {0, 0, 0, 0, 0, 0};
     double low, high;
     int32_t i;
     if (why != TO_COUNT && (why != TO_DECIDE || !tree->pays))

@@ -13,6 +13,7 @@ typedef struct {
     int32_t tests;
     int32_t view;  /* the surest view of the last noisy-OR */
     int32_t stage; /* the place of the last rule tried in the outermost cascade */
+    uint64_t proven; /* given, not answered: a bit for each rule of that cascade known to accept */
 } verdict;
 
 typedef enum { REJECTED, ACCEPTED, ACCEPTED_EARLY } decision;

@@ -34,24 +34,29 @@ static void start_block(block *b, int32_t width)
 
 static void add_block_row(block *b, int32_t y, const uint8_t *pixels, int32_t width)
 {
-    const int32_t above = y * BLOCK_STRIDE, here = above + BLOCK_STRIDE;
-    uint32_t sum = 0, square = 0;
+    const int32_t row = (y + 1) * BLOCK_STRIDE;
+    uint32_t *sums = b->sums + row, sum = 0;
     int32_t x;
-    for (x = 0; x <= width; x++) {
-        const uint32_t pixel = x ? pixels[x - 1] : 0;
-        b->sums[here + x] = b->sums[above + x] + (sum += pixel);
-        square += pixel * pixel;
+    sums[0] = 0;
+    for (x = 0; x < width; x++)
+        sums[x + 1] = sums[x + 1 - BLOCK_STRIDE] + (sum += pixels[x]);
 #if NORMALISED
-        b->squares[here + x] = b->squares[above + x] + square;
+    sums = b->squares + row;
+    sums[0] = sum = 0;
+    for (x = 0; x < width; x++)
+        sums[x + 1] = sums[x + 1 - BLOCK_STRIDE] + (sum += (uint32_t)pixels[x] * pixels[x]);
 #endif
 #if HAS_TILTED
-        /* Each row widens a point's cone by the two diagonals that meet there. */
-        b->sums[BLOCK_PLANE + here + x] = b->sums[BLOCK_PLANE + above + x] - pixel +
-                                          (b->diagonals[0][x + y] += pixel) +
-                                          (b->diagonals[1][x - y + BLOCK_ROWS + WINDOW_HEIGHT] += pixel);
-#endif
+    /* Each row widens a point's cone by the two diagonals that meet there. */
+    sums = b->sums + BLOCK_PLANE + row;
+    for (x = 0; x <= width; x++) {
+        const uint32_t pixel = x ? pixels[x - 1] : 0;
+        uint32_t *rising = b->diagonals[0] + x + y;
+        uint32_t *falling = b->diagonals[1] + x - y + BLOCK_ROWS + WINDOW_HEIGHT;
+        sums[x] = sums[x - BLOCK_STRIDE] + (*rising += pixel) + *falling;
+        *falling += pixel;
     }
-    (void)square;
+#endif
 }
 
 static void load_block(block *b, const image_type *image, const level *at, region origins)

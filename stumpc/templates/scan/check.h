@@ -38,7 +38,7 @@ static int is_skipped(scanner *s, int32_t x, int32_t y)
 {
     const region held = s->exact->holds;
     const rule_row *stage = first_stage(s->model);
-    verdict unused = {0, 0, 0, 0, 0};
+    verdict unused = {0, 0, 0, 0, 0, 0};
     sample window;
     int skipped = 0;
     for (x -= s->at.step; x >= 0; x -= s->at.step, skipped = !skipped) {
@@ -73,41 +73,4 @@ static void record(scanner *s, int32_t x, int32_t y, const verdict *found)
         h->link = 0;
     }
     s->count++;
-}
-
-/* Checks every window of a region that fits a block or, given `marks` (a word for each row, with
- * bit 0 for column `marks_left`), the marked ones. */
-static void check_region(scanner *s, region origins, const uint32_t *marks, int32_t marks_left)
-{
-    const rule_row *root = s->model->rules;
-    /* Does the verdict tell when the first stage rejected? Then no skipped window need be run. */
-    const int can_skip = OPENCV_SCAN && !HAS_SCREEN && !marks && root->kind == RULE_ALL;
-    const purpose why = marks ? TO_SCORE : TO_DECIDE;
-    region padded = origins;
-    int32_t x, y;
-    if (OPENCV_SCAN)
-        padded.left = larger(origins.left - BLOCK_MARGIN, 0);
-    load_block(s->exact, s->image, &s->at, padded);
-    for (y = origins.top; y < origins.bottom; y += s->at.step) {
-        int in_step = !OPENCV_SCAN; /* is this window sure to be one that OpenCV sees? */
-        for (x = origins.left; x < origins.right; x += s->at.step) {
-            verdict found;
-            sample window;
-            if (marks && !(marks[y - origins.top] >> (x - marks_left) & 1))
-                continue;
-            if (!open_window(s->exact, x, y, &window)) {
-                in_step |= can_skip;
-            } else if (accepts(s->model, window, why, &found)) {
-                if ((HAS_TREE || HAS_SCREEN) && why != TO_SCORE)
-                    accepts(s->model, window, TO_SCORE, &found);
-                if (in_step || !is_skipped(s, x, y))
-                    record(s, x, y, &found);
-                in_step |= can_skip;
-            } else if (can_skip && found.stage > 0) {
-                in_step = 1;
-            } else if (can_skip && in_step) {
-                x += s->at.step;
-            }
-        }
-    }
 }

@@ -113,10 +113,13 @@ static inline blend blend_at(int32_t index, double pitch, int32_t source)
 {
     const volatile double centre = pitch * (index + 0.5); /* never fused with the subtraction */
     const double place = centre - 0.5;
+    /* Doubles this large are whole, so adding one rounds to 256ths, ties to even. */
+    const volatile double rounded = 256 * (place < source ? place : source) + 6755399441055744.0;
+    const int32_t fine = smaller((int32_t)(rounded - 6755399441055744.0), 256 * (source - 1));
     blend result;
-    result.lower = smaller((int32_t)place, source - 1);
-    result.upper = smaller(result.lower + 1, source - 1);
-    result.share = result.upper > result.lower ? nearest(256 * (place - result.lower)) : 0;
+    result.lower = fine >> 8;
+    result.share = fine & 255;
+    result.upper = result.lower + (result.share > 0);
     return result;
 }
 

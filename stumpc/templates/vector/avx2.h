@@ -7,13 +7,15 @@
 INLINE __m128i block_at(const void *from) { return _mm_loadu_si128((const __m128i *)from); }
 INLINE vec repeat_block(const void *from) { return (vec)_mm256_broadcastsi128_si256(block_at(from)); }
 
+/* A blend, since an insertion would compete with the shuffles that follow. */
 INLINE vec load_blocks(const uint8_t *base, const int32_t *offsets)
 {
     const __m256i low = _mm256_castsi128_si256(block_at(base + offsets[0]));
-    return (vec)_mm256_inserti128_si256(low, block_at(base + offsets[1]), 1);
+    return (vec)_mm256_blend_epi32(low, M(repeat_block(base + offsets[1])), 0xf0);
 }
 
 INLINE vec high_product(vec a, vec b) { return (vec)_mm256_mulhi_epi16(M(a), M(b)); }
+INLINE vec average(vec a, vec b) { return (vec)_mm256_avg_epu16(M(a), M(b)); }
 INLINE vec pick_bytes(vec from, vec places) { return (vec)_mm256_shuffle_epi8(M(from), M(places)); }
 INLINE vec zip_low(vec a, vec b) { return (vec)_mm256_unpacklo_epi16(M(a), M(b)); }
 INLINE vec zip_high(vec a, vec b) { return (vec)_mm256_unpackhi_epi16(M(a), M(b)); }

@@ -19,6 +19,7 @@ INLINE vec load_blocks(const uint8_t *base, const int32_t *offsets)
 }
 
 INLINE vec high_product(vec a, vec b) { return (vec)_mm512_mulhi_epi16(M(a), M(b)); }
+INLINE vec average(vec a, vec b) { return (vec)_mm512_avg_epu16(M(a), M(b)); }
 INLINE vec pick_bytes(vec from, vec places) { return (vec)_mm512_shuffle_epi8(M(from), M(places)); }
 INLINE vec zip_low(vec a, vec b) { return (vec)_mm512_unpacklo_epi16(M(a), M(b)); }
 INLINE vec zip_high(vec a, vec b) { return (vec)_mm512_unpackhi_epi16(M(a), M(b)); }

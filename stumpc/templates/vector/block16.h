@@ -14,6 +14,7 @@ INLINE vec pick_bytes(vec from, vec places)
 {
     return (vec)vqtbl1q_u8((uint8x16_t)from, (uint8x16_t)(places & 0x8f8f));
 }
+INLINE vec average(vec a, vec b) { return (vec)vrhaddq_u16((uint16x8_t)a, (uint16x8_t)b); }
 INLINE real square_root(real v) { return (real)vsqrtq_f32((float32x4_t)v); }
 INLINE uint32_t lane_bits(vec mask)
 {
@@ -31,12 +32,14 @@ INLINE vec pick_bytes(vec from, vec places)
 {
     return (vec)wasm_i8x16_swizzle((v128_t)from, (v128_t)(places & 0x8f8f));
 }
+INLINE vec average(vec a, vec b) { return (vec)wasm_u16x8_avgr((v128_t)a, (v128_t)b); }
 INLINE real square_root(real v) { return (real)wasm_f32x4_sqrt((v128_t)v); }
 INLINE uint32_t lane_bits(vec mask) { return (uint32_t)wasm_i16x8_bitmask((v128_t)mask); }
 #elif defined(__SSE2__)
 #include <emmintrin.h>
 #define PLAIN_PICK
 INLINE vec high_product(vec a, vec b) { return (vec)_mm_mulhi_epi16((__m128i)a, (__m128i)b); }
+INLINE vec average(vec a, vec b) { return (vec)_mm_avg_epu16((__m128i)a, (__m128i)b); }
 INLINE real square_root(real v) { return (real)_mm_sqrt_ps((__m128)v); }
 INLINE uint32_t lane_bits(vec mask)
 {
@@ -54,6 +57,8 @@ INLINE vec high_product(vec a, vec b)
     const wide odd = (wide)(((signed_wide)a >> 16) * ((signed_wide)b >> 16));
     return (vec)(even >> 16 | (odd & 0xffff0000));
 }
+
+INLINE vec average(vec a, vec b) { return (a | b) - ((a ^ b) >> 1); } /* rounded up */
 
 INLINE real square_root(real v)
 {

@@ -19,7 +19,8 @@
 #define LANES (VECTOR_BYTES / 2)
 #define INLINE static inline __attribute__((always_inline, unused))
 #ifdef __clang__
-#define UNROLLED _Pragma("unroll")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif

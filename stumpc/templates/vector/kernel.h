@@ -39,15 +39,16 @@ typedef vec slot[GROUP];
 #define CORNER(i) load(corners + (size_t)code[i] * scale)
 #define PIECE(i) (CORNER(i) - CORNER(i + 1) + CORNER(i + 2) - CORNER(i + 3))
 
-/* The masks say which cells are darker than the centre, clockwise from the top left. The set
- * is the bits of the codes from 128 up, then how the codes below 128 differ from those. */
+/* The masks say which cells are darker than the centre, clockwise from the top left. They make
+ * the complement of the code. The set has a bit for each complement below 128, and then says how
+ * those from 128 up differ. */
 INLINE vec lbp_member(const vec *darker, const uint32_t *set)
 {
     static const uint8_t powers[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-    const vec high = darker[1] + darker[1] + darker[2], middle = high + high + darker[3];
-    const vec low = darker[5] + darker[5] + darker[6];
-    const vec byte = (middle + middle + darker[4]) + 15;
-    const vec bit = pick_bytes(repeat_block(powers), (low + low + darker[7]) + 0x8007);
+    /* An average with a mask shifts it in at the top. */
+    const vec none = {0}, low = average(average(average(none, darker[7]), darker[6]), darker[5]);
+    const vec byte = average(average(average(average(none, darker[4]), darker[3]), darker[2]), darker[1]) >> 12;
+    const vec bit = pick_bytes(repeat_block(powers), low >> 13 | 0x8000);
     const vec lower = pick_bytes(repeat_block(set), byte), upper = pick_bytes(repeat_block(set + 4), byte);
     return (vec)(((lower ^ (upper & darker[0])) & bit) == bit);
 }
@@ -95,7 +96,6 @@ INLINE vec feature(const int shape, const uint32_t *code, const uint8_t *corners
                    vec multiplier)
 {
     vec inner;
-    uint32_t count;
     switch (shape) {
     case EDGE:
         inner = CORNER(4) - CORNER(5);
@@ -105,15 +105,25 @@ INLINE vec feature(const int shape, const uint32_t *code, const uint8_t *corners
     case CHECKER:
         inner = CORNER(8) + CORNER(8) - CORNER(4) - CORNER(5) - CORNER(6) - CORNER(7);
         return CORNER(0) + CORNER(1) + CORNER(2) + CORNER(3) + inner + inner;
-    case PIECES:
-        inner = constant(code[1]);
-        for (count = code[0], code += 2; count; count--, code += 5)
-            inner += high_product(PIECE(0) ^ 0x8000, constant(code[4]));
-        return inner;
     case LBP:
         return lbp(code, corners, scale);
     default:
         return large_lbp(code, corners, scale);
+    }
+}
+
+INLINE void add_pieces(const int width, const uint32_t *code, const uint8_t *const *every_corner,
+                       const size_t scale, vec *values)
+{
+    uint32_t count = code[0];
+    int g;
+    UNROLLED for (g = 0; g < width; g++)
+        values[g] = constant(code[1]);
+    for (code += 2; count; count--, code += 5) {
+        UNROLLED for (g = 0; g < width; g++) {
+            const uint8_t *corners = every_corner[g];
+            values[g] += high_product(PIECE(0) ^ 0x8000, constant(code[4]));
+        }
     }
 }
 
@@ -142,10 +152,15 @@ INLINE const uint32_t *run_nodes(const int shape, const int role, const int widt
     for (code += 3; count; count--) {
         const uint32_t *threshold = code + feature_words(shape, code);
         const uint32_t *tail = threshold + THRESHOLD_WORDS(shape) * (role == FORK ? 2 : 1);
+        vec totals[GROUP];
+        if (shape == PIECES)
+            add_pieces(width, code, corners, scale, totals);
         UNROLLED for (g = 0; g < width; g++) {
             const vec here = role == STUMP ? multiplier : slots[tail[role == TWIG ? 2 : 0]][g];
             vec value = {0}, above;
-            if (shape < LBP || role == STUMP || lane_bits(here)) /* deep trees are mostly unvisited */
+            if (shape == PIECES)
+                value = totals[g];
+            else if (shape < LBP || role == STUMP || lane_bits(here)) /* deep trees are mostly unvisited */
                 value = feature(shape, code, corners[g], scale, multiplier);
             above = is_above(shape, value, threshold, deviation[g]);
             if (role == STUMP) {

@@ -1,15 +1,20 @@
 /* ---- A tile's integral images, in 16 bits, and its windows' deviations ------------------- */
 
 /* The integrals wrap, yet a weighted sum of corners is right whenever that sum fits 16 bits. */
-#define TILE_PLANE (TILE_STRIDE * (TILE_ROWS + WINDOW_HEIGHT))
-#define TILE_PLANES ((1 + HAS_TILTED) * TILE_PLANE)
+#define PLANE_ROWS (TILE_ROWS + WINDOW_HEIGHT)
+#define TILE_PLANE (TILE_STRIDE * PLANE_ROWS)
+
+/* A load that straddles two cache lines costs double. So the planes are copied into strips, each
+ * row of which holds a vector of columns and then the next: any load starts in the first half of
+ * some strip. Where windows are two pixels apart, the even columns come before the odd ones. */
+typedef vec strip[PLANE_ROWS][2];
 
 typedef struct {
     resizer resize;
-    uint16_t plain[TILE_PLANES]; /* upright, then tilted */
-    uint16_t split[TILE_PLANES]; /* the same, with each row's even columns before its odd ones */
+    strip strips[(1 + HAS_TILTED) * ROW_VECTORS];
+    uint16_t plain[(1 + HAS_TILTED) * TILE_PLANE]; /* upright, then tilted */
     uint16_t pixels[LANES + TILE_STRIDE];
-    uint16_t diagonals[2][TILE_STRIDE + TILE_ROWS + WINDOW_HEIGHT];
+    uint16_t diagonals[2][TILE_STRIDE + PLANE_ROWS];
 #if NORMALISED
     vec squares[WINDOW_HEIGHT][ROW_VECTORS]; /* a ring of the last rows of squared pixels */
     wide column_squares[2][ROW_VECTORS];     /* their totals over a window's inner rows */
@@ -20,38 +25,57 @@ typedef struct {
 INLINE wide even_lanes(vec v) { return (wide)v & 0xffff; }
 INLINE wide odd_lanes(vec v) { return (wide)v >> 16; }
 
+/* The bytes from a window's corner in the strips to its point (x, y) of a plane. */
+static inline uint32_t strip_offset(uint32_t x, uint32_t y, uint32_t plane, int32_t step)
+{
+    const uint32_t column = step == 1 ? x : x / 2 + x % 2 * TILE_STRIDE / 2;
+    return (plane * ROW_VECTORS + column / LANES) * (uint32_t)sizeof(strip) +
+           y * 2 * VECTOR_BYTES + column % LANES * 2;
+}
+
+/* A strip's second half is the next one's first; no window reads past the last. */
+INLINE void fill_strips(strip *strips, int32_t i, int32_t y, vec columns)
+{
+    strips[i ? i - 1 : 0][y][1] = strips[i][y][0] = columns;
+}
+
+static void copy_to_strips(planes *p, int32_t y, int32_t step)
+{
+    const int32_t vectors = p->resize.vectors;
+    int32_t plane, i;
+    for (plane = 0; plane <= HAS_TILTED; plane++) {
+        const uint16_t *row = p->plain + plane * TILE_PLANE + y * TILE_STRIDE;
+        strip *strips = p->strips + plane * ROW_VECTORS;
+        for (i = 0; step == 1 && i < vectors; i++)
+            fill_strips(strips, i, y, load(row + i * LANES));
+        for (i = 0; step == 2 && 2 * i < vectors; i++) {
+            const vec a = load(row + 2 * i * LANES), b = load(row + (2 * i + 1) * LANES);
+            fill_strips(strips, i, y, narrow(even_lanes(a), even_lanes(b)));
+            fill_strips(strips + ROW_VECTORS / 2, i, y, narrow(odd_lanes(a), odd_lanes(b)));
+        }
+    }
+}
+
 static void start_planes(planes *p, const image_type *image, const level *at, region origins)
 {
     const int32_t width = origins.right - origins.left + WINDOW_WIDTH;
-    int32_t plane;
     plan_resize(&p->resize, image, at, origins.left, parts_of(width, LANES));
-    for (plane = 0; plane < TILE_PLANES; plane += TILE_PLANE) {
-        memset(p->plain + plane, 0, 2 * TILE_STRIDE);
-        memset(p->split + plane, 0, 2 * TILE_STRIDE);
-    }
-    if (HAS_TILTED) {
-        memset(p->diagonals, 0, sizeof p->diagonals);
-        p->pixels[LANES - 1] = 0;
-    }
+    memset(p->plain, 0, 2 * TILE_STRIDE);
+#if HAS_TILTED
+    memset(p->plain + TILE_PLANE, 0, 2 * TILE_STRIDE);
+    memset(p->diagonals, 0, sizeof p->diagonals);
+    p->pixels[LANES - 1] = 0;
+#endif
 #if NORMALISED
     memset(p->column_squares, 0, sizeof p->column_squares);
 #endif
-}
-
-static void split_row(planes *p, int32_t row, int32_t vectors)
-{
-    int32_t x;
-    for (x = 0; x < vectors * LANES; x += 2 * LANES) {
-        const vec a = load(p->plain + row + x), b = load(p->plain + row + x + LANES);
-        store(p->split + row + x / 2, narrow(even_lanes(a), even_lanes(b)));
-        store(p->split + row + (TILE_STRIDE + x) / 2, narrow(odd_lanes(a), odd_lanes(b)));
-    }
+    copy_to_strips(p, 0, at->step);
 }
 
 /* Each row widens a point's cone by the two diagonals that meet there. */
 static void add_tilted_row(planes *p, int32_t y, int32_t vectors)
 {
-    uint16_t *rising = p->diagonals[0] + y, *falling = p->diagonals[1] + TILE_ROWS + WINDOW_HEIGHT - y;
+    uint16_t *rising = p->diagonals[0] + y, *falling = p->diagonals[1] + PLANE_ROWS - y;
     uint16_t *above = p->plain + (HAS_TILTED * TILE_PLANE + y * TILE_STRIDE);
     int32_t x;
     for (x = 0; x < vectors * LANES; x += LANES) {
@@ -156,6 +180,5 @@ static void add_plane_row(planes *p, const image_type *image, blend source, int3
 #endif
     if (HAS_TILTED)
         add_tilted_row(p, y, vectors);
-    for (i = 0; step == 2 && i < TILE_PLANES; i += TILE_PLANE)
-        split_row(p, i + row, vectors);
+    copy_to_strips(p, y + 1, step);
 }

@@ -1,0 +1,101 @@
+"""Scan speed beside OpenCV, end to end on the same pixels, in one interleaved run.
+
+python -m benchmarks.scan [CASCADE...] [--sizes ...] [--photos N] [--shape S] [--isa I]
+
+Prints a Markdown table of how many times faster stumpc is, and checks that the boxes are equal.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import stumpc
+
+SIZES = ("160x120", "640x480", "1920x1080", "4000x3000")
+
+
+def shared() -> Path:
+    return Path(os.environ["STUMPC_DATA"])
+
+
+def cascades(names: list[str]) -> list[Path]:
+    """Every cascade that OpenCV ships or loads from the shared folder, or those named."""
+    stock = sorted(Path(cv2.data.haarcascades).glob("*.xml"))
+    others = sorted((shared() / "cascades").rglob("*.xml"))
+    loadable = [p for p in stock + others if "hog" not in p.stem and "leading" not in p.stem]
+    return [p for name in names for p in loadable if p.stem.endswith(name)] if names else loadable
+
+
+def photos(size: str, count: int) -> list[np.ndarray]:
+    """The photos as they are ("native"), or those nearest in size, cropped and resized to it."""
+    paths = sorted((shared() / "data/photos").glob("*.jpg"))
+    images = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
+    if size == "native":
+        return images[:count]
+    width, height = map(int, size.split("x"))
+    images.sort(key=lambda image: abs(np.log(image.size / (width * height))))
+    return [_fitted(image, width, height) for image in images[:count]]
+
+
+def _fitted(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    zoom = max(width / image.shape[1], height / image.shape[0])
+    if zoom > 1.5:  # a mosaic keeps the texture that enlarging would blur
+        return np.pad(image, ((0, height), (0, width)), "symmetric")[:height, :width].copy()
+    resized = cv2.resize(
+        image, None, fx=zoom * 1.002, fy=zoom * 1.002, interpolation=cv2.INTER_AREA
+    )
+    return resized[:height, :width].copy()
+
+
+def timed(call, *arguments, **options):
+    start = time.perf_counter()
+    result = call(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
+def race(peer, detector, images, rounds: int) -> tuple[float, float]:
+    """Seconds for all the images, OpenCV's and ours: for each, the median of the rounds."""
+    times = np.zeros((rounds, len(images), 2))
+    detector.detect(images[0][:100, :100], threads=1)
+    for turn, index in np.ndindex(rounds, len(images)):
+        theirs, expected = timed(peer.detectMultiScale, images[index])
+        ours, found = timed(detector.detect, images[index], threads=1)
+        if not np.array_equal(np.reshape(expected, (-1, 4)), found.boxes):
+            raise SystemExit(f"{detector.name}: the boxes differ from OpenCV's")
+        times[turn, index] = theirs, ours
+    theirs, ours = np.median(times, axis=0).sum(axis=0)
+    return theirs, ours
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cascades", nargs="*")
+    parser.add_argument("--sizes", nargs="+", default=SIZES, help='WIDTHxHEIGHT or "native"')
+    parser.add_argument("--photos", type=int, help="by default, about 1.5 megapixels' worth")
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--shape", default="auto")
+    parser.add_argument("--isa")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    counts = dict(zip(SIZES, (18, 5, 1, 1), strict=True))
+    images = [photos(size, options.photos or counts.get(size, 18)) for size in options.sizes]
+    print("| Cascade | Build (s) |", " | ".join(options.sizes), "|")
+    print("|---" + "|--:" * (1 + len(images)) + "|")
+    for path in cascades(options.cascades):
+        with tempfile.TemporaryDirectory() as os.environ["STUMPC_CACHE"]:
+            build, detector = timed(stumpc.compile, path, shape=options.shape, isa=options.isa)
+        peer, cells = cv2.CascadeClassifier(str(path)), []
+        for batch in images:
+            theirs, ours = race(peer, detector, batch, options.rounds)
+            cells.append(f"{theirs / ours:.1f}x ({1000 * ours / len(batch):.3g} ms)")
+        name = path.stem.removeprefix("haarcascade_")
+        print(f"| `{name}` | {build:.1f} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
