@@ -16,6 +16,7 @@ from stumpc.model import (
     Any,
     Column,
     Columns,
+    Dct,
     Graph,
     Haar,
     InSet,
@@ -65,6 +66,16 @@ def random_model(rng, input=None, features=FEATURES, rules=RULES, graphs=GRAPHS,
     return validate(Model(input, rule, output, "random"))
 
 
+def random_segmenter(rng, window, rules=RULES, graphs=GRAPHS, terms=6):
+    """A valid model of DCT features on a colour window."""
+    rule = _Builder(rng, window, ["dct"], rules, graphs, terms).rule(_pick(rng, rules), depth=2)
+    return validate(Model(window, rule, name="random"))
+
+
+def random_colour_image(rng, height, width):
+    return np.stack([random_image(rng, height, width) for _ in range(3)], axis=-1)
+
+
 def random_window(rng, normalised=True):
     width, height = map(int, rng.integers(*_pick(rng, ((3, 9), (9, 33), (9, 33), (30, 72))), 2))
     deviation = _pick(rng, (10.0, 10.0, 1.0, 25.5)) if normalised else None
@@ -95,6 +106,8 @@ def random_image(rng, height, width):
 
 
 def _inputs(rng, source, n):
+    if isinstance(source, Window) and source.colour:
+        return np.stack([_inputs(rng, replace(source, colour=False), n) for _ in range(3)], axis=-1)
     if isinstance(source, Window):
         # The same few patches come up in every draw, and so tie with thresholds drawn from them.
         common = np.random.default_rng(0)
@@ -228,6 +241,9 @@ class _Builder:
         match self.pick(self.features):
             case "haar" | "tilted" as kind:
                 test = self.less(self.haar(kind == "tilted"))
+            case "dct":
+                u, v = self.side(self.source.width) - 1, self.side(self.source.height) - 1
+                test = self.less(Dct(self.between(0, 2), u, v))
             case "lbp":
                 test = InSet(self.lbp(), self.members(256))
             case "column":

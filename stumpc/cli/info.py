@@ -9,7 +9,7 @@ import typer
 
 from stumpc.cli.display import print_table, results
 from stumpc.model import rules
-from stumpc.model.features import Feature, Haar, Lbp
+from stumpc.model.features import Dct, Feature, Haar, Lbp
 from stumpc.model.model import Columns, Model, Window
 from stumpc.model.rules import All, Any, NoisyOr, Rule, Screen, Sum, SuperTree
 
@@ -40,7 +40,9 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
 
 
 def _input(source: Window | Columns) -> Iterator[tuple[str, object]]:
-    if isinstance(source, Window):
+    if isinstance(source, Window) and source.colour:
+        yield "Input", f"{source.width}x{source.height} colour patch around each pixel"
+    elif isinstance(source, Window):
         yield "Input", f"{source.width}x{source.height} window"
         yield "Scan", "OpenCV's windows" if source.opencv_scan else "every window"
         yield "Defaults", f"scale factor {source.scale_factor:g}, {source.min_neighbors} neighbours"
@@ -75,4 +77,4 @@ def _size(rule: Rule) -> tuple[str, str]:
 def _family(feature: Feature) -> str:
     if isinstance(feature, Haar):
         return "tilted Haar" if feature.tilted else "Haar"
-    return "LBP" if isinstance(feature, Lbp) else "columns"
+    return {Lbp: "LBP", Dct: "DCT"}.get(type(feature), "columns")

@@ -25,7 +25,8 @@ def predict(
 
     found = read(model)
     if not isinstance(found.input, Columns):
-        raise Error(f"{model}: this model takes images, not table rows; use `stumpc detect`")
+        command = "segment" if found.input.colour else "detect"
+        raise Error(f"{model}: this model takes images, not table rows; use `stumpc {command}`")
     rows = read_rows(samples, found.input, label)
     detector = compile(found)
     labels = map(as_cell, detector.predict(rows).tolist())

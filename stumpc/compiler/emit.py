@@ -27,9 +27,10 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "title": model.name,
         "summary": _summary(model),
         "labels": model.output.labels,
-        "window": source if isinstance(source, Window) else None,
+        "window": source if isinstance(source, Window) and not source.colour else None,
+        "colour": source if isinstance(source, Window) and source.colour else None,
         "columns": source if isinstance(source, Columns) else None,
-        "vector": bool(plan.filter or plan.batch),
+        "vector": bool(plan.filter or plan.batch or plan.dct),
     }
 
 
@@ -37,7 +38,7 @@ def _summary(model: Model) -> str:
     source, plain = model.input, unshortened(model.rule)
     sums = sum(isinstance(rule, Sum) for rule in walk(plain))
     takes = (
-        f"a {source.width}x{source.height} window"
+        f"a {source.width}x{source.height} {'colour patch' if source.colour else 'window'}"
         if isinstance(source, Window)
         else f"a row of {source.count} columns"
     )

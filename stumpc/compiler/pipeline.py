@@ -47,6 +47,8 @@ def interpret(model: Model) -> Detector:
     from stumpc.compiler.libraries import build_library
     from stumpc.compiler.lowering.plan import lower
 
+    if getattr(model.input, "colour", False):
+        raise Error("a segmenter cannot be interpreted; compile it")
     plan, isas = lower(_as_model(model), "auto", interpreted=True), [_choose_isa(None)]
     key = repr((plan.constants, plan.types, isas)).encode()
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))

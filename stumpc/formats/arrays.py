@@ -20,7 +20,7 @@ _NUMBERS = "biuf"  # NumPy's kinds
 
 
 def as_samples(model_input: Window | Columns, X: Any) -> NDArray[Any]:
-    """C-contiguous uint8 patches (N, height, width), or rows (N, count) in the input's precision.
+    """C-contiguous uint8 patches (N, height, width[, 3]), or rows (N, count) in their precision.
 
     One patch or one row becomes a batch of one. An array that is ready is returned as it is.
     """
@@ -29,7 +29,7 @@ def as_samples(model_input: Window | Columns, X: Any) -> NDArray[Any]:
     if isinstance(model_input, Columns):
         dtype, shape = _DTYPES[model_input.precision], (model_input.count,)
     else:
-        dtype, shape = _BYTE, (model_input.height, model_input.width)
+        dtype, shape = _BYTE, (model_input.height, model_input.width, 3)[: 2 + model_input.colour]
     if type(X) is np.ndarray and X.dtype is dtype and (flags := X.flags).c_contiguous:
         if X.shape[1:] == shape and flags.aligned:
             return X
@@ -79,18 +79,18 @@ def category_codes(categories: Sequence[Label]) -> dict[object, float]:
 
 
 def _patches(shape: tuple[int, ...], X: Any) -> NDArray[Any]:
-    array, (height, width) = _array(X), shape
-    one = (shape, (*shape, 1), (height * width,))
+    array, one = _array(X), (shape, (*shape, 1), (math.prod(shape),))
     if array.shape not in (*one, (0,)) and array.shape[1:] not in one:
         raise Error(
-            f"the model takes grey patches of shape (N, {height}, {width}), "
+            f"the model takes {'grey' if len(shape) == 2 else 'RGB'} patches "
+            f"of shape (N, {', '.join(map(str, shape))}), "
             f"but the samples have shape {array.shape}"
         )
     if array.dtype != _BYTE and not (
         array.dtype.kind in "iuf" and np.array_equal(array, np.rint(array.clip(0, 255)))
     ):
         raise Error(f"patches must hold whole numbers from 0 to 255; these {array.dtype} do not")
-    return array.reshape(-1, height, width)
+    return array.reshape(-1, *shape)
 
 
 def _rows(columns: Columns, X: Any) -> NDArray[Any]:

@@ -49,6 +49,14 @@ def grey(image: ImageLike, *, bgr: bool = False) -> Pixels:
     return result
 
 
+def rgb(image: ImageLike) -> Pixels:
+    """The image as (height, width, 3), without alpha. An array is never copied."""
+    found = pixels(image)
+    if found.ndim == 2:
+        return np.broadcast_to(found[:, :, None], (*found.shape, 3))
+    return found[:, :, :3]
+
+
 def pixels(image: ImageLike) -> Pixels:
     """The image as (height, width), or (height, width, 3 or 4). An array is never copied.
 

@@ -1,6 +1,6 @@
 """The intermediate representation that every trainer, importer, pass and back end shares."""
 
-from stumpc.model.features import Column, Feature, Haar, Lbp, Rect
+from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
 from stumpc.model.model import Columns, Model, Output, Window
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
@@ -10,6 +10,7 @@ __all__ = [
     "Any",
     "Column",
     "Columns",
+    "Dct",
     "Feature",
     "Graph",
     "Haar",

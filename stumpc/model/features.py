@@ -59,4 +59,21 @@ class Column:
     index: int
 
 
-Feature = Haar | Lbp | Column
+DCT_UNIT = 64  # a cosine of 1, as a whole number
+
+
+@dataclass(frozen=True, slots=True)
+class Dct:
+    """One DCT-II coefficient of a colour patch's red (0), green (1) or blue (2) channel.
+
+    It is the sum of each pixel times a cosine of frequency `u` across and one of `v` down. The
+    cosines are rounded to multiples of 1 / DCT_UNIT, so the sum is exact until it is made a
+    float32.
+    """
+
+    channel: int
+    u: int
+    v: int
+
+
+Feature = Haar | Lbp | Column | Dct

@@ -18,6 +18,9 @@ class Window:
 
     `opencv_scan` leaves out the windows that OpenCV leaves out: the one after each window that
     the first stage rejects, and sometimes the last row of a scale.
+
+    With `colour`, the patch is RGB and its features are DCT coefficients. Such a model segments:
+    it classifies the pixel at the patch's centre, at one scale, and the other settings are unused.
     """
 
     width: int
@@ -26,6 +29,7 @@ class Window:
     opencv_scan: bool = False
     scale_factor: float = 1.1
     min_neighbors: int = 3
+    colour: bool = False
 
     @property
     def inner_area(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.model.features import LBP_RING, Column, Feature, Haar, Lbp, Rect
+from stumpc.model.features import DCT_UNIT, LBP_RING, Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Less, Test
 from stumpc.model.model import Columns, Window
 
@@ -105,6 +105,36 @@ class Patches(Samples):
         return a - b - c + d
 
 
+class ColourPatches(Samples):
+    """Every total is a whole number that a float64 holds, so the order of adding is free."""
+
+    def __init__(self, patches: NDArray[np.uint8]) -> None:
+        self.patches = patches
+        self.usable = np.ones(len(patches), bool)
+        self._across, self._down = dct_basis(patches.shape[2]), dct_basis(patches.shape[1])
+        self._channels: dict[int, NDArray[np.float32]] = {}
+        self._lines: dict[tuple[int, int], NDArray[np.float64]] = {}
+
+    def value(self, feature: Feature, chosen: Chosen = EVERY) -> NDArray[Any]:
+        assert isinstance(feature, Dct)
+        channel, key = feature.channel, (feature.channel, feature.v)
+        if channel not in self._channels:
+            self._channels[channel] = self.patches[..., channel].astype(np.float32)
+        if key not in self._lines:  # these smaller totals fit a float32
+            down = self._down[feature.v].astype(np.float32)
+            self._lines[key] = (down @ self._channels[channel]).astype(np.float64)
+        total = self._lines[key][chosen] @ self._across[feature.u]
+        return np.asarray(total / DCT_UNIT**2, np.float32)
+
+
+def dct_basis(side: int) -> NDArray[np.float64]:
+    """The whole-number cosines, as [frequency, place]."""
+    frequency, place = np.ogrid[:side, :side]
+    return np.asarray(np.rint(DCT_UNIT * np.cos(np.pi * frequency * (place + 0.5) / side)))
+
+
 def prepare(source: Window | Columns, samples: NDArray[Any]) -> Samples:
-    """Wrap uint8 patches (N, height, width) or rows (N, columns) that are known to fit."""
-    return Patches(source, samples) if isinstance(source, Window) else Rows(source, samples)
+    """Wrap uint8 patches (N, height, width[, 3]) or rows (N, columns) that are known to fit."""
+    if isinstance(source, Columns):
+        return Rows(source, samples)
+    return ColourPatches(samples) if source.colour else Patches(source, samples)

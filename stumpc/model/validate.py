@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from stumpc.errors import Error
-from stumpc.model.features import Column, Feature, Haar, Lbp
+from stumpc.model.features import Column, Dct, Feature, Haar, Lbp
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.model import Columns, Model, Window
 from stumpc.model.rules import NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree, graphs, parts
 
 MAX_WINDOW_SIDE = 1024
+MAX_COLOUR_SIDE = 45  # so that a DCT total fits 32 bits
 MAX_COLUMNS = 1_000_000
 MAX_NODES = 4_000_000
 MAX_NESTING = 16
@@ -50,6 +51,15 @@ def _check_input(source: Window | Columns) -> None:
             f"{len(source.names)} names are given for {source.count} columns",
         )
         return
+    if source.colour:
+        _require(
+            all(
+                3 <= side <= MAX_COLOUR_SIDE and side % 2 for side in (source.width, source.height)
+            ),
+            f"the colour patch is {source.width}x{source.height}; "
+            f"each side must be an odd number from 3 to {MAX_COLOUR_SIDE}",
+        )
+        _require(source.min_deviation is None, "a colour patch takes no minimum deviation")
     _require(
         all(3 <= side <= MAX_WINDOW_SIDE for side in (source.width, source.height)),
         f"the window is {source.width}x{source.height}; each side must be 3 to {MAX_WINDOW_SIDE}",
@@ -109,7 +119,10 @@ def _check_edges(graph: Graph[object]) -> None:
 def _check_test(test: Test) -> None:
     if isinstance(test, InSet):
         top = 255 if isinstance(test.feature, Lbp) else MAX_CATEGORY
-        _require(not isinstance(test.feature, Haar), "a Haar feature takes a threshold, not a set")
+        _require(
+            not isinstance(test.feature, Haar | Dct),
+            "a Haar or DCT feature takes a threshold, not a set",
+        )
         _require(
             not test.members or (min(test.members) >= 0 and max(test.members) <= top),
             f"the members of a set must be from 0 to {top:,}",
@@ -128,6 +141,18 @@ def _check_feature(feature: Feature, source: Window | Columns) -> None:
         return
     if not isinstance(source, Window):
         raise Error("a model of table columns has an image feature")
+    _require(
+        isinstance(feature, Dct) == source.colour,
+        "DCT features need a colour patch, and Haar and LBP features a grey window",
+    )
+    if isinstance(feature, Dct):
+        _require(
+            0 <= feature.channel < 3
+            and 0 <= feature.u < source.width
+            and 0 <= feature.v < source.height,
+            f"a DCT feature's channel or frequency is out of range: {feature}",
+        )
+        return
     if isinstance(feature, Haar):
         _require(source.min_deviation is not None, "Haar features need a minimum deviation")
         _require(1 <= len(feature.rects) <= 3, "a Haar feature needs one to three rectangles")

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, write_atomically
-from stumpc.formats.images import ImageLike, pixels
+from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.model import Columns, Window
 from stumpc.model.reference import Outcome
 from stumpc.runtime.description import read_description
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
 from stumpc.runtime.scan import Detections, Scan, Size
+from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
 __all__ = ["Detections", "Detector", "load"]
@@ -91,7 +92,17 @@ class Detector:
     def window(self) -> Window:
         if not isinstance(self.input, Window):
             raise Error(f"the model {self.name!r} classifies table rows and cannot scan an image")
+        if self.input.colour:
+            raise Error(f"the model {self.name!r} marks pixels and finds no boxes; use segment")
         return self.input
+
+    def segment(self, image: ImageLike, *, threads: int | None = None) -> NDArray[np.bool_]:
+        """The mask (height, width) of the class in a file, a Pillow image or an RGB array."""
+        return self._segment(image, _TO_DECIDE, threads).view(bool)
+
+    def pixel_scores(self, image: ImageLike, *, threads: int | None = None) -> NDArray[np.float64]:
+        """The score of each pixel, as (height, width)."""
+        return self._segment(image, _TO_SCORE, threads)
 
     def predict(self, X: object, *, threads: int | None = None) -> NDArray[Any]:
         """The label of each row or patch. Large batches of rows are shared among threads."""
@@ -127,6 +138,14 @@ class Detector:
         if self._saved_form is None:
             raise Error("this detector reads its model at run time; compile the model to save it")
         write_atomically(path, self._saved_form())
+
+    def _segment(self, image: ImageLike, why: int, threads: int | None) -> NDArray[Any]:
+        if not (isinstance(self.input, Window) and self.input.colour):
+            raise Error(f"the model {self.name!r} is not a segmenter")
+        colour = rgb(image)
+        results = np.empty(colour.shape[:2], _RESULTS[why])
+        segment_image(self._library, colour, why, results, threads)
+        return results
 
     def _one_row(self, X: Any, why: int) -> float | None:
         """The result for an array of one row, which skips all that a batch needs; else None."""

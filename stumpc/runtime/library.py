@@ -30,6 +30,9 @@ ffi.cdef(
     int32_t stumpc_group(void *hits, int32_t count, int32_t threshold, double eps);
     typedef struct { uintptr_t pixels; int32_t width, height; ptrdiff_t stride; } image;
     typedef struct {
+        uintptr_t red; int32_t width, height; ptrdiff_t stride, pixel_stride, channel_stride;
+    } colour_image;
+    typedef struct {
         double scale_factor;
         int32_t min_neighbors, min_width, min_height, max_width, max_height, nearest_size;
     } options;

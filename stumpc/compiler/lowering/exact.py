@@ -176,7 +176,7 @@ class ExactTables:
     def _add_feature(self, feature: Feature) -> int:
         if isinstance(feature, Column):
             return feature.index
-        assert self.layout is not None
+        assert self.layout is not None and isinstance(feature, Haar | Lbp)
         tilted = isinstance(feature, Haar) and feature.tilted
         rects = feature.rects if isinstance(feature, Haar) else (feature.cell(0, 0),)
         for rect in rects:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from stumpc.compiler.lowering.batch import Batch, lower_batch
 from stumpc.compiler.lowering.code import MOST_SLOTS, ROLES
+from stumpc.compiler.lowering.dct import dct_constants, dct_tables
 from stumpc.compiler.lowering.exact import ExactTables
 from stumpc.compiler.lowering.filter import MOST_CHUNKS, MOST_STATIONS, Filter
 from stumpc.compiler.lowering.layout import Layout
@@ -13,6 +14,7 @@ from stumpc.compiler.lowering.shapes import LARGE_LBP, LBP, deviation_error
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal
 from stumpc.compiler.lowering.unrolled import Unrolled, unroll
 from stumpc.model import Columns, Haar, Lbp, Model, NoisyOr, Screen, Sum, SuperTree, Window
+from stumpc.model.columns import as_columns
 from stumpc.model.rules import walk
 
 # Nodes to write out as code. More would cost build time and instruction cache, and gain nothing.
@@ -30,12 +32,15 @@ class Plan:
     exact: list[Table]
     filter: list[Table] = field(default_factory=list)
     batch: list[Table] = field(default_factory=list)
+    dct: list[Table] = field(default_factory=list)
     unrolled: list[Unrolled] = field(default_factory=list)
 
 
 def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
     """An interpreted plan's constants and types suit any model of the same window and features."""
     source = model.input
+    if isinstance(source, Window) and source.colour:
+        return _lower_colour(model, source, shape)
     layout = Layout(source) if isinstance(source, Window) else None
     precision = source.precision if isinstance(source, Columns) else "float32"
     exact = ExactTables(model.rule, layout, precision)
@@ -60,6 +65,14 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
         plan.constants |= _window_constants(layout, exact, types)
         if shape in ("auto", "vector"):
             _add_filter(plan, Filter(model.rule, layout), interpreted)
+    return plan
+
+
+def _lower_colour(model: Model, window: Window, shape: str) -> Plan:
+    table, features = as_columns(model)
+    plan = lower(table, shape)
+    plan.constants |= dct_constants(window)
+    plan.dct = dct_tables(window, features)
     return plan
 
 

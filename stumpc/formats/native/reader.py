@@ -8,7 +8,7 @@ from stumpc.errors import Error
 from stumpc.formats.native.writer import FORMAT, VERSION
 from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import rules
-from stumpc.model.features import Column, Feature, Haar, Lbp, Rect
+from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Node
 from stumpc.model.model import Columns, Label, Model, Output, Window
 from stumpc.model.validate import validate
@@ -55,6 +55,8 @@ def _input(source: Any) -> Window | Columns:
             _precision(source["precision"]),
             _each(lambda column: _each(_label, column), source["categories"]),
         )
+    if source["type"] == "colour-patch":
+        return Window(_whole(source["width"]), _whole(source["height"]), None, colour=True)
     if source["type"] != "window":
         raise ValueError(f"unknown input type {source['type']!r}")
     return Window(
@@ -71,6 +73,8 @@ def _feature(feature: Any) -> Feature:
     match feature:
         case ["column", index]:
             return Column(_whole(index))
+        case ["dct", channel, u, v]:
+            return Dct(*map(_whole, (channel, u, v)))
         case ["lbp", x, y, width, height]:
             return Lbp(*map(_whole, (x, y, width, height)))
         case ["haar" | "tilted" as kind, *rects]:

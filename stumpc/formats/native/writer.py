@@ -43,6 +43,8 @@ def _input(source: Window | Columns) -> dict[str, object]:
             "precision": source.precision,
             "categories": [list(map(_label, column)) for column in source.categories],
         }
+    if source.colour:
+        return {"type": "colour-patch", "width": int(source.width), "height": int(source.height)}
     return {
         "type": "window",
         "width": int(source.width),
@@ -58,6 +60,8 @@ def _feature(feature: features.Feature) -> list[object]:
     match feature:
         case features.Column(index):
             return ["column", int(index)]
+        case features.Dct(channel, u, v):
+            return ["dct", *map(int, (channel, u, v))]
         case features.Lbp(x, y, width, height):
             return ["lbp", *map(int, (x, y, width, height))]
         case features.Haar(rects, tilted):

@@ -57,6 +57,8 @@ def _window(model: Model) -> tuple[Window, bool]:
     window = model.input
     if not isinstance(window, Window):
         raise _refusal("it takes table columns, not an image window")
+    if window.colour:
+        raise _refusal("it takes colour patches")
     kinds = {type(test.feature) for test in rules.tests(model.rule)}
     is_lbp = Lbp in kinds or window.min_deviation is None
     if len(kinds) > 1:

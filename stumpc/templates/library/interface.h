@@ -18,4 +18,6 @@ typedef struct {
     void (*classify_rows)(const void *const *tables, uintptr_t first, size_t count,
                           ptrdiff_t row_stride, ptrdiff_t column_stride, size_t cell_bytes, int why,
                           void *workspace, void *results);
+    void (*segment)(const void *const *tables, const void *image, int32_t first, int32_t end, int why,
+                    void *workspace, void *results);
 } stumpc_interface;

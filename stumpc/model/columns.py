@@ -1,0 +1,72 @@
+"""A model of colour patches is a model of table rows whose columns are its features.
+
+Training, shortening and compiling all go through that form, and so share their code with rows.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.model import rules
+from stumpc.model.features import Column, Dct, Feature
+from stumpc.model.graphs import Graph
+from stumpc.model.model import Columns, Model, Window
+from stumpc.model.samples import ColourPatches
+
+_PATCHES_AT_ONCE = 4096
+
+
+def as_columns(model: Model) -> tuple[Model, list[Dct]]:
+    """The model of rows that decides alike, and the feature that each of its columns holds."""
+    used = {test.feature for test in rules.tests(model.rule)}
+    # A row has at least one column, even for a model that tests nothing.
+    features = [feature for feature in used if isinstance(feature, Dct)] or [Dct(0, 0, 0)]
+    features.sort(key=lambda feature: (feature.channel, feature.v, feature.u))
+    columns: dict[Feature, Feature] = {feature: Column(i) for i, feature in enumerate(features)}
+    source = Columns(len(features), precision="float32")
+    return replace(model, input=source, rule=_renamed(model.rule, columns.__getitem__)), features
+
+
+def from_columns(model: Model, window: Window, features: Sequence[Dct]) -> Model:
+    """The model of patches that a model of these features' values stands for."""
+    named: dict[Feature, Feature] = {Column(i): feature for i, feature in enumerate(features)}
+    return replace(model, input=window, rule=_renamed(model.rule, named.__getitem__))
+
+
+def tabulate(features: Sequence[Dct], patches: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A row of the features' values for each patch."""
+    rows = np.empty((len(patches), len(features)), np.float32, order="F")
+    for start in range(0, len(patches), _PATCHES_AT_ONCE):
+        samples = ColourPatches(patches[start : start + _PATCHES_AT_ONCE])
+        for index, feature in enumerate(features):
+            rows[start : start + _PATCHES_AT_ONCE, index] = samples.value(feature)
+    return rows
+
+
+def _renamed(rule: rules.Rule, rename: Callable[[Feature], Feature]) -> rules.Rule:
+    done: dict[int, Graph[Any]] = {}  # so that a tail still shares its terms with its original
+
+    def graph(old: Graph[Any]) -> Graph[Any]:
+        tests = (replace(node.test, feature=rename(node.test.feature)) for node in old.nodes)
+        nodes = (node._replace(test=test) for node, test in zip(old.nodes, tests, strict=True))
+        return done.setdefault(id(old), Graph(tuple(nodes), old.leaves))
+
+    def inner(old: Any) -> Any:
+        match old:
+            case rules.Sum():
+                return replace(old, terms=tuple(map(graph, old.terms)))
+            case rules.All() | rules.Any():
+                return replace(old, rules=tuple(map(inner, old.rules)))
+            case rules.NoisyOr():
+                return replace(old, views=tuple(map(inner, old.views)))
+            case rules.SuperTree():
+                tail = tuple(map(graph, old.tail))
+                return rules.SuperTree(inner(old.original), graph(old.tree), tail)
+            case rules.Screen():
+                return replace(old, trace=inner(old.trace), original=inner(old.original))
+
+    renamed: rules.Rule = inner(rule)
+    return renamed
