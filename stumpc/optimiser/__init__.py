@@ -1,1 +1,1 @@
-"""Passes that shorten the path through a model."""
+"""Passes that shorten a model's mean path. `shorten.py` is the way in, and lists their promises."""

@@ -1,0 +1,52 @@
+"""`stumpc compare`: the shortening methods side by side."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stumpc.cli.display import print_table, progress_bar, results
+from stumpc.cli.shorten import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
+
+
+def compare(
+    model: ModelFile,
+    samples: Annotated[list[Path], typer.Argument(help=SAMPLES_HELP)],
+    test: Annotated[
+        list[Path] | None, typer.Option(help="Test on these, and not on half of the samples.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help="A row of the table to keep; repeat for more.")
+    ] = None,
+    shape: Annotated[
+        list[str] | None, typer.Option(help="vector, portable or branches; by default all.")
+    ] = None,
+    max_loss: MaxLoss = 0.01,
+    max_extra: MaxExtra = None,
+    positives: Positives = None,
+    label: Label = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
+) -> None:
+    """Shorten a model by each method, and measure path, changed decisions, size and time."""
+    from stumpc.cli.samples import load, load_bounds
+    from stumpc.formats.models import read
+    from stumpc.tasks.compare import METHODS, SHAPES
+    from stumpc.tasks.compare import compare as run
+
+    found = read(model)
+    seen, unseen = (load(paths, found.input, label) for paths in (samples, test))
+    bounds = load_bounds(seen, positives, found.input, label, max_loss, max_extra)
+    with progress_bar() as report:
+        comparison = run(
+            found, seen.samples, (unseen if test else seen).labels, test=unseen.samples,
+            methods=method or METHODS, shapes=shape or SHAPES, report=report, **bounds,
+        )  # fmt: skip
+    if as_json:
+        print(json.dumps(comparison.as_dict()))
+    else:
+        print_table(*comparison.table())
+        results.print("\n".join(comparison.remarks()), soft_wrap=True)
+    if html:
+        comparison.write_html(html)

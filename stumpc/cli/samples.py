@@ -1,0 +1,97 @@
+"""The sample files that `shorten` and `compare` take."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples, locate, loosely
+from stumpc.formats.files import naming
+from stumpc.formats.tables import LABEL_HEADINGS, read_rows, read_table
+from stumpc.formats.training.patches import read_stack, read_vec
+from stumpc.model import Columns, Window
+
+_STACKS = ".npz", ".npy", ".vec"
+
+
+class Loaded(NamedTuple):
+    """An array, or the paths of images. `labels` and `groups` are there if every file has them."""
+
+    samples: Any
+    labels: NDArray[Any] | None = None
+    groups: NDArray[Any] | None = None
+
+
+def load(paths: list[Path] | None, source: Window | Columns, label: str | None = None) -> Loaded:
+    if not paths:
+        return Loaded(None)
+    stacks = [path.suffix.lower() in _STACKS for path in paths]
+    if isinstance(source, Window) and not all(stacks):
+        if any(stacks):
+            raise Error(f"{paths[stacks.index(True)]}: give files of patches or images, not both")
+        return Loaded(paths)
+    parts = [
+        _table(path, source, label)
+        if isinstance(source, Columns) and not stack
+        else _stack(path, source)
+        for path, stack in zip(paths, stacks, strict=True)
+    ]
+    return Loaded(*(
+        None if any(piece is None for piece in pieces) else np.concatenate(pieces)
+        for pieces in zip(*parts, strict=True)
+    ))  # fmt: skip
+
+
+def load_bounds(
+    samples: Loaded, positives: list[Path] | None, source: Window | Columns, label: str | None,
+    max_loss: float | None, max_extra: float | None,
+) -> dict[str, Any]:  # fmt: skip
+    """The options of bounded loss. Groups come from the files that the bound is about."""
+    known = load(positives, source, label)
+    groups = (known if positives else samples).groups if max_loss or max_extra else None
+    return {
+        "max_loss": max_loss,
+        "max_extra": max_extra,
+        "positives": known.samples,
+        "groups": groups,
+    }
+
+
+def _table(path: Path, columns: Columns, label: str | None) -> Loaded:
+    rows, table = read_rows(path, columns, label), read_table(path, columns.names)
+    if label is None:
+        spare = table.header if table.width > columns.count else []
+        inputs = set(map(loosely, columns.names))
+        named = [name for name in spare if loosely(name) in set(LABEL_HEADINGS) - inputs]
+        if len(named) != 1:
+            return Loaded(rows)
+        label = named[0]
+    with naming(path):
+        by_number = label.isdecimal() and 1 <= int(label) <= table.width
+        place = int(label) - 1 if by_number else locate([label], table.header)[0]
+    return Loaded(rows, np.array([row[place] for row in table.rows]))
+
+
+def _stack(path: Path, source: Window | Columns) -> Loaded:
+    with naming(path):
+        if path.suffix.lower() == ".vec" and isinstance(source, Window):
+            return Loaded(read_vec(path, source.width, source.height))
+        samples = as_samples(source, read_stack(path, ("images", "patches", "rows", "X")))
+        negatives, labels, groups = (
+            _optional(path, names)
+            for names in (("negatives",), ("labels", "y"), ("groups", "source_id"))
+        )
+        if negatives is None:
+            return Loaded(samples, labels, groups)
+        both = np.concatenate([samples, as_samples(source, negatives)])
+        return Loaded(both, np.arange(len(both)) < len(samples))
+
+
+def _optional(path: Path, names: tuple[str, ...]) -> NDArray[Any] | None:
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return None
+    with loaded:
+        return read_stack(path, names) if set(names) & set(loaded.files) else None

@@ -1,0 +1,70 @@
+"""`stumpc shorten`: write a model that decides in fewer tests."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stumpc.cli.display import progress_bar, results
+from stumpc.errors import Error
+
+ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]
+SAMPLES_HELP = "CSV, .npz, .npy or .vec files, or images and folders of them."
+MaxLoss = Annotated[
+    float | None, typer.Option(help="The share of acceptances that may be lost, such as 0.01.")
+]
+MaxExtra = Annotated[
+    float | None, typer.Option(help="The share of rejected rows or patches that may be accepted.")
+]
+Positives = Annotated[
+    list[Path] | None, typer.Option(help="The rows or patches that --max-loss is about.")
+]
+Label = Annotated[str | None, typer.Option(help="The heading or number of a CSV's label column.")]
+
+
+def shorten(
+    model: ModelFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .json file to write.")],
+    samples: Annotated[list[Path] | None, typer.Argument(help=SAMPLES_HELP)] = None,
+    method: Annotated[
+        Literal["exact", "fast-exit", "region", "extended-region", "two-stage", "two-fast-exits"],
+        typer.Option(help="The first two change no decision."),
+    ] = "exact",
+    max_loss: MaxLoss = None,
+    max_extra: MaxExtra = None,
+    positives: Positives = None,
+    label: Label = None,
+    max_nodes: Annotated[int, typer.Option(help="The most nodes in the super trees.")] = 1000,
+    dot: Annotated[Path | None, typer.Option(help="Also write the tree for Graphviz.")] = None,
+) -> None:
+    """Shorten a model's mean path, on unlabelled samples. By default no decision changes."""
+    from stumpc.cli.samples import load, load_bounds
+    from stumpc.formats.files import write_atomically
+    from stumpc.formats.models import read, write
+    from stumpc.optimiser.graphs import to_dot, to_networkx
+    from stumpc.optimiser.shorten import EXACT
+    from stumpc.optimiser.shorten import shorten as run
+    from stumpc.tasks.compare_inputs import mean_paths
+    from stumpc.tasks.comparison import certificate
+
+    if output.suffix.lower() != ".json":
+        raise Error(f"{output}: only a .json file can hold a shortened model")
+    original = read(model)
+    loaded = load(samples, original.input, label)
+    bounds = load_bounds(loaded, positives, original.input, label, max_loss, max_extra)
+    with progress_bar() as report:
+        short = run(
+            original, loaded.samples, method=method, max_nodes=max_nodes, report=report, **bounds
+        )
+    write(short, output)
+    if dot:
+        write_atomically(dot, to_dot(to_networkx(short)))
+    lines = [f"Wrote {output}."]
+    if samples:
+        before, after = mean_paths((original, short), loaded.samples)
+        lines.append(f"The mean path on the samples went from {before:.2f} to {after:.2f} tests.")
+    if max_loss or max_extra:
+        lines += certificate(short)
+    else:
+        lines.append("No decision changes." if method in EXACT else "Some decisions may change.")
+    results.print("\n".join(lines), soft_wrap=True)

@@ -1,0 +1,138 @@
+"""Bounded loss: a learnt trace in front of the model, with exits as bold as a trial can certify."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stumpc.model import Graph, Model, Rule, Screen, Sum, Window
+from stumpc.model.model import Label
+from stumpc.model.samples import prepare
+from stumpc.optimiser import exits, lookalikes, trace
+from stumpc.optimiser.certificate import CONFIDENCE, Trial
+from stumpc.optimiser.evidence import Evidence
+from stumpc.optimiser.inputs import room
+from stumpc.optimiser.traffic import Array, Traffic, thin
+from stumpc.progress import Report
+
+NOTES = "certified_loss", "loss_trial", "certified_extra", "extra_trial", "confidence"
+_SCAN_HITS = 0.01  # at most this share of a scan's windows is accepted, whatever the samples hold
+_OVERHEAD = 0.15  # of the mean path, that accepted inputs may spend on the trace
+_WORTHWHILE = 0.95  # a screen must bring the mean path down to this
+
+
+def screened(
+    model: Model, evidence: Evidence, traffic: Traffic, rng: np.random.Generator, report: Report
+) -> Model:
+    """The model behind a screen, or as it is if no safe screen would shorten its mean path."""
+    accepted, _, path = traffic.outcome(model.rule)
+    model = replace(model, notes=model.notes | _notes(evidence))
+    if accepted.all() or not len(evidence.positives) or not path.any():
+        return model
+    if _is_scanned(model) and not evidence.extra and accepted.any():
+        odds = (traffic.weight @ accepted) / (traffic.weight @ ~accepted)
+        scale = np.where(accepted, min(_SCAN_HITS / odds, 1), 1)
+        traffic = replace(traffic, weight=traffic.weight * scale)
+    job = _Job(model, evidence, traffic, accepted, path, rng, report)
+    terms, staying = job.learn()
+    return replace(model, rule=job.screen(terms, staying)) if terms else model
+
+
+@dataclass
+class _Job:
+    """`accepted` and `path` are the model's own, on the traffic."""
+
+    model: Model
+    evidence: Evidence
+    traffic: Traffic
+    accepted: Array
+    path: Array
+    rng: np.random.Generator
+    report: Report
+
+    def learn(self) -> tuple[list[Graph[float]], Array]:
+        """The stumps, and their votes for the positives."""
+        evidence, space = self.evidence, room(self.model.input)
+        rejected = self.traffic.where(~self.accepted)
+        kept, weight = thin(rejected.weight, space // 2, np.ones(len(rejected)))
+        negatives = evidence.data[rejected.chosen[kept]]
+        positives = evidence.positives[thin(np.ones(len(evidence.positives)), space // 4)[0]]
+        if _is_scanned(self.model):
+            count = min(space // 3 - len(positives), 50 * len(positives))
+            copies = lookalikes.from_patches(self.model, positives, negatives, count, self.rng)
+            positives = np.concatenate([positives, copies])
+        data, weight = (
+            np.concatenate([negatives, positives]),
+            np.r_[weight, np.ones(len(positives))],
+        )
+        positive = np.arange(len(data)) >= len(negatives)
+        bound = min(trial.bound for trial in (evidence.loss, evidence.extra) if trial)
+        terms, votes = trace.learn(
+            self.model, data, positive, weight, self._longest(), bound, self.rng, self.report
+        )
+        return terms, votes[:, positive]
+
+    def screen(self, terms: list[Graph[float]], staying: Array) -> Rule:
+        votes, weight = trace.votes(terms, self.traffic), self.traffic.weight
+        no, yes, noise = ~self.accepted, self.accepted, self.evidence.noise
+        floors = ceilings = np.full(len(terms), exits.NO_FLOOR)
+        if self.evidence.loss:
+            leaving = votes[:, no], weight[no], self.path[no]
+            runs = exits.runs(*leaving, staying, np.ones(staying.shape[1]), noise, self.rng)
+            floors = self._certified(runs, self.evidence.loss, terms, 1)
+        if self.evidence.extra and yes.any():
+            leaving = -votes[:, yes], weight[yes], self.path[yes]
+            runs = exits.runs(*leaving, -votes[:, no], weight[no], noise, self.rng)
+            ceilings = self._certified(runs, self.evidence.extra, terms, -1)
+        totals = votes.cumsum(0, np.int16)
+        length = self._best_length((totals < floors[:, None]) | (-totals < ceilings[:, None]))
+        if not length:
+            return self.model.rule
+        return _screen(terms[:length], floors[:length], ceilings[:length], self.model.rule)
+
+    def _longest(self) -> int:
+        """Without ceilings, every accepted input takes the whole trace on top of the model."""
+        weight, longest = self.traffic.weight, max(2 * self.path.max(), 8)
+        if not self.evidence.extra and self.accepted.any():
+            longest = min(longest, _OVERHEAD * (weight @ self.path) / (weight @ self.accepted) + 1)
+        return int(min(longest, trace.MAX_LENGTH))
+
+    def _certified(
+        self, runs: exits.Runs, trial: Trial, terms: list[Graph[float]], sign: int
+    ) -> Array:
+        self.report("Certifying the bound", 0, 1)
+        samples = prepare(self.model.input, trial.samples)
+        totals = sign * trace.votes(terms, samples).cumsum(0, np.int16)
+        candidates = exits.ever_bolder(runs, trial.bound)
+        floors = trial.boldest(candidates, lambda f: exits.leaves(totals, f) & samples.usable)
+        return np.full(len(terms), exits.NO_FLOOR) if floors is None else floors
+
+    def _best_length(self, exiting: Array) -> int:
+        """Cutting a trace short only takes errors away, so the certificate still holds."""
+        weight, going = self.traffic.weight, np.ones(len(self.traffic), bool)
+        spent, costs = 0.0, [_WORTHWHILE * (weight @ self.path)]
+        for exits_here in exiting:
+            spent += weight @ going
+            going &= ~exits_here
+            costs.append(spent + weight[going] @ self.path[going])
+        return int(np.argmin(costs))
+
+
+def _is_scanned(model: Model) -> bool:
+    return isinstance(model.input, Window) and not model.input.colour
+
+
+def _screen(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: Rule) -> Screen:
+    """Bounds lie halfway between whole totals, so that no back end meets a tie."""
+    low, high = (np.where(f == exits.NO_FLOOR, -np.inf, f - 0.5) for f in (floors, ceilings))
+    lowest = sum(min(term.leaves) for term in terms) - 0.5
+    stumps = Sum(tuple(terms), max(float(low[-1]), lowest), floors=tuple(low.tolist()))
+    return Screen(stumps, rule, tuple((-high).tolist()) if np.isfinite(high).any() else ())
+
+
+def _notes(evidence: Evidence) -> dict[str, Label]:
+    notes: dict[str, Label] = {}
+    for name, trial in (("loss", evidence.loss), ("extra", evidence.extra)):
+        if trial:
+            notes[f"certified_{name}"] = trial.certified
+            notes[f"{name}_trial"] = f"at most {trial.allowed:,} of {trial.units:,} {trial.things}"
+    return notes | {"confidence": CONFIDENCE}

@@ -1,0 +1,72 @@
+"""The statistics of bounded loss: how many errors a held-out trial may show, and what that proves.
+
+Candidates are tried from the safest on, and the first failure ends the search. That is a
+fixed-sequence test, so trying many candidates costs no confidence.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import bdtr, betaincinv
+
+from stumpc.errors import Error
+from stumpc.optimiser.traffic import Array
+
+CONFIDENCE = 0.95
+_FEWEST_TO_FIT = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Held-out `samples` that make up `units` independent `things`.
+
+    Given which samples have their decision changed, `errors` counts the units that are harmed.
+    """
+
+    bound: float
+    samples: Array
+    units: int
+    things: str
+    errors: Callable[[Array], int] = np.count_nonzero
+
+    @cached_property
+    def allowed(self) -> int:
+        """The most errors whose Clopper-Pearson limit is within the bound."""
+        chances = bdtr(np.arange(self.units), self.units, self.bound)
+        return int(np.count_nonzero(chances <= 1 - CONFIDENCE)) - 1
+
+    @property
+    def certified(self) -> float:
+        """That limit. It is what passing proves, however few errors a candidate shows."""
+        limit = betaincinv(self.allowed + 1, self.units - self.allowed, CONFIDENCE)
+        return min(math.ceil(limit * 1e6) / 1e6, self.bound)
+
+    def boldest(
+        self, candidates: Iterable[Array], changed: Callable[[Array], Array]
+    ) -> Array | None:
+        """The last of the candidates that pass before any fails."""
+        passed = None
+        for candidate in candidates:
+            if self.errors(changed(candidate)) > self.allowed:
+                break
+            passed = candidate
+        return passed
+
+
+def fewest_units(bound: float) -> int:
+    """With fewer, even a trial without errors would not prove the bound."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-bound))
+
+
+def trial_size(option: str, bound: float, available: int, things: str) -> int:
+    """How many units to hold out. Refuses a bound that they cannot support."""
+    fewest = fewest_units(bound)
+    if available < (needed := fewest + _FEWEST_TO_FIT):
+        raise Error(
+            f"{option}={bound:g} needs {needed:,} {things}, but the samples have {available:,}; "
+            f"add {needed - available:,} more, or raise {option}"
+        )
+    return max(fewest, min(available // 2, 50 * fewest))

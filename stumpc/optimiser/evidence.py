@@ -1,0 +1,138 @@
+"""Parts the samples into those that a screen is fitted to, and those that it is tried on."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
+from stumpc.model import Model, reference
+from stumpc.optimiser import certificate, lookalikes
+from stumpc.optimiser.certificate import Trial
+from stumpc.optimiser.inputs import gather, room, thinned
+from stumpc.optimiser.photos import Album
+from stumpc.optimiser.traffic import Array
+from stumpc.progress import Report
+
+_POSITIVES, _NEGATIVES = "independent accepted samples", "independent rejected samples"
+_OBJECTS = "detected objects"
+
+
+class Evidence(NamedTuple):
+    """`data` and `weight` are the traffic; `positives` are like those that must not be lost.
+
+    `noise` says how much harder than those the unseen positives may be; see `exits.runs`.
+    """
+
+    data: Array
+    weight: Array
+    positives: Array
+    noise: float
+    loss: Trial | None
+    extra: Trial | None = None
+
+
+def collect(
+    model: Model, samples: Any, positives: Any, groups: Any,
+    max_loss: float | None, max_extra: float | None, rng: np.random.Generator, report: Report,
+) -> Evidence:  # fmt: skip
+    found = gather(model.input, samples)
+    positives = None if positives is None else as_samples(model.input, positives)
+    if isinstance(found, np.ndarray):
+        return _from_arrays(model, found, positives, groups, max_loss, max_extra, rng)
+    if max_extra or not max_loss:
+        raise Error("max_extra needs rows or patches: any share of a photo's windows is a flood")
+    if groups is not None:
+        raise Error("groups are for rows and patches; each whole image is a group already")
+    return _from_photos(model, Album(model, found, report), positives, max_loss, rng, report)
+
+
+def _from_arrays(
+    model: Model, data: Array, positives: Array | None, groups: Any,
+    max_loss: float | None, max_extra: float | None, rng: np.random.Generator,
+) -> Evidence:  # fmt: skip
+    """A group is held out whole, and one sample of each class speaks for it."""
+    ranks = shuffled_ranks(groups, len(data if positives is None else positives), rng)
+    accepted = reference.evaluate(model, data).accepted
+    apart = positives is not None
+    if positives is not None:
+        kept = reference.evaluate(model, positives).accepted
+        positives, positive_ranks, ranks = positives[kept], ranks[kept], rng.random(len(data))
+    else:
+        positives, positive_ranks = data[accepted], ranks[accepted]
+    loss, positive_cut = _hold_out("max_loss", max_loss, positives, positive_ranks, _POSITIVES, rng)
+    negatives = np.flatnonzero(~accepted) if max_extra else np.arange(0)
+    extra, cut = _hold_out(
+        "max_extra", max_extra, data[negatives], ranks[negatives], _NEGATIVES, rng
+    )
+    if not apart:
+        cut = positive_cut = max(cut, positive_cut)
+    traffic = thinned(model, data[ranks > cut])
+    return Evidence(*traffic, positives[positive_ranks > positive_cut], 0.08, loss, extra)
+
+
+def _from_photos(
+    model: Model, album: Album, positives: Array | None, max_loss: float,
+    rng: np.random.Generator, report: Report,
+) -> Evidence:  # fmt: skip
+    """Photos are held out whole. Extra `positives` help the fit, but prove nothing about photos."""
+    available = sum(len(find.objects) for find in album.finds)
+    size = certificate.trial_size("max_loss", max_loss, available, _OBJECTS)
+    held, fitted, units = [], [], 0
+    for index in rng.permutation(len(album.finds)):
+        find = album.finds[index]
+        if units < size and 0 < len(find.objects) < available - units:
+            held.append(find)
+            units += len(find.objects)
+        else:
+            fitted.append(find)
+    if units < certificate.fewest_units(max_loss):
+        raise Error(
+            f"max_loss={max_loss:g} needs {size:,} {_OBJECTS} in photos that can be held out, but "
+            f"most are in one photo; add {size - units:,} more in other photos, or raise max_loss"
+        )
+    trial = Trial(
+        max_loss, album.hit_windows(held)[0], units, _OBJECTS, partial(album.objects_lost, held)
+    )
+    space = room(model.input)
+    rejected, weight = album.rejected_windows(space // 2)
+    hits, hit_weight = album.hit_windows(fitted, space // 20)
+    found = [
+        hits,
+        lookalikes.from_photos(model, [f.photo for f in fitted], space // 6, rng, report),
+    ]
+    if positives is not None:
+        positives = positives[rng.permutation(len(positives))[: space // 20]]
+        found.append(positives[reference.evaluate(model, positives).accepted])
+    weight = np.r_[weight, hit_weight * available / (available - units)]
+    return Evidence(np.concatenate([rejected, hits]), weight, np.concatenate(found), 0.0, trial)
+
+
+def shuffled_ranks(groups: Any, count: int, rng: np.random.Generator) -> Array:
+    """A random number below 1 for each sample, which the samples of a group share."""
+    if groups is None:
+        return rng.random(count)
+    if np.shape(groups) != (count,):
+        raise Error(
+            f"groups must have shape ({count},), one for each sample, not {np.shape(groups)}"
+        )
+    names, group = np.unique(np.asarray(groups).astype(str), return_inverse=True)
+    return np.asarray(rng.random(len(names))[group])
+
+
+def _hold_out(
+    option: str,
+    bound: float | None,
+    data: Array,
+    ranks: Array,
+    things: str,
+    rng: np.random.Generator,
+) -> tuple[Trial | None, float]:
+    """The trial, and the highest rank in it."""
+    if bound is None:
+        return None, -1.0
+    order = rng.permutation(len(ranks))
+    distinct, speakers = np.unique(ranks[order], return_index=True)
+    size = certificate.trial_size(option, bound, len(distinct), things)
+    return Trial(bound, data[order[speakers[:size]]], size, things), distinct[size - 1]

@@ -1,0 +1,93 @@
+"""What users give as samples: rows, patches or photos. They all become weighted traffic."""
+
+import os
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
+from stumpc.formats.images import ImageLike, find_images, grey
+from stumpc.model import Columns, Model, Window, reference
+from stumpc.optimiser.photos import Album
+from stumpc.optimiser.traffic import Array, thin
+from stumpc.progress import Report
+
+Photos = list[ImageLike]
+_MAX_SAMPLES = 120_000
+_MAX_VALUES = 70_000_000  # pixels or cells, in all the samples that a pass works on
+
+
+def gather(source: Window | Columns, samples: Any) -> Array | Photos:
+    """Checked rows or patches as an array, or a list of whole images."""
+    if samples is None:
+        raise Error("samples are needed: rows, patches or images like those the model will see")
+    is_path = isinstance(samples, str | os.PathLike)
+    found: Array | Photos
+    if isinstance(source, Columns) or source.colour:
+        if is_path:
+            raise Error(f"{samples}: this model does not scan images; pass its samples as an array")
+        found = as_samples(source, samples)
+    elif isinstance(samples, np.ndarray) and not _holds_photos(source, samples.shape):
+        found = as_samples(source, samples)
+    else:
+        single = is_path or not isinstance(samples, Iterable) or _is_one_image(samples)
+        found = _patches_or_photos(source, [samples] if single else list(samples))
+    if not len(found):
+        raise Error("there are no samples")
+    return found
+
+
+def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
+    """Rows or patches that stand for the samples, and how many inputs each stands for."""
+    found = gather(model.input, samples)
+    if isinstance(found, np.ndarray):
+        return thinned(model, found)
+    album, space = Album(model, found, report), room(model.input)
+    parts = album.rejected_windows(space // 2), album.hit_windows(album.finds, space // 6)
+    data, weight = map(np.concatenate, zip(*parts, strict=True))
+    return data, weight
+
+
+def room(source: Window | Columns) -> int:
+    """How many samples a pass works on at most."""
+    size = source.count if isinstance(source, Columns) else source.width * source.height
+    return min(_MAX_SAMPLES, _MAX_VALUES // size)
+
+
+def thinned(model: Model, data: Array) -> tuple[Array, Array]:
+    """As many samples as there is room for, with their weights. A rare class is kept whole."""
+    weight = np.ones(len(data))
+    if len(data) <= room(model.input):
+        return data, weight
+    accepted = reference.evaluate(model, data).accepted.astype(np.intp)
+    kept, weight = thin(weight, room(model.input), 1 / np.bincount(accepted)[accepted])
+    return data[kept], weight
+
+
+def _holds_photos(window: Window, shape: tuple[int, ...]) -> bool:
+    """A stack of grey arrays always counts as patches, so that a wrong size is an error."""
+    patch = window.height, window.width
+    if len(shape) == 2:
+        return shape != patch and shape[1] != window.height * window.width
+    return len(shape) in (3, 4) and shape[1:] not in (patch, (*patch, 1)) and shape[-1] in (3, 4)
+
+
+def _is_one_image(samples: Any) -> bool:
+    return isinstance(samples, np.ndarray) and samples.ndim < 4
+
+
+def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
+    """Images that all have the size of the window are patches."""
+    patch = window.height, window.width
+    if all(isinstance(item, list | np.ndarray) and np.shape(item) == patch for item in items):
+        return as_samples(window, items)
+    photos = [
+        photo
+        for item in items
+        for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
+    ]
+    crops = list(takewhile(lambda pixels: pixels.shape == patch, map(grey, photos)))
+    return np.array(crops) if len(crops) == len(photos) else photos

@@ -1,0 +1,82 @@
+"""Whole photos as samples: the windows that a scan of them meets, and the objects that it finds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stumpc.compiler.pipeline import grouping, interpret
+from stumpc.errors import Error
+from stumpc.formats.images import ImageLike
+from stumpc.formats.training.overlap import overlaps
+from stumpc.model import Model
+from stumpc.optimiser.traffic import Array, thin
+from stumpc.progress import Report
+from stumpc.runtime.scan import Hits, boxes_of
+
+_LOOKS = 8  # windows that are tried for each one that is kept
+_SAME_OBJECT = 0.5  # intersection over union
+
+
+class Find(NamedTuple):
+    """The hits in one photo, and the objects that they group into."""
+
+    photo: ImageLike
+    hits: Hits
+    objects: Array
+
+
+class Album:
+    """Photos are read when they are needed, and never held."""
+
+    def __init__(self, model: Model, photos: list[ImageLike], report: Report) -> None:
+        self._detector, self._report = interpret(model), report
+        self.finds = []
+        for index, photo in enumerate(photos):
+            report("Scanning photos", index, len(photos))
+            hits = self._detector.scan(photo).hits
+            self.finds.append(Find(photo, hits, self._objects(hits)))
+
+    def rejected_windows(self, count: int) -> tuple[Array, Array]:
+        """About `count` patches, and how many windows each stands for.
+
+        The longer a window's path, the likelier it is kept, so that late stages get samples too.
+        """
+        rng, patches, weights = np.random.default_rng(0), [], []
+        each = -(-count // len(self.finds))
+        for index, find in enumerate(self.finds):
+            self._report("Drawing windows", index, len(self.finds))
+            scan = self._detector.scan(find.photo)
+            drawn = scan.patches(scan.sample(_LOOKS * each, rng))
+            weight = np.full(len(drawn), scan.windows / max(len(drawn), 1))
+            kept, weight = thin(weight, each, self._detector.path_lengths(drawn) + 1e-9, index)
+            rejected = self._detector.decision_function(drawn[kept]) < 0
+            patches.append(drawn[kept[rejected]])
+            weights.append(weight[rejected])
+        if not any(map(len, patches)) and not any(len(find.hits) for find in self.finds):
+            raise Error("every image is smaller than the model's window")
+        return np.concatenate(patches), np.concatenate(weights)
+
+    def hit_windows(self, finds: list[Find], count: int | None = None) -> tuple[Array, Array]:
+        """The patches of all these hits in order, or of about `count`, and their weights."""
+        ends = np.cumsum([len(find.hits) for find in finds])
+        kept, weight = thin(np.ones(ends[-1]), count or ends[-1])
+        shares = np.split(kept, np.searchsorted(kept, ends[:-1]))
+        patches = [
+            self._detector.scan(find.photo).patches(find.hits[share - end])
+            for find, share, end in zip(finds, shares, ends, strict=True)
+        ]
+        return np.concatenate(patches), weight
+
+    def objects_lost(self, finds: list[Find], rejected: Array) -> int:
+        """How many objects go if these of the hits, in the order of `hit_windows`, are rejected."""
+        lost, ends = 0, np.cumsum([len(find.hits) for find in finds])
+        for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True):
+            if gone.any():
+                matches = overlaps(find.objects, self._objects(find.hits[~gone])) >= _SAME_OBJECT
+                lost += len(find.objects) - matches.any(1).sum()
+        return int(lost)
+
+    def _objects(self, hits: Hits) -> Array:
+        """Even with no neighbours asked for, an object is a group: its hits are not independent."""
+        neighbors = max(self._detector.window.min_neighbors, 1)
+        return boxes_of(grouping()(hits.copy(), neighbors, 0.2))

@@ -1,0 +1,166 @@
+"""Shortens a model's mean path. Scores never change; the method says what else may.
+
+exact, fast-exit                every decision stays, on every input
+the same, with max_loss or
+max_extra                       a certified share of the decisions may change
+two-stage, two-fast-exits       nothing new is accepted; the loss has no bound
+region, extended-region         decisions may change either way, with no bound
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
+from stumpc.model import All, Model, Rule, Screen, Sum, SuperTree, rules
+from stumpc.model.samples import prepare
+from stumpc.model.validate import validate
+from stumpc.optimiser import evidence, inputs, two_stage
+from stumpc.optimiser.bounded import NOTES, screened
+from stumpc.optimiser.exact import exact_tree
+from stumpc.optimiser.regions import region_tree
+from stumpc.optimiser.tail import fast_exit
+from stumpc.optimiser.traffic import Traffic, generator
+from stumpc.progress import Report, silent
+
+Method = Literal["exact", "fast-exit", "region", "extended-region", "two-stage", "two-fast-exits"]
+METHODS: tuple[Method, ...] = get_args(Method)
+MAX_NODES = 100_000
+EXACT = METHODS[:2]
+
+
+def shorten(
+    model: Model,
+    samples: Any = None,
+    *,
+    method: Method = "exact",
+    max_loss: float | None = None,
+    max_extra: float | None = None,
+    positives: Any = None,
+    groups: Any = None,
+    max_nodes: int = 1000,
+    random_state: int = 0,
+    report: Report = silent,
+) -> Model:
+    """A model that decides in fewer tests. By default it changes no decision on any input.
+
+    Parameters
+    ----------
+    samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
+        that the model will see. Fast exit needs none.
+    method : see the module's table. With a bound, it shortens what stands behind the screen.
+    max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
+        In whole images, it is a share of the detected objects.
+    max_extra : likewise, the share of rejected rows or patches that it may now accept.
+    positives : rows or patches that `max_loss` is about, instead of the accepted samples.
+        Beside whole images, they only help the fit.
+    groups : where each sample (or each of `positives`) came from, if some are near copies.
+    max_nodes : the most nodes that the model's super trees may have between them.
+    random_state : seeds the choice of what is held out for a bound.
+    """
+    check_options(model, method, max_nodes, max_loss, max_extra)
+    bounded = bool(max_loss or max_extra)
+    if not bounded and (positives is not None or groups is not None):
+        raise Error("positives and groups are used only with max_loss or max_extra")
+    if bounded or method not in EXACT:  # losses do not pile up: each is from the original
+        model = without_shortening(model)
+    rng = generator(random_state)
+    if bounded:
+        found = evidence.collect(
+            model, samples, positives, groups, max_loss or None, max_extra or None, rng, report
+        )
+        data, weight = found.data, found.weight
+    elif method == "fast-exit" and samples is None:
+        data, weight = as_samples(model.input, []), np.ones(0)
+    else:
+        data, weight = inputs.weighted(model, samples, report)
+    traffic = Traffic.of(prepare(model.input, data), weight)
+    model = replace(model, rule=_each_sum(model.rule, traffic, method, max_nodes, report))
+    return validate(screened(model, found, traffic, rng, report) if bounded else model)
+
+
+def without_shortening(model: Model) -> Model:
+    notes = {key: note for key, note in model.notes.items() if key not in NOTES}
+    return replace(model, rule=rules.unshortened(model.rule), notes=notes)
+
+
+def check_options(
+    model: object, method: str = "exact", max_nodes: int = 0,
+    max_loss: float | None = None, max_extra: float | None = None,
+) -> None:  # fmt: skip
+    if not isinstance(model, Model):
+        raise Error(f"expected a model from stumpc.read or convert, not {type(model).__name__}")
+    validate(model)
+    if method not in METHODS:
+        raise Error(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    if not (isinstance(max_nodes, Integral) and 0 <= max_nodes <= MAX_NODES):
+        raise Error(f"max_nodes must be a whole number from 0 to {MAX_NODES:,}, not {max_nodes!r}")
+    for name, bound in (("max_loss", max_loss), ("max_extra", max_extra)):
+        if bound is not None and not (isinstance(bound, Real) and 0 <= bound < 1):
+            raise Error(f"{name} is a share from 0 to below 1, such as 0.01 for 1%, not {bound!r}")
+        if bound and method not in EXACT:
+            raise Error(f"the {method} method changes decisions freely, so it cannot take {name}")
+
+
+def _each_sum(rule: Rule, traffic: Traffic, method: Method, max_nodes: int, report: Report) -> Rule:
+    """Shorten every sum that only has to decide. They share the nodes by the work they do."""
+    sums = list(_sums(rule, traffic))
+    work = np.array([len(own.terms) * reaching.weight.sum() for own, reaching in sums])
+    shares = np.ceil(max_nodes * np.cumsum(work) / max(work.sum(), 1e-300) - 1e-6)
+    shortened = (
+        _one_sum(own, reaching, method, int(nodes), _as_part(report, index, len(sums)))
+        for index, ((own, reaching), nodes) in enumerate(
+            zip(sums, np.diff(shares, prepend=0), strict=True)
+        )
+    )
+    return _rebuilt(rule, shortened)
+
+
+def _one_sum(rule: Sum, traffic: Traffic, method: Method, max_nodes: int, report: Report) -> Rule:
+    if method == "exact":
+        return exact_tree(rule, traffic, max_nodes, report)
+    if method == "fast-exit" or not max_nodes or not traffic.outcome(rule).accepted.any():
+        return fast_exit(rule)
+    if method in ("region", "extended-region"):
+        tree = region_tree(rule, traffic, max_nodes, method == "extended-region", report)
+        return Screen(tree, rule, ceilings=(0.0,))
+    stage = two_stage.first_stage(rule, traffic)
+    if method == "two-stage":
+        return Screen(region_tree(stage, traffic, max_nodes, True, report), fast_exit(rule))
+    return Screen(two_stage.rejecting_early(stage), fast_exit(rule))
+
+
+def _sums(rule: Rule, traffic: Traffic) -> Iterator[tuple[Sum, Traffic]]:
+    """A soft cascade's order, and the scores of a noisy-OR's views, are part of the decision."""
+    match rule:
+        case Sum(floors=()):
+            yield rule, traffic
+        case SuperTree():
+            yield rule.original, traffic
+        case Screen():
+            yield from _sums(rule.original, traffic.where(traffic.outcome(rule.trace).accepted))
+        case All() | rules.Any():
+            for part in rule.rules:
+                yield from _sums(part, traffic)
+                traffic = traffic.where(traffic.outcome(part).accepted == isinstance(rule, All))
+
+
+def _rebuilt(rule: Rule, shortened: Iterator[Rule]) -> Rule:
+    """The rule with its sums replaced, in the order of `_sums`."""
+    match rule:
+        case Sum(floors=()) | SuperTree():
+            return next(shortened)
+        case Screen():
+            return replace(rule, original=_rebuilt(rule.original, shortened))
+        case All() | rules.Any():
+            return replace(rule, rules=tuple(_rebuilt(part, shortened) for part in rule.rules))
+        case _:
+            return rule
+
+
+def _as_part(report: Report, index: int, count: int) -> Report:
+    return lambda doing, done, total: report(doing, index + done / total, count)

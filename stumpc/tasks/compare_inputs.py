@@ -1,0 +1,155 @@
+"""The test of a comparison: rows or patches to classify, or whole photos to scan."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stumpc.compiler.pipeline import interpret
+from stumpc.errors import Error
+from stumpc.formats.images import grey
+from stumpc.formats.parsing import brief
+from stumpc.model import Model, reference
+from stumpc.optimiser.evidence import shuffled_ranks
+from stumpc.optimiser.inputs import Photos, gather, room
+from stumpc.optimiser.traffic import Array, generator
+from stumpc.runtime.detector import Detector
+
+# Lost and extra decisions, and then false positives and negatives if there are labels.
+Errors = tuple[int, int, int | None, int | None]
+_TIMED_SAMPLES = 20_000
+_TIMED_WINDOWS = 500_000
+
+
+def halves(samples: Array | Photos, labels: Any, groups: Any) -> tuple[Any, Any, Any, Any]:
+    """The samples to shorten on, those to test on, the test's labels and the others' groups."""
+    ranks = shuffled_ranks(groups, len(samples), generator(1))
+    distinct = np.unique(ranks)
+    if len(distinct) < 2:
+        raise Error("a comparison needs two or more samples, images or groups, or a separate test")
+    seen = ranks < distinct[len(distinct) // 2]
+    if not isinstance(samples, np.ndarray):
+        first, second = ([samples[index] for index in np.flatnonzero(h)] for h in (seen, ~seen))
+        return first, second, labels, groups
+    labels = None if labels is None else _one_each(labels, len(samples))[~seen]
+    return (
+        samples[seen],
+        samples[~seen],
+        labels,
+        None if groups is None else np.asarray(groups)[seen],
+    )
+
+
+class SampleBench:
+    unit = "sample"
+
+    def __init__(self, model: Model, samples: Array, labels: Any) -> None:
+        self.samples = samples
+        self._original = _accepted(interpret(model), samples)
+        self._truth = None if labels is None else _truth(model, _one_each(labels, len(samples)))
+        self.counts = int(self._original.sum()), int((~self._original).sum())
+        self._timed = samples[:: 1 + len(samples) // _TIMED_SAMPLES].copy()
+
+    def errors(self, detector: Detector) -> Errors:
+        accepted = _accepted(detector, self.samples)
+        changes = int((accepted < self._original).sum()), int((accepted > self._original).sum())
+        if self._truth is None:
+            return *changes, None, None
+        return *changes, int((accepted > self._truth).sum()), int((accepted < self._truth).sum())
+
+    def work(self, detector: Detector) -> int:
+        """Do what is to be timed, and say how many samples that was."""
+        return len(detector.predict(self._timed))
+
+
+class PhotoBench:
+    """Changes are counted over every window, and paths over a random share of them."""
+
+    unit = "window"
+
+    def __init__(self, model: Model, photos: Photos, labels: Any) -> None:
+        if labels is not None:
+            raise Error("labels are for rows and patches; use `evaluate` for images with boxes")
+        original, self._photos = interpret(model), photos
+        self.samples = self.windows(original, photos)
+        self._original = self._hits(original)
+        sizes = np.array([original.scan(photo).windows for photo in photos])
+        self.counts = len(self._original), int(sizes.sum()) - len(self._original)
+        count = 1 + int(np.searchsorted(sizes.cumsum(), _TIMED_WINDOWS))
+        self._timed, self._timed_windows = list(map(grey, photos[:count])), int(sizes[:count].sum())
+
+    @staticmethod
+    def windows(detector: Detector, photos: Photos) -> Array:
+        """Patches drawn evenly from all the windows of the photos."""
+        rng, total = np.random.default_rng(0), sum(detector.scan(photo).windows for photo in photos)
+        if not total:
+            raise Error("every image is smaller than the model's window")
+        share = room(detector.input) / total
+        return np.concatenate([
+            scan.patches(scan.sample(round(share * scan.windows), rng))
+            for scan in map(detector.scan, photos)
+        ])  # fmt: skip
+
+    def errors(self, detector: Detector) -> Errors:
+        hits = self._hits(detector)
+        kept = len(np.intersect1d(hits, self._original, assume_unique=True))
+        return len(self._original) - kept, len(hits) - kept, None, None
+
+    def work(self, detector: Detector) -> int:
+        for photo in self._timed:
+            detector.detect(photo, threads=1)
+        return self._timed_windows
+
+    def _hits(self, detector: Detector) -> Array:
+        """A key for each accepted window."""
+        places = np.concatenate([
+            np.column_stack([np.full(len(hits), index), hits["level"], hits["row"], hits["column"]])
+            for index, photo in enumerate(self._photos)
+            for hits in [detector.scan(photo).hits]
+        ]).astype(np.int32)  # fmt: skip
+        return places.view("V16").ravel()
+
+
+Bench = SampleBench | PhotoBench
+
+
+def mean_paths(models: Sequence[Model], samples: Any) -> list[float]:
+    """On the same rows, patches or windows, for models that take the same input."""
+    found = gather(models[0].input, samples)
+    if not isinstance(found, np.ndarray):
+        found = PhotoBench.windows(interpret(models[0]), found)
+    return [float(reference.evaluate(model, found).path.mean()) for model in models]
+
+
+def _accepted(detector: Detector, samples: Array) -> Array:
+    return detector.outcome(samples).accepted
+
+
+def _one_each(labels: Any, count: int) -> Array:
+    if np.shape(labels) != (count,):
+        raise Error(
+            f"labels must have shape ({count},), one for each sample, not {np.shape(labels)}"
+        )
+    return np.asarray(labels)
+
+
+def _truth(model: Model, labels: Array) -> Array:
+    """Labels are the model's own, in any letter case, or else 0 and 1."""
+    names, places = np.unique(labels.astype(str), return_inverse=True)
+    no, yes = map(_key, model.output.labels)
+    keys = list(map(_key, names.tolist()))
+    for classes in ({no: False, yes: True}, {_key(0): False, _key(1): True}):
+        if set(keys) <= set(classes):
+            return np.asarray(np.array([classes[key] for key in keys])[places])
+    odd = next(name for name in names.tolist() if _key(name) not in (no, yes))
+    raise Error(
+        f"the label {brief(repr(odd))} is not one of the model's: {brief(model.output.labels)}"
+    )
+
+
+def _key(label: object) -> object:
+    text = str(label).strip().casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text).replace(",", "."))
+    except ValueError:
+        return text

@@ -1,0 +1,82 @@
+"""`stumpc shorten` and `stumpc compare`, and the sample files that they share."""
+
+import json
+
+import numpy as np
+import pytest
+
+import stumpc
+from stumpc.cli.main import main
+from stumpc.cli.samples import load
+from stumpc.model import Window, reference
+from tests.optimiser.problems import graded_rows, voters
+
+MODEL = voters(np.linspace(0.5, 1, 9))
+ROWS = graded_rows(np.random.default_rng(0), 600, 9).round(3)
+LABELS = 1 * (ROWS.mean(1) > 0.5)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stumpc.write(MODEL, "model.json")
+    np.save("rows.npy", ROWS)
+    np.savez("rows.npz", X=ROWS, y=LABELS, groups=np.arange(600) % 20)
+    lines = (
+        ";".join(map(str, [y, *row])).replace(".", ",") for row, y in zip(ROWS, LABELS, strict=True)
+    )
+    (tmp_path / "rows.csv").write_text("\r\n".join(["\ufeffLabel;a;b;c;d;e;f;g;h;i", *lines]))
+
+
+def run(capsys, command):
+    with pytest.raises(SystemExit) as stop:
+        main(command.split())
+    return stop.value.code or capsys.readouterr().out
+
+
+@pytest.mark.parametrize("samples", ["rows.csv", "rows.npy", "rows.npz"])
+def test_shorten_writes_what_python_gives(capsys, tmp_path, samples):
+    output = run(capsys, f"shorten model.json {samples} -o short.json --dot tree.dot")
+    short = stumpc.shorten(MODEL, ROWS)
+    assert stumpc.read("short.json") == short
+    assert f"from 9.00 to {reference.evaluate(short, ROWS).path.mean():.2f} tests" in output
+    assert (tmp_path / "tree.dot").read_text().startswith("digraph")
+
+
+def test_shorten_states_its_bound(capsys):
+    output = run(capsys, "shorten model.json rows.csv -o short.json --max-loss 0.1")
+    bound = stumpc.read("short.json").notes["certified_loss"]
+    assert f"the bounded model loses at most {bound:.2%}" in output
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("shorten model.json rows.npz -o short.json --max-loss 0.1", "have 19; add 30 more"),
+        ("shorten model.json rows.csv -o short.xml", "short.xml: only a .json"),
+        ("shorten model.json -o short.json", "samples are needed"),
+        ("shorten model.json gone.npz -o short.json", "gone.npz: No such file"),
+        ("compare model.json rows.csv --label truth", "rows.csv: column is missing: 'truth'"),
+    ],
+)
+def test_a_mistake_gets_one_line(capsys, tmp_path, command, complaint):
+    assert complaint in run(capsys, command)
+    assert not list(tmp_path.glob("short.*"))
+
+
+def test_compare_finds_the_labels_in_a_table(capsys):
+    command = "compare model.json rows.npy --test rows.csv --method exact --shape branches"
+    facts = json.loads(run(capsys, f"{command} --json"))["methods"]["exact"]
+    assert facts["false_negatives"] == (reference.evaluate(MODEL, ROWS).accepted < LABELS).sum()
+    assert run(capsys, command).splitlines()[1].split()[:2] == [
+        "exact",
+        f"{facts['mean_path']:.2f}",
+    ]
+
+
+def test_negatives_beside_patches_give_labels(tmp_path):
+    np.savez(
+        "both.npz", images=np.ones((2, 4, 5), np.uint8), negatives=np.zeros((1, 4, 5), np.uint8)
+    )
+    loaded = load([tmp_path / "both.npz"], Window(5, 4))
+    assert loaded.samples[:, 0, 0].tolist() == loaded.labels.tolist() == [1, 1, 0]

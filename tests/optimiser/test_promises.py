@@ -1,0 +1,49 @@
+"""Every pass against the reference evaluator, on random models and unseen inputs with ties."""
+
+import numpy as np
+import pytest
+
+from stumpc import Error
+from stumpc.formats.models import read, write
+from stumpc.model import reference, rules
+from stumpc.optimiser.shorten import METHODS, shorten, without_shortening
+from tests.random_models import random_model, random_samples
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_each_method_keeps_its_promise(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, rules=("sum",), terms=30) if seed % 2 else random_model(rng)
+    seen, unseen = (random_samples(rng, model, 400) for _ in range(2))
+    before = reference.evaluate(model, unseen)
+    plain = without_shortening(model)
+    original = reference.evaluate(plain, unseen)
+    for method in METHODS:
+        short = shorten(model, seen, method=method, max_nodes=int(rng.choice((3, 1000))))
+        after = reference.evaluate(short, unseen)
+        assert rules.unshortened(short.rule) == rules.unshortened(model.rule)
+        if method in ("exact", "fast-exit"):
+            assert np.array_equal(after.accepted, before.accepted)
+            assert np.array_equal(after.score, before.score)
+        elif method.startswith("two"):
+            assert (after.accepted <= original.accepted).all()
+        if method == "fast-exit" and plain == model:
+            assert (after.path <= before.path).all()
+        write(short, tmp_path / "short.json")
+        assert read(tmp_path / "short.json") == short
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_loss_bound_accepts_nothing_new_in_any_model(seed):
+    rng = np.random.default_rng(seed)
+    model = without_shortening(random_model(rng, terms=12))
+    seen, unseen = (random_samples(rng, model, 600) for _ in range(2))
+    if reference.evaluate(model, seen).accepted.sum() < 29:
+        with pytest.raises(Error, match="needs 29"):
+            shorten(model, seen, max_loss=0.3)
+        return
+    short = shorten(model, seen, max_loss=0.3)
+    before, after = (reference.evaluate(each, unseen) for each in (model, short))
+    assert (after.accepted <= before.accepted).all()
+    assert after.accepted.sum() >= 0.6 * before.accepted.sum()
+    assert np.array_equal(after.score, before.score)
