@@ -47,6 +47,7 @@ typedef struct {
     filter_memory filter;
 #endif
     block exact;
+    double aligner; /* so that hits may follow */
 } scan_memory;
 
 #define SCAN_BYTES (sizeof(scan_memory) + 64)

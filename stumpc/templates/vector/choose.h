@@ -17,11 +17,17 @@
 
 #if VECTOR_BYTES
 #define LANES (VECTOR_BYTES / 2)
-#define INLINE static inline __attribute__((always_inline, unused))
-#ifdef __clang__
+
+/* Inlining and unrolling make a loop for each kind of test. Debug builds would only wait for it. */
+#if !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__)
+#define INLINE static inline __attribute__((unused))
+#define UNROLLED
+#elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"
+#define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
+#define INLINE static inline __attribute__((always_inline, unused))
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 

@@ -133,7 +133,7 @@ INLINE wide wide_deviations(const planes *p, int32_t x, int32_t y, const int odd
     for (left = 1; left < RIGHT; left += WIDE) {
         const uint16_t *from = window + left, *to = window + smaller(left + WIDE, RIGHT);
         vec upper = load(to + TILE_STRIDE) - load(from + TILE_STRIDE);
-        UNROLLED for (top = 1; top < BOTTOM; top += TALL) {
+        for (top = 1; top < BOTTOM; top += TALL) {
             const int32_t row = smaller(top + TALL, BOTTOM) * TILE_STRIDE;
             const vec lower = load(to + row) - load(from + row);
             sum += odd ? odd_lanes(lower - upper) : even_lanes(lower - upper);

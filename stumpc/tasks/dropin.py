@@ -1,0 +1,136 @@
+"""`cv2.CascadeClassifier` and `cv2.groupRectangles`, with cv2's arguments and return types."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.compiler import pipeline
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike
+from stumpc.formats.images import pixels
+from stumpc.runtime.detector import Detections, Detector
+from stumpc.runtime.library import HIT
+from stumpc.runtime.scan import Size, boxes_of, is_number, whole_number
+
+# cv2 answers with the empty tuple, not an empty array, when it finds nothing.
+Found = NDArray[Any] | tuple[()]
+
+
+class CascadeClassifier:
+    """Gives OpenCV's boxes. Threads may share one; `stumpc.set_threads` sets how many it uses."""
+
+    def __init__(self, filename: PathLike | None = None) -> None:
+        self._detector: Detector | None = None
+        self._why_empty = "no cascade has been loaded"
+        if filename is not None:
+            self.load(filename)
+
+    def load(self, filename: PathLike) -> bool:
+        """Returns False for a missing file, as cv2 does. A file that is not a cascade raises."""
+        self._detector, self._why_empty = None, f"{filename}: the cascade could not be loaded"
+        if not isinstance(filename, str | os.PathLike):
+            raise Error(f"a cascade is loaded from a path, not from {type(filename).__name__}")
+        if not os.path.exists(filename):  # noqa: PTH110 (a Path would read "" as ".")
+            self._why_empty = f"{filename}: no such file, so no cascade has been loaded"
+            return False
+        self._detector = pipeline.compile(filename)
+        return True
+
+    def empty(self) -> bool:
+        return self._detector is None
+
+    def getOriginalWindowSize(self) -> tuple[int, int]:
+        return self._loaded().window.width, self._loaded().window.height
+
+    def getFeatureType(self) -> int:
+        """0 for Haar and 1 for LBP."""
+        return int(self._loaded().window.min_deviation is None)
+
+    def isOldFormatCascade(self) -> bool:
+        """Always False, since both formats are read into one model."""
+        return False
+
+    def detectMultiScale(
+        self,
+        image: NDArray[np.uint8],
+        scaleFactor: float = 1.1,
+        minNeighbors: int = 3,
+        flags: int = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+    ) -> Found:
+        """The boxes in a grey, BGR or BGRA image, as (N, 4): x, y, width, height."""
+        return _or_nothing(self._detect(image, scaleFactor, minNeighbors, minSize, maxSize).boxes)
+
+    def detectMultiScale2(
+        self,
+        image: NDArray[np.uint8],
+        scaleFactor: float = 1.1,
+        minNeighbors: int = 3,
+        flags: int = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+    ) -> tuple[Found, Found]:
+        """The boxes, and the number of windows in each."""
+        found = self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)
+        return _or_nothing(found.boxes), _or_nothing(found.neighbors)
+
+    def detectMultiScale3(
+        self,
+        image: NDArray[np.uint8],
+        scaleFactor: float = 1.1,
+        minNeighbors: int = 3,
+        flags: int = 0,
+        minSize: Size = None,
+        maxSize: Size = None,
+        outputRejectLevels: bool = False,
+    ) -> tuple[Found, Found, Found]:
+        """The boxes, the number of stages that each passed, and its largest last-stage sum."""
+        found = self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)
+        levels = np.full(len(found), self._loaded().stages, np.int32)
+        return _or_nothing(found.boxes), _or_nothing(levels), _or_nothing(found.totals)
+
+    def _loaded(self) -> Detector:
+        if self._detector is None:
+            raise Error(self._why_empty)
+        return self._detector
+
+    def _detect(
+        self, image: NDArray[np.uint8], factor: float, neighbors: int, least: Size, most: Size
+    ) -> Detections:
+        detector, rgb = self._loaded(), pixels(image)
+        if isinstance(image, np.ndarray) and rgb.ndim == 3:
+            rgb = rgb[:, :, 2::-1]
+        scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=True)
+        return scan.detections(neighbors)
+
+
+def groupRectangles(rectList: Any, groupThreshold: int, eps: float = 0.2) -> tuple[Found, Found]:
+    """The groups of more than `groupThreshold` similar rectangles, and the size of each."""
+    threshold = whole_number(groupThreshold, "the group threshold")
+    if not is_number(eps) or np.isnan(eps):
+        raise Error(f"eps must be a number, not {eps!r}")
+    rects = _rectangles(rectList)
+    hits = np.zeros(len(rects), HIT)
+    hits["x"], hits["y"], hits["width"], hits["height"] = rects.T
+    hits["neighbors"] = 1
+    groups = pipeline.grouping()(hits, threshold, float(eps))
+    return _or_nothing(boxes_of(groups)), _or_nothing(groups["neighbors"].copy())
+
+
+def _rectangles(given: Any) -> NDArray[np.int32]:
+    complaint = Error("each rectangle must be four whole numbers: x, y, width and height")
+    try:
+        rects = np.array([] if given is None else given, np.float64)
+    except (TypeError, ValueError):
+        raise complaint from None
+    whole = (np.abs(rects) < 2**31) & (rects == np.rint(rects))
+    if rects.size and (rects.shape[1:] not in ((4,), (1, 4)) or not whole.all()):
+        raise complaint
+    return rects.reshape(-1, 4).astype(np.int32)
+
+
+def _or_nothing(values: NDArray[Any]) -> Found:
+    return values if len(values) else ()

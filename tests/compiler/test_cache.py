@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import stumpc
+from stumpc.compiler import toolchain
+from stumpc.model import Column, Columns, Less, Model, Sum, stump
+
+ROWS = np.array([[0.0], [1.0], [2.0]])
+
+
+def model(threshold):
+    return Model(Columns(1), Sum((stump(Less(Column(0), threshold), -1.0, 1.0),)))
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("STUMPC_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def predict_elsewhere(path):
+    script = "import stumpc, sys; print(stumpc.compile(sys.argv[1]).predict([[0], [1], [2]]))"
+    return subprocess.Popen([sys.executable, "-c", script, path], stdout=subprocess.PIPE, text=True)
+
+
+def test_a_second_compile_builds_nothing(monkeypatch):
+    stumpc.compile(model(0.5))
+    monkeypatch.delattr(toolchain, "build")
+    assert stumpc.compile(model(0.5)).predict(ROWS).tolist() == [0, 1, 1]
+
+
+def test_a_changed_file_is_built_again(tmp_path):
+    for threshold, expected in ((0.5, [0, 1, 1]), (1.5, [0, 0, 1])):
+        stumpc.write(model(threshold), tmp_path / "model.json")
+        assert stumpc.compile(tmp_path / "model.json").predict(ROWS).tolist() == expected
+
+
+def test_processes_build_at_once_and_repair_damage(tmp_path, cache):
+    stumpc.write(model(0.5), tmp_path / "model.json")
+    for processes in (4, 2):
+        running = [predict_elsewhere(tmp_path / "model.json") for _ in range(processes)]
+        assert [process.communicate()[0] for process in running] == ["[0 1 1]\n"] * processes
+        (library,) = cache.glob("*/*")
+        library.write_bytes(library.read_bytes()[:3000])
+
+
+def test_a_cache_that_cannot_be_written_is_named(cache):
+    cache.write_text("a file, not a folder")
+    with pytest.raises(stumpc.Error, match="STUMPC_CACHE"):
+        stumpc.compile(model(0.5))
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cause"), [("no-such-cc", "was not found"), ("cc --no-such-flag", "failed")]
+)
+def test_a_bad_compiler_gets_one_line(compiler, cause, monkeypatch):
+    monkeypatch.setenv("CC", compiler)
+    with pytest.raises(stumpc.Error, match=cause) as caught:
+        stumpc.compile(model(0.5))
+    assert "\n" not in str(caught.value)
