@@ -21,6 +21,16 @@ static inline column_type cell_value(const char *cell, size_t cell_bytes)
     return memcpy(&broad, cell, sizeof broad), (column_type)broad;
 }
 
+/* A super tree that does not pay must not even cost the calls that lead past it. */
+static inline int accepts_row(const exact_tables *model, sample row, purpose why, verdict *out)
+{
+    const rule_row *top = model->rules;
+    if (!HAS_TREE || top->kind != RULE_TREE || top->pays || why == TO_COUNT)
+        return accepts(model, row, why, out);
+    memset(out, 0, sizeof *out);
+    return run_sum(model, model->rules + top->first, row, out) != REJECTED;
+}
+
 static void classify_each(const exact_tables *model, const row_batch *rows, column_type *copy,
                           uint8_t *accepted, double *scores)
 {
@@ -33,7 +43,7 @@ static void classify_each(const exact_tables *model, const row_batch *rows, colu
         int yes;
         for (column = 0; !ready && column < COLUMNS; column++)
             copy[column] = cell_value(cell_at(rows, i, column), rows->cell_bytes);
-        yes = accepts(model, row, scores ? TO_SCORE : TO_DECIDE, &found);
+        yes = accepts_row(model, row, scores ? TO_SCORE : TO_DECIDE, &found);
         if (accepted)
             accepted[i] = (uint8_t)yes;
         if (scores)
