@@ -1,7 +1,7 @@
 """CamVid, building against the rest: accuracy, path length and frames a second.
 
-With --validate, the last quarter of the training frames stands in for the test frames. The
-bounds below and the trainer's learning rate were chosen that way.
+With --validate, one quarter of the training frames stands in for the test frames. The bounds below
+are the smallest of 0.04, 0.06 and 0.08 whose path, averaged over the four quarters, is at most 7.5.
 """
 
 import argparse
@@ -23,9 +23,9 @@ from stumpc.model import Model, reference
 from stumpc.model.columns import as_columns, tabulate
 
 BUILDING, UNLABELLED = 1, 11
-BOUNDS = {"max_loss": 0.1, "max_extra": 0.1}
+BOUNDS = {"max_loss": 0.06, "max_extra": 0.06}
 PATH_PIXELS = 400  # of each frame, at random
-TIMED_FRAMES, ROUNDS = 10, 5
+TIMED_FRAMES, ROUNDS = 10, 9
 
 
 def frames(part: str) -> tuple[list[Pixels], NDArray[np.uint8]]:
@@ -77,11 +77,14 @@ def frame_rates(models: dict[str, Model], images: list[Pixels]) -> dict[str, flo
     return dict(zip(runs, 1 / np.median(rounds, axis=0), strict=True))
 
 
-def main(validate: bool) -> None:
+def main(validate: int | None) -> None:
     images, labels = frames("train")
-    cut = 3 * len(images) // 4 if validate else len(images)
-    unseen, answers = (images[cut:], labels[cut:]) if validate else frames("test")
-    images, labels = images[:cut], labels[:cut]
+    if validate is None:
+        unseen, answers = frames("test")
+    else:
+        held = slice(validate * len(images) // 4, (validate + 1) * len(images) // 4)
+        unseen, answers = images[held], labels[held]
+        images, labels = images[: held.start] + images[held.stop :], np.delete(labels, held, 0)
     start = time.perf_counter()
     plain = stumpc.train_segmenter(images, labels, label=BUILDING, ignore=UNLABELLED, threads=1)
     print(f"trained on {len(images)} frames in {time.perf_counter() - start:.0f} s", flush=True)
@@ -103,5 +106,5 @@ def main(validate: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Segment CamVid's buildings.")
-    parser.add_argument("--validate", action="store_true", help="use only the training frames")
+    parser.add_argument("--validate", type=int, choices=range(4), help="the quarter to hold out")
     main(**vars(parser.parse_args()))
