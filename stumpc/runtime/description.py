@@ -4,25 +4,33 @@ import json
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from stumpc.model import Columns, Model, Output, Window
+from stumpc.model import All, Columns, Model, Output, Window
+from stumpc.model.rules import unshortened
 
 
 class Description(NamedTuple):
     name: str
     input: Window | Columns
     output: Output
+    stages: int
 
 
 def describe(model: Model) -> bytes:
     kind = "window" if isinstance(model.input, Window) else "columns"
-    facts = {"name": model.name, kind: asdict(model.input), "output": asdict(model.output)}
+    facts: dict[str, Any] = {
+        "name": model.name,
+        kind: asdict(model.input),
+        "output": asdict(model.output),
+    }
+    plain = unshortened(model.rule)
+    facts["stages"] = len(plain.rules) if isinstance(plain, All) else 1
     return json.dumps(facts).encode()
 
 
 def read_description(text: bytes) -> Description:
     facts = json.loads(text, object_hook=lambda fields: {k: _frozen(v) for k, v in fields.items()})
     source = Window(**facts["window"]) if "window" in facts else Columns(**facts["columns"])
-    return Description(facts["name"], source, Output(**facts["output"]))
+    return Description(facts["name"], source, Output(**facts["output"]), facts["stages"])
 
 
 def _frozen(value: Any) -> Any:

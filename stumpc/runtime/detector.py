@@ -34,7 +34,7 @@ class Detector:
 
     def __init__(self, library: Library, saved_form: Callable[[], bytes] | None = None) -> None:
         self._library, self._saved_form = library, saved_form
-        self.name, self.input, self.output = read_description(library.description)
+        self.name, self.input, self.output, self.stages = read_description(library.description)
         self.classes_ = np.array(self.output.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()
         if isinstance(self.input, Columns):

@@ -98,7 +98,8 @@ def test_a_saved_library_needs_no_compiler(detector, saved, tmp_path):
     np.save(tmp_path / "image.npy", portrait())
     script = (
         "import sys, numpy, stumpc; d = stumpc.load(sys.argv[1]);"
-        "print(d.detect(numpy.load(sys.argv[2])).boxes.tolist(), d.vector_bits, 'jinja2' in sys.modules)"
+        "print(d.detect(numpy.load(sys.argv[2])).boxes.tolist(), d.vector_bits,"
+        "'jinja2' in sys.modules)"
     )
     command = [sys.executable, "-c", script, saved, tmp_path / "image.npy"]
     printed = subprocess.check_output(command, env=os.environ | {"PATH": ""}, text=True)
