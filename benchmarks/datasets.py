@@ -37,14 +37,21 @@ def data_folder() -> Path:
 
 
 def faces(
-    which: FaceSet = "train", size: int = 24, *, copies: int = 1, jitter: float = 0.0, seed: int = 0
+    which: FaceSet = "train",
+    size: int = 24,
+    *,
+    copies: int = 1,
+    jitter: float = 0.0,
+    seed: int = 0,
+    by_height: bool = False,
 ) -> Faces:
     """FairFace or Caltech faces, framed as the MIT+CMU boxes are. Odd copies are mirrored.
 
     A `jitter` of 1 shifts each copy by up to 4% of its side, scales it by up to 5% and turns it by
-    up to 10 degrees.
+    up to 10 degrees. `by_height` sizes the frame by the eyes-to-mouth distance alone, so that it
+    does not shrink as a head turns and its eyes draw together.
     """
-    images, centres, sides, (ids, poses) = _framed(which)
+    images, centres, sides, (ids, poses) = _framed(which, by_height)
     rng = np.random.default_rng(seed)
     patches = []
     for copy in range(copies):
@@ -58,14 +65,15 @@ def faces(
     return Faces(np.array(patches), np.tile(ids, copies), poses)
 
 
-def _framed(which: FaceSet) -> tuple:
+def _framed(which: FaceSet, by_height: bool = False) -> tuple:
     """The stored crops, the centre and side of each face's box, and their ids and poses."""
     with np.load(data_folder() / "faces" / f"{_FACE_FILES[which]}.npz") as file:
         images, marks, ids = file["images"], file["landmarks"].astype(float), file["source_id"]
         poses = file["pose"] if "pose" in file else np.zeros(len(images), np.int64)
     eyes, mouth = marks[:, :2].mean(1), marks[:, 3:].mean(1)
     centres = (eyes + mouth) / 2
-    sides = 1.2 * (np.hypot(*(marks[:, 0] - marks[:, 1]).T) + np.hypot(*(eyes - mouth).T))
+    width, height = np.hypot(*(marks[:, 0] - marks[:, 1]).T), np.hypot(*(eyes - mouth).T)
+    sides = 1.2 * (height + (height if by_height else width))
     return images, centres, sides, (ids, poses)
 
 

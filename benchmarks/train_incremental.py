@@ -16,7 +16,7 @@ from stumpc.model import Model
 
 
 def turned(which: datasets.FaceSet, size: int, jitter: float = 0) -> datasets.Pixels:
-    faces = datasets.faces(which, size, jitter=jitter)
+    faces = datasets.faces(which, size, jitter=jitter, by_height=True)
     return faces.patches[faces.poses != 0]
 
 
@@ -51,10 +51,8 @@ def retrain() -> None:
     )
     start = time.process_time()
     model = stumpc.train_cascade(faces, datasets.background_paths(), augment_to=0, threads=1)
-    seconds, (missed, windows, boxes) = time.process_time() - start, on_unseen_data(model)
-    print(
-        f"retrained in {seconds:.1f} CPU s: {missed} misses, {len(windows):,} false windows, {boxes} boxes"
-    )
+    seconds, (missed, windows, _) = time.process_time() - start, on_unseen_data(model)
+    print(f"retrained in {seconds:.1f} CPU s: {missed} misses, {len(windows):,} false windows")
 
 
 if __name__ == "__main__":

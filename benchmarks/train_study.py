@@ -19,7 +19,7 @@ from stumpc.model import Any, Model
 from stumpc.model.rules import walk
 from stumpc.tasks.curves import draw_recall
 from stumpc.tasks.evaluate import Evaluation
-from stumpc.trainers.cascade import count_learners
+from stumpc.trainers.loop import count_learners
 from stumpc.trainers.strategies import drop_trailing_stages
 
 SIZES = (5000, 10_000, 15_000)

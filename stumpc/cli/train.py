@@ -83,8 +83,9 @@ def train(
 ) -> None:
     """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
     from stumpc.formats.models import read
-    from stumpc.trainers.cascade import count_learners, train_cascade
+    from stumpc.trainers.cascade import train_cascade
     from stumpc.trainers.incremental import extend_cascade
+    from stumpc.trainers.loop import count_learners
 
     # Only what was typed is passed on, since some defaults depend on the job.
     given = {name for name in context.params if _was_typed(context, name)}

@@ -1,14 +1,15 @@
-"""Teaches a cascade new positives, as Susnjak, Barczak and Hawick propose in their section 3.1.
+"""Teaches a cascade new positives, after section 3.1 of Susnjak, Barczak and Hawick.
 
-Each layer that rejects some of them gains a rescue stage, which may overrule it. The old stages
-stay as they are, so nothing that was accepted is lost. The thresholds of the rescue stages are
-then raised together until the false windows, on backgrounds kept for that, are within bounds.
+Each layer gains a rescue stage, which may overrule it. The old stages stay as they are, so nothing
+that was accepted is lost. The rescue stages are ever longer beginnings of one soft cascade, trained
+on the missed positives: each builds on the one before, where stages trained apart lose a few more
+positives at every layer. Their thresholds are then raised together until the false windows, on
+views that were kept back, are within bounds.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any as Anything
 
 import numpy as np
@@ -21,41 +22,47 @@ from stumpc.formats.training.sources import Source, read_backgrounds, read_posit
 from stumpc.model import All, Any, Model, Rule, Sum, Window
 from stumpc.model.model import Label
 from stumpc.model.rules import unshortened
-from stumpc.model.validate import MAX_MAGNITUDE, validate
+from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.cascade import check_output
+from stumpc.trainers.checkpoint import Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
+from stumpc.trainers.loop import Trainer, survivors
 from stumpc.trainers.mining import Miner, hits_clear_of
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.stages import Workshop
 from stumpc.trainers.weak.kernels import Array
 
-_DEFAULTS = {"stage_size": 40, "negatives": 3000, "augment_to": 4000, "effort": 0.5}
-_UNUSED = {
-    "strategy", "stages", "min_false_rate", "max_false_alarm", "min_hit_rate", "max_learners",
-    "stages_per_layer", "drop_trailing",
+_DEFAULTS = {
+    "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
+    "min_false_rate": 1e-5,
 }  # fmt: skip
-_VIEWS = 300  # scanned for negatives, and as many others to count false windows
-_ENOUGH_FALSE = 1000
-_LOOSEST = -1.5
+_UNUSED = {"strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing"}
+_MINED_VIEWS = 600
+_CHECKED_VIEWS = 300
+_MOST_SUSPECTS = 100_000
 _SPEND = 0.6  # of the allowed growth in false windows; the rest is a margin for other images
 
 
 @dataclass(frozen=True)
 class _Draft:
-    """The old layers, and a rescue stage, or none, for each."""
+    """The old layers, and a rescue stage for each but the first `untouched`."""
 
     model: Model
     layers: Sequence[Rule]
-    rescues: Sequence[Sum | None]
+    untouched: int
+    rescue: Sum
 
     def at(self, strictness: float) -> Model:
-        layers = [
-            layer if rescue is None else _rescued(layer, rescue, strictness)
-            for layer, rescue in zip(self.layers, self.rescues, strict=False)
-        ]
-        return replace(self.model, rule=All(tuple(layers)) if layers else Sum(()))
+        """The first rescue stage has a third of the learners, and the last has them all."""
+        layers = list(self.layers)
+        shares = np.geomspace(1, 1 / 3, len(layers) - self.untouched)[::-1]
+        for index, share in enumerate(shares.tolist(), self.untouched):
+            end, layer = math.ceil(share * len(self.rescue.terms)), layers[index]
+            terms, floors = self.rescue.terms[:end], self.rescue.floors[:end]
+            stage = Sum(terms, floors[-1] + strictness, floors=floors)
+            layers[index] = Any((*layer.rules, stage) if isinstance(layer, Any) else (layer, stage))
+        return replace(self.model, rule=All(tuple(layers)))
 
 
 def extend_cascade(
@@ -75,7 +82,7 @@ def extend_cascade(
 
     False windows multiply by at most `false_growth` on the backgrounds that it is checked on.
     The notes of the result give the misses and the false windows, before and after. The other
-    arguments are those of `train_cascade`; `stage_size` is the size of a rescue stage.
+    arguments are those of `train_cascade`.
     """
     window, threads = model.input, thread_count(threads)
     if not isinstance(window, Window):
@@ -87,17 +94,25 @@ def extend_cascade(
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     inputs = Inputs.of(objects, scenes, window, settings, report)
     old = replace(model, rule=unshortened(model.rule))
+    missed = inputs.positives[~_accepts(old, inputs.positives)]
+    if len(missed) < FEWEST_POSITIVES:
+        raise Error(f"too few positives to learn from: the cascade misses only {len(missed)}")
     miner = Miner.start(inputs.backgrounds, window, settings.orientations, settings.seed)
-    kept_back = miner.queue[1 : 2 * _VIEWS : 2]
-    miner.queue = miner.queue[0 : 2 * _VIEWS : 2]
-    draft = _add_rescues(old, inputs.positives, miner, settings, threads, report)
-    extended, before, after = _tighten(draft, old, miner, kept_back, false_growth, threads, report)
-    missed, still = (int(np.sum(~_accepts(one, inputs.positives))) for one in (old, extended))
+    half = (len(miner.queue) + 1) // 2
+    # The last views are the least likely to have served in training the old cascade.
+    miner.queue, kept_back = miner.queue[:half][:_MINED_VIEWS], miner.queue[half:][-_CHECKED_VIEWS:]
+    if not kept_back:
+        raise Error("extending needs at least two backgrounds, or two orientations of one")
+    draft = _draft(old, missed, _train_rescue(window, missed, miner, settings, threads, report))
+    suspects = _suspects(draft.at(0), miner, kept_back, threads, report)
+    before = int(_accepts(old, suspects).sum())
+    extended = _tighten(draft, suspects, before * (1 + _SPEND * (false_growth - 1)))
+    after, still = int(_accepts(extended, suspects).sum()), int(np.sum(~_accepts(extended, missed)))
     notes: dict[str, Label] = {
-        "new positives": len(inputs.positives), "misses before": missed, "misses after": still,
+        "misses before": len(missed), "misses after": still,
         "false windows before": before, "false windows after": after,
-        "extended": f"misses on the {len(inputs.positives):,} new positives went from {missed:,} "
-        f"to {still:,}, and false windows on kept-back backgrounds from {before:,} to {after:,}",
+        "extended": f"misses went from {len(missed):,} to {still:,} of {len(inputs.positives):,} "
+        f"new positives; false windows on kept-back views went from {before:,} to {after:,}",
     }  # fmt: skip
     extended = validate(replace(extended, notes=notes))
     if output:
@@ -119,95 +134,51 @@ def _accepts(model: Model, patches: Array) -> Array:
     return interpret(model).decision_function(patches) >= 0
 
 
-def _layers(rule: Rule) -> Sequence[Rule]:
-    """A soft cascade is cut into ever longer beginnings of itself, which together decide alike."""
-    if isinstance(rule, All):
-        return rule.rules
-    if not (isinstance(rule, Sum) and rule.floors):
-        return [rule]
-    ends = [len(rule.terms)]
-    while ends[0] > 4:
-        ends.insert(0, ends[0] * 2 // 3)
-    layers = []
-    for start, end in pairwise([0, *ends]):
-        floors = (-MAX_MAGNITUDE,) * start + rule.floors[start:end]
-        threshold = rule.threshold if end == ends[-1] else max(floors[-1], -MAX_MAGNITUDE)
-        layers.append(replace(rule, terms=rule.terms[:end], floors=floors, threshold=threshold))
-    return layers
+def _train_rescue(
+    window: Window, missed: Array, miner: Miner, settings: Settings, threads: int, report: Report
+) -> Sum:
+    run = Run({}, Model(replace(window, opencv_scan=False), Sum(())), miner, [])
+    trainer = Trainer(run, survivors(run.model, missed), settings, threads, report)
+    while not (reason := trainer.finished() or trainer.add_layer()):
+        pass
+    if not (run.layers and isinstance(run.model.rule, Sum)):
+        raise Error(f"no stage was trained: {reason}")
+    return run.model.rule
 
 
-def _rescued(layer: Rule, rescue: Sum, strictness: float) -> Any:
-    stages = layer.rules if isinstance(layer, Any) else (layer,)
-    return Any((*stages, replace(rescue, threshold=rescue.threshold + strictness)))
-
-
-def _add_rescues(
-    old: Model, positives: Array, miner: Miner, settings: Settings, threads: int, report: Report
-) -> _Draft:
-    layers = _layers(old.rule)
-    missed = [~_accepts(replace(old, rule=layer), positives) for layer in layers]
-    window = old.input
+def _draft(old: Model, missed: Array, rescue: Sum) -> _Draft:
+    """OpenCV's scan skips windows by the first layer's answers, so a new first layer would lose
+    old hits. Leave that layer alone if it misses few, and otherwise scan every window."""
+    window, layers = old.input, old.rule.rules if isinstance(old.rule, All) else (old.rule,)
     assert isinstance(window, Window)
-    # OpenCV's scan skips windows by the first layer's answers, so a new first layer would lose
-    # old hits. Leave that layer alone if it misses few, and otherwise scan every window.
-    if window.opencv_scan and missed[0].sum() <= 0.2 * np.any(missed, 0).sum():
-        missed[0] = np.zeros_like(missed[0])
-    else:
-        window = replace(window, opencv_scan=False)
-    rescues: list[Sum | None] = []
-    draft, hard = _Draft(replace(old, input=window), layers, rescues), miner.stock
-    for number, (layer, relevant) in enumerate(zip(layers, missed, strict=True)):
-        report(f"layer {number + 1} of {len(layers)}", number, 1.5 * len(layers))
-        shop = Workshop(window, settings, np.random.default_rng([settings.seed, number]), threads)
-        miner.refill(interpret(draft.at(0)), settings.negatives, shop.rng, threads, lambda _: None)
-        # Where few windows get this far, the ones that fell at the layers before stand in.
-        hard = np.concatenate([miner.stock, hard])[: 4 * settings.negatives]
-        negatives = hard[~_accepts(replace(old, rule=layer), hard)][: settings.negatives]
-        worthwhile = relevant.any() and len(negatives) >= FEWEST_POSITIVES
-        rescues.append(_rescue_stage(shop, positives, relevant, negatives) if worthwhile else None)
-        passing = _accepts(draft.at(0), miner.stock)
-        hard = np.concatenate([miner.stock[~passing], hard[len(passing) :]])
-        miner.keep(passing)
-    return draft
+    if window.opencv_scan and _accepts(replace(old, rule=layers[0]), missed).mean() >= 0.9:
+        return _Draft(old, layers, 1, rescue)
+    return _Draft(replace(old, input=replace(window, opencv_scan=False)), layers, 0, rescue)
 
 
-def _rescue_stage(shop: Workshop, positives: Array, relevant: Array, negatives: Array) -> Sum:
-    """The fewer positives a layer misses, the surer its rescue stage must be."""
-    base = np.argsort(shop.rng.random(len(relevant)) - relevant)[: shop.settings.base_size]
-    booster = shop.emphatic_booster(positives[base], relevant[base], negatives)
-    for _ in range(shop.settings.stage_size):
-        booster.step()
-    return Sum(tuple(booster.terms), threshold=-math.log(relevant.mean()) / 2)
-
-
-def _tighten(
-    draft: _Draft,
-    old: Model,
-    miner: Miner,
-    views: list[int],
-    growth: float,
-    threads: int,
-    report: Report,
-) -> tuple[Model, int, int]:
-    """The loosest model within bounds, and the false windows before and after."""
-    loosest, suspects, before = interpret(draft.at(_LOOSEST)), [miner.stock[:0]], 0
-    old_detector = interpret(old)
+def _suspects(model: Model, miner: Miner, views: list[int], threads: int, report: Report) -> Array:
+    """The windows of these views that the model accepts."""
+    detector, found = interpret(model), []
     for done, view in enumerate(views):
-        report("counting false windows", 2 * len(views) + done, 3 * len(views))
+        report("counting false windows", done, len(views))
         pixels, boxes, ignored = miner.view(view)
-        scan = loosest.scan(pixels, threads=threads)
-        suspects.append(scan.patches(hits_clear_of(scan, boxes, ignored)))
-        before += int(np.sum(old_detector.decision_function(suspects[-1]) >= 0))
-        if before >= _ENOUGH_FALSE or sum(map(len, suspects)) >= 200 * _ENOUGH_FALSE:
+        scan = detector.scan(pixels, threads=threads)
+        found.append(scan.patches(hits_clear_of(scan, boxes, ignored)))
+        if sum(map(len, found)) >= _MOST_SUSPECTS:
             break
-    patches, allowed = np.concatenate(suspects), before * (1 + _SPEND * (growth - 1))
-    loose = _LOOSEST
-    strict = 1 + max((sum(max(t.leaves) for t in r.terms) for r in draft.rescues if r), default=0)
-    while strict - loose > 0.02:
+    return np.concatenate(found)
+
+
+def _tighten(draft: _Draft, suspects: Array, allowed: float) -> Model:
+    """The loosest model that accepts no more of the suspects than allowed."""
+
+    def too_loose(strictness: float) -> bool:
+        return bool(_accepts(draft.at(strictness), suspects).sum() > allowed)
+
+    loose, strict = 0.0, 0.0
+    while too_loose(strict):
+        loose, strict = strict, 2 * strict + 2
+    while strict - loose > 0.15:
         middle = (loose + strict) / 2
-        accepted = _accepts(draft.at(middle), patches)
-        if accepted.sum() > allowed:
-            loose, patches = middle, patches[accepted]
-        else:
-            strict = middle
-    return draft.at(strict), before, int(_accepts(draft.at(strict), patches).sum())
+        loose, strict = (middle, strict) if too_loose(middle) else (loose, middle)
+    return draft.at(strict)

@@ -9,7 +9,7 @@ from stumpc.model import All, Any, Columns, Model, Sum, reference
 from stumpc.trainers.incremental import extend_cascade
 from tests.trainers.scenes import marks, textures
 
-QUICK = {"negatives": 500, "augment_to": 0, "effort": 0.1, "stage_size": 15}
+QUICK = {"negatives": 500, "augment_to": 0, "effort": 0.1}
 
 
 def hits(model, image):
@@ -33,12 +33,11 @@ def test_new_positives_are_learnt_and_nothing_is_lost(train, strategy):
     assert notes["false windows after"] <= 2 * notes["false windows before"]
 
 
-def test_positives_that_it_knows_leave_every_decision_as_it_was(train):
+def test_positives_that_it_knows_are_refused(train):
     old, rings = train(), marks(300, seed=4)
     known = rings[reference.evaluate(old, rings).accepted]
-    new = extend_cascade(old, known, textures(4, 60, 60), **QUICK)
-    patches = np.concatenate([textures(3000, seed=3), marks(500, strength=0.2)])
-    assert np.array_equal(*(reference.evaluate(model, patches).accepted for model in (old, new)))
+    with pytest.raises(Error, match="misses only 0"):
+        extend_cascade(old, known, textures(4, 60, 60), **QUICK)
 
 
 def test_mistakes_are_named(train):
