@@ -6,7 +6,9 @@ from stumpc.model import Model
 from stumpc.runtime.library import ENTRY
 
 
-def build_library(model: Model, plan: Plan, isas: list[str], description: bytes) -> bytes:
+def build_library(
+    model: Model, plan: Plan, isas: list[str], description: bytes, target: str | None = None
+) -> bytes:
     """A library with a variant for each instruction set, which chooses among them when loaded.
 
     Without a description it holds no model, and takes its tables at run time.
@@ -15,9 +17,8 @@ def build_library(model: Model, plan: Plan, isas: list[str], description: bytes)
     source = emit.render("library.c.j2", description=description, **facts)
     variants = isas if facts["vector"] else ["baseline"]
     units = [(source, [*toolchain.ISA_FLAGS[v], f"-DSTUMPC_VARIANT=stumpc_{v}"]) for v in variants]
-    return toolchain.build(
-        [*units, (emit.render("entry.c.j2", entry=ENTRY, variants=variants), [])]
-    )
+    entry = emit.render("entry.c.j2", entry=ENTRY, variants=variants)
+    return toolchain.build([*units, (entry, [])], target)
 
 
 def build_grouping() -> bytes:

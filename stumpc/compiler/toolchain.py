@@ -2,19 +2,23 @@
 
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 from numpy._core._multiarray_umath import __cpu_features__
 
 from stumpc.errors import Error
 
-SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
+_SUFFIXES = {"windows": ".dll", "macos": ".dylib", "linux": ".so"}
+_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
+SUFFIX = _SUFFIXES[_SYSTEM]
 
 # Best first. "baseline" is what every CPU of the family has: SSE2 or NEON.
 ISA_FLAGS = {
@@ -25,6 +29,7 @@ ISA_FLAGS = {
 }
 _CPU_NEEDS = {"avx512": "AVX512_SKX", "avx2": "AVX2"}
 _FLAGS = ["-std=c99", "-O2", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
+_GET_ZIG = "pip install 'stumpc[zig]'"
 
 
 def usable_isas() -> list[str]:
@@ -32,27 +37,48 @@ def usable_isas() -> list[str]:
     return [isa for isa in ISA_FLAGS if isa not in _CPU_NEEDS or __cpu_features__[_CPU_NEEDS[isa]]]
 
 
-def family_isas() -> list[str]:
-    """The instruction sets that a library needs to do its best on any CPU of this family."""
-    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+def family_isas(target: str | None = None) -> list[str]:
+    """The instruction sets that a library needs to do its best on any CPU of the family."""
+    is_x86 = (target or platform.machine().lower()).startswith(("x86_64", "amd64"))
     return ["avx512", "avx2", "baseline"] if is_x86 else ["baseline"]
 
 
-def find_compiler() -> list[str]:
-    """The command that `CC` names or, without it, the first of the usual compilers."""
-    if named := shlex.split(os.environ.get("CC", ""), posix=os.name == "posix"):
-        if found := shutil.which(named[0]):
-            return [found, *named[1:]]
-        raise Error(f"the C compiler {named[0]!r}, named by CC, was not found")
-    for name in ("cc", "gcc", "clang"):
-        if found := shutil.which(name):
-            return [found]
-    raise Error("no C compiler was found: install gcc or clang, or name one in CC")
+def library_suffix(target: str | None) -> str:
+    return _SUFFIXES[_system(target)]
 
 
-def build(units: list[tuple[str, list[str]]]) -> bytes:
+def find_compiler(target: str | None = None) -> list[str]:
+    """Zig for a target; else the command that `CC` names, or the first of the usual compilers."""
+    zig = _find_zig()
+    if target:
+        if not zig:
+            raise Error(f"building for {target} needs Zig: {_GET_ZIG}")
+        return [*zig, "-target", target]
+    if named := os.environ.get("CC", "").strip():
+        return named_compiler(named, "CC")
+    usual = [[found] for name in ("cc", "gcc", "clang") if (found := shutil.which(name))]
+    if not (usual or zig):
+        raise Error(f"no C compiler was found: install gcc or clang, or {_GET_ZIG}")
+    # What Windows has on its PATH is often for another C runtime, or for 32 bits.
+    return zig if zig and (_SYSTEM == "windows" or not usual) else usual[0]
+
+
+def named_compiler(command: str, namer: str) -> list[str]:
+    try:
+        program, *flags = shlex.split(command, posix=os.name == "posix")
+    except ValueError as error:
+        raise Error(f"{namer} must be a command, not {command!r}") from error
+    if found := shutil.which(program):
+        return [found, *flags]
+    raise Error(f"the C compiler {program!r}, named by {namer}, was not found")
+
+
+def build(units: list[tuple[str, list[str]]], target: str | None = None) -> bytes:
     """Compile each source with its own flags, side by side, and link them into one library."""
-    compiler = find_compiler()
+    compiler, library = find_compiler(target), "library" + library_suffix(target)
+    is_zig = Path(compiler[0]).stem == "zig"
+    # Zig would first build a C library. On Linux, the process that loads this one has its own.
+    bare = ["-nostdlib"] if is_zig and _system(target) == "linux" else []
     with tempfile.TemporaryDirectory(prefix="stumpc-") as scratch:
         folder = Path(scratch)
         commands = []
@@ -60,15 +86,33 @@ def build(units: list[tuple[str, list[str]]]) -> bytes:
             (folder / f"{index}.c").write_text(source, encoding="utf-8")
             commands.append([*compiler, *_FLAGS, *flags, "-c", f"{index}.c", "-o", f"{index}.o"])
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda command: _run(command, folder), commands))
+            list(pool.map(lambda command: run(command, folder), commands))
         objects = [command[-1] for command in commands]
-        _run([*compiler, "-shared", *objects, "-o", f"library{SUFFIX}"], folder)
-        return (folder / f"library{SUFFIX}").read_bytes()
+        run([*compiler, "-O2", "-shared", *bare, *objects, "-o", library], folder)
+        return (folder / library).read_bytes()
 
 
-def _run(command: list[str], folder: Path) -> None:
+def run(command: list[str], folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
         lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
         cause = next((line for line in lines if "error" in line.lower()), lines[-1])
         raise Error(f"the C compiler {command[0]} failed: {cause.strip()}")
+
+
+def _find_zig() -> list[str]:
+    """Left alone, Zig builds for the very CPU that it runs on, with debugging information."""
+    spec = find_spec("ziglang")
+    found = spec and spec.origin and shutil.which("zig", path=Path(spec.origin).parent)
+    return [found, "cc", "-mcpu=baseline", "-g0"] if found else []
+
+
+def _system(target: str | None) -> str:
+    if target is None:
+        return _SYSTEM
+    if parts := re.fullmatch(r"\w+-(linux|windows|macos)(\.[\d.]+)?(-[\w.]+)?", target):
+        return parts[1]
+    raise Error(
+        "the target must be like aarch64-linux-gnu, x86_64-windows-gnu or aarch64-macos, "
+        f"not {target!r}"
+    )

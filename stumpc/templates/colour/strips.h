@@ -16,7 +16,7 @@ typedef struct {
     const uint8_t *red;
     int32_t width, height;
     ptrdiff_t stride, pixel_stride, channel_stride;
-} colour_image;
+} colour_pixels;
 
 typedef struct {
     int16_t lines[WINDOW_HEIGHT][3][SPAN]; /* the window's lines, as a ring */
@@ -41,7 +41,7 @@ static inline ptrdiff_t within(ptrdiff_t place, int32_t size)
 }
 
 /* Line `y` of the windows around `count` pixels from `left`. The image's edges repeat outward. */
-static void load_line(colour_image image, int32_t left, int32_t count, ptrdiff_t y, int16_t (*line)[SPAN])
+static void load_line(colour_pixels image, int32_t left, int32_t count, ptrdiff_t y, int16_t (*line)[SPAN])
 {
     const uint8_t *start = image.red + within(y, image.height) * image.stride;
     int32_t x, channel;
@@ -104,7 +104,7 @@ static row_batch tabulate(strip *s, int32_t top, int32_t count)
 
 /* Classifies the lines from `first` up to `end`. The results have a place for every pixel of the
  * image, and either may be null. */
-static void segment_lines(const exact_tables *model, const colour_image *image, int32_t first,
+static void segment_lines(const exact_tables *model, const colour_pixels *image, int32_t first,
                           int32_t end, strip *s, uint8_t *mask, double *scores)
 {
     int32_t left, count, y;

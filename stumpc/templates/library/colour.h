@@ -3,7 +3,7 @@
 static void classify(const void *const *tables, const void *samples, size_t count, int why,
                      void *workspace, void *results)
 {
-    colour_image patch = {samples, WINDOW_WIDTH, WINDOW_HEIGHT, 3 * WINDOW_WIDTH, 3, 1};
+    colour_pixels patch = {samples, WINDOW_WIDTH, WINDOW_HEIGHT, 3 * WINDOW_WIDTH, 3, 1};
     strip *s = strip_in(workspace);
     size_t i;
     clear_strip(s);
