@@ -1,6 +1,7 @@
 """The intermediate representation that every trainer, importer, pass and back end shares."""
 
 from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
+from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
 from stumpc.model.model import Columns, Model, Output, Window
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
@@ -12,11 +13,13 @@ __all__ = [
     "Columns",
     "Dct",
     "Feature",
+    "Gate",
     "Graph",
     "Haar",
     "InSet",
     "Lbp",
     "Less",
+    "Mode",
     "Model",
     "Node",
     "NoisyOr",

@@ -108,9 +108,11 @@ def _chain(rule: All | Any, samples: Samples, chosen: Indices) -> Outcome:
 def _noisy_or(rule: NoisyOr, samples: Samples, chosen: Indices) -> Outcome:
     odds = np.zeros(len(chosen))
     path = np.zeros(len(chosen), np.int64)
-    for view in rule.views:
+    shares = rule.gate.shares(samples.flat(chosen)) if rule.gate else np.ones(len(rule.views))
+    for view, share in zip(rule.views, shares, strict=True):
         outcome = _rule(view, samples, chosen)
         own = np.exp(np.clip(outcome.score, -CERTAIN, CERTAIN))
+        own = share * own / (1 + (1 - share) * own)
         odds = np.minimum(odds + own + odds * own, np.exp(CERTAIN))
         path += outcome.path
     score = np.log(odds) - rule.threshold

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from stumpc.model.gate import Gate
 from stumpc.model.graphs import Graph, Test
 
 Precision = Literal["float32", "float64"]
@@ -58,11 +59,13 @@ class Any:
 class NoisyOr:
     """Takes each view's score as log-odds, and asks whether at least one view is right.
 
-    The score is the log-odds of that, less the threshold.
+    The score is the log-odds of that, less the threshold. A gate multiplies each view's
+    probability by that view's share of the input.
     """
 
     views: tuple[Sum, ...]
     threshold: float = 0.0
+    gate: Gate | None = None
 
 
 @dataclass(frozen=True, slots=True)

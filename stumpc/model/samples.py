@@ -27,6 +27,10 @@ class Samples(ABC):
     def value(self, feature: Feature, chosen: Chosen = EVERY) -> NDArray[Any]:
         """The feature's value for each chosen sample."""
 
+    def flat(self, chosen: Chosen = EVERY) -> NDArray[np.float64]:
+        """What a gate reads, as (N, values). Only rows and grey patches have it."""
+        raise NotImplementedError
+
     def answer(self, test: Test, chosen: Chosen = EVERY) -> NDArray[np.bool_]:
         """The test's answer for each chosen sample."""
         value = self.value(test.feature, chosen).astype(np.float64)
@@ -46,6 +50,9 @@ class Rows(Samples):
     def value(self, feature: Feature, chosen: Chosen = EVERY) -> NDArray[Any]:
         assert isinstance(feature, Column)
         return self.rows[chosen, feature.index]
+
+    def flat(self, chosen: Chosen = EVERY) -> NDArray[np.float64]:
+        return self.rows[chosen].astype(np.float64)
 
 
 class Patches(Samples):
@@ -98,6 +105,10 @@ class Patches(Samples):
         for place in LBP_RING:
             code = 2 * code + (self._sum(feature.cell(*place), False, chosen) >= centre)
         return code
+
+    def flat(self, chosen: Chosen = EVERY) -> NDArray[np.float64]:
+        pixels = self.pixels.reshape(len(self.pixels) * self.pixels.shape[1], len(self))[:, chosen]
+        return np.asarray(pixels * self.norm[chosen].astype(np.float64)).T
 
     def _sum(self, rect: Rect, tilted: bool, chosen: Chosen) -> NDArray[np.int32]:
         plane = self.tilted if tilted else self.upright

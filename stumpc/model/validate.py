@@ -6,9 +6,10 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.model.features import Column, Dct, Feature, Haar, Lbp
+from stumpc.model.gate import MAX_DIMENSIONS, MAX_MODES, Gate
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.model import Columns, Model, Window
-from stumpc.model.rules import NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree, graphs, parts
+from stumpc.model.rules import NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree, graphs, parts, walk
 
 MAX_WINDOW_SIDE = 1024
 MAX_COLOUR_SIDE = 45  # so that a DCT total fits 32 bits
@@ -23,6 +24,9 @@ def validate(model: Model) -> Model:
     """Return the model, or raise an `Error` that says what is wrong with it."""
     _check_input(model.input)
     _check_rule(model.rule, 1)
+    for rule in walk(model.rule):
+        if isinstance(rule, NoisyOr) and rule.gate:
+            _check_gate(rule.gate, len(rule.views), model.input)
     every_graph = list(graphs(model.rule))
     nodes = sum(len(graph.nodes) for graph in every_graph)
     _require(nodes <= MAX_NODES, f"the model has {nodes:,} nodes; the limit is {MAX_NODES:,}")
@@ -93,6 +97,26 @@ def _check_rule(rule: Rule, depth: int) -> None:
                 all(0 <= index < len(rule.tail) for end in ends for index in end.settled),
                 "an open end of a super tree names a term that its tail does not have",
             )
+
+
+def _check_gate(gate: Gate, views: int, source: Window | Columns) -> None:
+    size = len(gate.axes)
+    _require(not (isinstance(source, Window) and source.colour), "a colour model takes no gate")
+    inputs = source.count if isinstance(source, Columns) else source.width * source.height
+    _require(1 <= size <= MAX_DIMENSIONS, f"a gate needs 1 to {MAX_DIMENSIONS} axes")
+    _require(
+        len(gate.modes) == views <= MAX_MODES,
+        f"a gate needs one mode for each view, and at most {MAX_MODES}",
+    )
+    sides = (side for _, centre, whitener in gate.modes for side in (centre, whitener, *whitener))
+    _require(
+        all(len(axis) == inputs for axis in gate.axes) and all(len(side) == size for side in sides),
+        f"a gate needs {inputs:,} numbers in each axis, and {size} dimensions in each mode",
+    )
+    _require(
+        all(abs(number) <= MAX_MAGNITUDE for number in gate.numbers()),
+        f"a number of a gate is NaN or beyond {MAX_MAGNITUDE:g}",
+    )
 
 
 def _check_values(terms: tuple[Graph[float], ...], *others: float) -> None:

@@ -112,6 +112,8 @@ class ExactTables:
                 self._add_super_tree(rule, row)
             case _:
                 row.threshold = rule.threshold if isinstance(rule, NoisyOr) else 0.0
+                if isinstance(rule, NoisyOr) and rule.gate:
+                    row.lows, row.root = self._add_bounds(rule.gate.numbers()), len(rule.gate.axes)
                 rows = self._children(row, _GROUP_KINDS[type(rule)], len(parts(rule)))
                 for part, child in zip(parts(rule), rows, strict=True):
                     self._add_rule(part, child)

@@ -84,6 +84,7 @@ def _rules_used(model: Model) -> dict[str, bool]:
         "HAS_SUM32": any(rule.precision == "float32" for rule in sums),
         "HAS_BOUNDS": Screen in kinds or any(rule.floors for rule in sums),
         "HAS_NOISY_OR": NoisyOr in kinds,
+        "HAS_GATE": any(isinstance(rule, NoisyOr) and rule.gate for rule in rules),
         "HAS_TREE": SuperTree in kinds,
         "HAS_SCREEN": Screen in kinds,
     }

@@ -9,6 +9,7 @@ from stumpc.formats.native.writer import FORMAT, VERSION
 from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import rules
 from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
+from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node
 from stumpc.model.model import Columns, Label, Model, Output, Window
 from stumpc.model.validate import validate
@@ -102,7 +103,8 @@ class _Rules:
             case "any":
                 return rules.Any(_each(self.rule, rule["rules"]))
             case "noisy-or":
-                return rules.NoisyOr(_each(self.sum, rule["views"]), _real(rule["threshold"]))
+                gate = _gate(rule["gate"]) if "gate" in rule else None
+                return rules.NoisyOr(_each(self.sum, rule["views"]), _real(rule["threshold"]), gate)
             case "super-tree":
                 tree, tail = self.graph(rule["tree"], _end), _each(self.term, rule["tail"])
                 return rules.SuperTree(self.sum(rule["original"]), tree, tail)
@@ -139,6 +141,17 @@ class _Rules:
         if isinstance(against, list):
             return Node(InSet(feature, frozenset(map(_whole, against)), missing == 1), yes, no)
         return Node(Less(feature, _real(against), missing == 1), yes, no)
+
+
+def _gate(gate: Any) -> Gate:
+    def vector(values: Any) -> tuple[float, ...]:
+        return _each(_real, values)
+
+    def mode(fields: Any) -> Mode:
+        log_weight, centre, whitener = fields
+        return Mode(_real(log_weight), vector(centre), _each(vector, whitener))
+
+    return Gate(_each(vector, gate["axes"]), _each(mode, gate["modes"]))
 
 
 def _end(end: Any) -> bool | rules.OpenEnd:

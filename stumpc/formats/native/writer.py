@@ -85,7 +85,8 @@ def _rule(rule: rules.Rule, table: Table) -> dict[str, object]:
             return {"type": kind, "rules": [_rule(part, table) for part in rule.rules]}
         case rules.NoisyOr():
             views = [_rule(view, table) for view in rule.views]
-            return {"type": "noisy-or", "threshold": _real(rule.threshold), "views": views}
+            gate = {"gate": vars(rule.gate)} if rule.gate else {}
+            return {"type": "noisy-or", "threshold": _real(rule.threshold), "views": views, **gate}
         case rules.SuperTree():
             return {
                 "type": "super-tree",

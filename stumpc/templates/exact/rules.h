@@ -57,8 +57,8 @@ static decision run_chain(const exact_tables *model, const rule_row *chain, samp
 }
 
 #if HAS_NOISY_OR
-static decision run_noisy_or(const exact_tables *model, const rule_row *rule, sample in,
-                             verdict *out)
+static decision run_views(const exact_tables *model, const rule_row *rule, sample in,
+                          const double *shares, verdict *out)
 {
     const double most = exponential(CERTAIN);
     double odds = 0, best = 0;
@@ -67,6 +67,8 @@ static decision run_noisy_or(const exact_tables *model, const rule_row *rule, sa
         double own;
         run_sum(model, model->rules + rule->first + i, in, out);
         own = exponential(out->total - out->bar);
+        if (shares)
+            own = shares[i] * own / (1 + (1 - shares[i]) * own);
         odds = odds + own + odds * own;
         odds = odds < most ? odds : most;
         if (own > best) {
@@ -75,6 +77,23 @@ static decision run_noisy_or(const exact_tables *model, const rule_row *rule, sa
         }
     }
     return conclude(out, logarithm(odds), rule->threshold, ACCEPTED);
+}
+
+static decision run_noisy_or(const exact_tables *model, const rule_row *rule, sample in,
+                             purpose why, verdict *out)
+{
+#if HAS_GATE
+    if (rule->lows >= 0) {
+        double shares[GATE_MOST];
+        /* A gate is dear and only lowers the odds, so what fails without it need not ask it. */
+        if (why == TO_DECIDE && run_views(model, rule, in, NULL, out) == REJECTED)
+            return REJECTED;
+        share_out(model->bounds + rule->lows, rule->root, rule->count, in, shares);
+        return run_views(model, rule, in, shares, out);
+    }
+#endif
+    (void)why;
+    return run_views(model, rule, in, NULL, out);
 }
 #endif
 
@@ -130,7 +149,7 @@ static decision run_rule(const exact_tables *model, const rule_row *rule, sample
         return run_chain(model, rule, in, why, out);
 #if HAS_NOISY_OR
     case RULE_NOISY_OR:
-        return run_noisy_or(model, rule, in, out);
+        return run_noisy_or(model, rule, in, why, out);
 #endif
 #if HAS_TREE
     case RULE_TREE:

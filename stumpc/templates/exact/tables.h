@@ -26,7 +26,7 @@ typedef struct {
     double bias; /* in a tail: how far rounding can move the total */
     index_type kind, first, count;
     index_type lows, highs; /* places in `bounds`, or -1: floors and ceilings, or term ranges */
-    index_type root;        /* of a super tree */
+    index_type root;        /* of a super tree; or the dimensions of a gate, which is at `lows` */
     index_type pays;        /* is the super tree quicker than its original? */
     index_type unrolled;    /* the number of its branch-per-node code, or 0 */
 } rule_row;

@@ -1,0 +1,56 @@
+"""The gate of a noisy-OR: a Gaussian mixture that shares each input out among the views."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = tuple[float, ...]
+
+MAX_DIMENSIONS = 64
+MAX_MODES = 64
+_FARTHEST = 1e300  # an input with NaN or infinity is this far from every mode
+_FAINTEST = -36.0  # the log of the least density, beside the greatest
+
+
+class Mode(NamedTuple):
+    """Its log density at z is log_weight - |whitener (z - centre)|^2 / 2."""
+
+    log_weight: float
+    centre: Vector
+    whitener: tuple[Vector, ...]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Projects an input on the axes, and gives each view its own mode's share of the density.
+
+    The input is a row's values, or a window's pixels, row by row, normalised as Haar features are.
+    """
+
+    axes: tuple[Vector, ...]
+    modes: tuple[Mode, ...]
+
+    def shares(self, inputs: NDArray[Any]) -> NDArray[np.float64]:
+        """For inputs (N, values), as (modes, N)."""
+        with np.errstate(all="ignore"):
+            projected = inputs @ np.array(self.axes).T
+            return mode_shares(projected, *map(np.array, zip(*self.modes, strict=True)))
+
+    def numbers(self) -> list[float]:
+        """The axes, then each mode's fields, all in order."""
+        parts = [part for mode in self.modes for part in mode]
+        return [float(number) for part in (self.axes, *parts) for number in np.ravel(part)]
+
+
+def mode_shares(
+    projected: NDArray[Any],
+    log_weights: NDArray[Any],
+    centres: NDArray[Any],
+    whiteners: NDArray[Any],
+) -> NDArray[np.float64]:
+    offsets = (projected - centres[:, None]) @ whiteners.mT
+    logs = log_weights[:, None] - np.fmin(np.square(offsets).sum(2), _FARTHEST) / 2
+    densities = np.exp(np.maximum(logs - logs.max(0), _FAINTEST))
+    return np.asarray(densities / densities.sum(0))
