@@ -1,60 +1,141 @@
-"""`stumpc detect`: find objects in images."""
+"""`stumpc detect`: find objects in images and videos."""
 
-import json
 import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stumpc.cli.display import messages, print_table
+from stumpc.cli.display import messages, print_table, progress_bar, results
 from stumpc.errors import Error
+from stumpc.progress import silent
 
-_LIBRARIES = (".so", ".dll", ".dylib")
+if TYPE_CHECKING:
+    from stumpc.tasks.batch import Result
+    from stumpc.tasks.batch.records import Format
+
+_HEADINGS = ("image", "x", "y", "width", "height", "score")
+_LONGEST_TABLE = 200  # rows; Rich holds a whole table, and lays it out slower than stumpc scans
+
+
+def _in(panel: str) -> Any:
+    return lambda help, *names: typer.Option(*names, help=help, rich_help_panel=panel)
+
+
+_output, _scan, _work = map(_in, ("Output", "Scan", "Workers"))
 
 
 def detect(
     model: Annotated[Path, typer.Argument(help="A model file, 'face', or a saved library.")],
-    images: Annotated[list[Path], typer.Argument(help="Image files and folders.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
-    draw: Annotated[Path | None, typer.Option(help="A folder for annotated copies.")] = None,
-    scale_factor: Annotated[float | None, typer.Option(help="By default the model's own.")] = None,
-    min_neighbors: Annotated[int | None, typer.Option(help="0 gives every hit.")] = None,
-    min_size: Annotated[str | None, typer.Option(help="The smallest box: 30 or 30x40.")] = None,
-    max_size: Annotated[str | None, typer.Option(help="The largest box.")] = None,
-    threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
+    inputs: Annotated[list[Path], typer.Argument(help="Images, folders, lists and videos.")],
+    as_json: Annotated[bool, _output("Print JSON Lines.", "--json")] = False,
+    as_csv: Annotated[bool, _output("Print CSV.", "--csv")] = False,
+    output: Annotated[Path | None, _output("Write a .jsonl or .csv.", "--output", "-o")] = None,
+    restart: Annotated[
+        bool, _output("What to do with an unfinished output.", "--restart/--resume")
+    ] = False,
+    draw: Annotated[Path | None, _output("A folder for annotated copies.")] = None,
+    scale_factor: Annotated[float | None, _scan("By default the model's own.")] = None,
+    min_neighbors: Annotated[int | None, _scan("By default the model's; 0 gives all hits.")] = None,
+    min_size: Annotated[str | None, _scan("The smallest box, such as 30 or 30x40.")] = None,
+    max_size: Annotated[str | None, _scan("The largest box.")] = None,
+    threads: Annotated[int | None, _work("By default every usable core.")] = None,
+    scheduler: Annotated[str | None, _work("The address of a Dask scheduler.")] = None,
 ) -> None:
-    """Find objects in images."""
-    from stumpc.compiler.pipeline import compile
-    from stumpc.formats.images import find_images, pixels
-    from stumpc.runtime.detector import load
-    from stumpc.tasks.batch.copies import place_copies, save_copy
+    """Find objects in images and videos. Exits with 1 if any input could not be read."""
+    from stumpc.tasks.batch import detect_many, records
 
+    asked = [form for form, on in ((records.JSON_LINES, as_json), (records.CSV, as_csv)) if on]
+    named = [records.BY_SUFFIX.get(output.suffix.lower())] if output else []
+    if len({*asked, *named} - {None}) > 1:
+        raise Error("--json, --csv and the name of the output must agree on one format")
     least, most = _size(min_size, "--min-size"), _size(max_size, "--max-size")
-    files = find_images(images)
-    detector = load(model) if model.suffix.lower() in _LIBRARIES else compile(model)
-    copies = place_copies(files, draw) if draw else []
-    rows, failed = [], False
-    for index, file in enumerate(files):
-        try:
-            image = pixels(file)
-        except Error as error:
-            messages.print(f"stumpc: {error}", soft_wrap=True)
-            failed = True
-            continue
-        found = detector.detect(
-            image, scale_factor, min_neighbors, min_size=least, max_size=most, threads=threads
-        )
-        boxes, scores = found.boxes.tolist(), found.scores.tolist()
-        if as_json:
-            print(json.dumps({"image": str(file), "boxes": boxes, "scores": scores}))
-        rows += [(file, *box, f"{score:.2f}") for box, score in zip(boxes, scores, strict=True)]
-        if copies:
-            save_copy(image, found.boxes, copies[index])
-    if not as_json:
-        print_table(("image", "x", "y", "width", "height", "score"), rows)
-    if failed:
+    complaints = _Complaints()
+    # Results that scroll by on a terminal show the progress themselves.
+    with nullcontext(silent) if results.is_terminal and not output else progress_bar() as report:
+        batch = detect_many(
+            model, inputs, scale_factor=scale_factor, min_neighbors=min_neighbors, min_size=least,
+            max_size=most, draw=draw, threads=threads, scheduler=scheduler, report=report,
+        )  # fmt: skip
+        if output:
+            done = batch.save(output, restart=restart, on_result=complaints.note)
+            counts = f"{done.results:,} results, {done.boxes:,} boxes, {done.failures:,} unreadable"
+            messages.print(f"{output}: {counts}", soft_wrap=True)
+            complaints.count = done.failures
+        elif asked:
+            _print_records(complaints.among(batch), asked[0])
+        else:
+            _print_rows(row for result in complaints.among(batch) for row in _rows(result))
+    if complaints.count:
         raise typer.Exit(1)
+
+
+class _Complaints:
+    count = 0
+
+    def note(self, result: "Result") -> None:
+        if result.error is not None:
+            messages.print(f"stumpc: {_name(result)}: {result.error}", soft_wrap=True)
+            self.count += 1
+
+    def among(self, batch: Iterable["Result"]) -> Iterator["Result"]:
+        for result in batch:
+            self.note(result)
+            yield result
+
+
+def _print_records(batch: Iterable["Result"], form: "Format") -> None:
+    _print(form.header)
+    for result in batch:
+        _print(form.encode(result))
+
+
+def _print_rows(rows: Iterator[tuple[object, ...]]) -> None:
+    first = list(islice(rows, _LONGEST_TABLE + 1))
+    if len(first) > _LONGEST_TABLE:
+        width = max(len(str(row[0])) for row in first)
+        for name, *cells in chain([_HEADINGS], first, rows):
+            line = f"{name:{width}}" + "".join(f" {cell:>7}" for cell in cells) + "\n"
+            _print(line.encode(sys.stdout.encoding, "backslashreplace"))
+    elif first:
+        with _printing():
+            print_table(_HEADINGS, first)
+
+
+def _print(content: bytes) -> None:
+    with _printing():
+        sys.stdout.buffer.write(content)
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as `head` expects
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python complains again as it exits
+        raise Error(f"standard output: {error.strerror}") from error
+
+
+def _rows(result: "Result") -> list[tuple[object, ...]]:
+    if (found := result.found) is None:
+        return []
+    boxes = zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
+    name = _name(result)
+    return [(name, *box, f"{score:.2f}") for box, score in boxes] or [(name, *"-----")]
+
+
+def _name(result: "Result") -> str:
+    """Control characters are spelt out, so that a file's name cannot drive the terminal."""
+    name = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in result.image)
+    return name if result.frame is None else f"{name} #{result.frame}"
 
 
 def _size(text: str | None, option: str) -> tuple[int, int] | None:

@@ -5,6 +5,7 @@ Lowering and Jinja are imported only when needed, so that a warm start pays for 
 
 import os
 import re
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -29,14 +30,19 @@ def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> D
     "baseline" or "plain"; by default it is STUMPC_ISA, or else the best that this CPU runs.
     """
     _check_choice("shape", shape, SHAPES)
-    model = cache(lambda: _as_model(source))
-    key = _file_key(source) or _model_key(model())
+    file_key = _file_key(source)
+    model = cache(lambda: _as_compiled(source, file_key))
+    key = file_key or _text(model()).encode()
 
     def library(isas: list[str]) -> Path:
         return cached(repr((shape, isas)).encode() + key, lambda: _build(model(), shape, isas))
 
     built = Library(library([_choose_isa(isa)]))
-    return Detector(built, lambda: library(toolchain.family_isas()).read_bytes())
+    return Detector(
+        built,
+        lambda: (_compile_text, (_text(model()), shape)),
+        lambda: library(toolchain.family_isas()).read_bytes(),
+    )
 
 
 def interpret(model: Model) -> Detector:
@@ -53,7 +59,9 @@ def interpret(model: Model) -> Detector:
     key = repr((plan.constants, plan.types, isas)).encode()
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
     tables = [[table.rows for table in group] for group in (plan.exact, plan.filter)]
-    return Detector(library.with_model(describe(model), tables))
+    return Detector(
+        library.with_model(describe(model), tables), lambda: (_interpret_text, (_text(model),))
+    )
 
 
 def export(
@@ -121,6 +129,16 @@ def _as_model(source: object) -> Model:
     return convert(source)
 
 
+def _as_compiled(source: object, file_key: bytes | None) -> Model:
+    """A file may be parsed long after `compile`, when it has changed or gone. Its key holds it."""
+    if file_key is None or file_key == _file_key(source):
+        return _as_model(source)
+    name, _, content = file_key.partition(b"/")
+    with tempfile.TemporaryDirectory(prefix="stumpc-") as folder:
+        write_atomically(path := Path(folder, os.fsdecode(name)), content)
+        return _as_model(path)
+
+
 def _file_key(source: object) -> bytes | None:
     """A file is known by its name and bytes, so that a warm start need not parse it."""
     if not isinstance(source, str | os.PathLike):
@@ -132,10 +150,22 @@ def _file_key(source: object) -> bytes | None:
     return None
 
 
-def _model_key(model: Model) -> bytes:
+def _text(model: Model) -> str:
     from stumpc.formats.native import dumps
 
-    return dumps(model).encode()
+    return dumps(model)
+
+
+def _compile_text(text: str, shape: str) -> Detector:
+    from stumpc.formats.native import loads
+
+    return compile(loads(text), shape=shape)
+
+
+def _interpret_text(text: str) -> Detector:
+    from stumpc.formats.native import loads
+
+    return interpret(loads(text))
 
 
 def _choose_isa(isa: str | None) -> str:

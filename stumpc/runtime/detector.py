@@ -1,8 +1,11 @@
 """A built model, as Python sees it."""
 
+import hashlib
 import math
 import struct
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,9 @@ from stumpc.runtime.threads import scratch
 
 __all__ = ["Detections", "Detector", "load"]
 
+# Gives a function and its arguments that make the detector again, in any process.
+Recipe = Callable[[], tuple[Callable[..., "Detector"], tuple[str | bytes, ...]]]
+
 _TO_DECIDE, _TO_COUNT, _TO_SCORE = range(3)
 _RESULTS = np.dtype("u1"), np.dtype("i8"), np.dtype("f8")
 _LARGEST_EXPONENT = 709.0
@@ -32,8 +38,10 @@ _fill_pair: Any = struct.Struct("dd").pack_into  # quicker than NumPy's indexing
 class Detector:
     """Made by `stumpc.compile` and `stumpc.load`. Any number of threads may share one."""
 
-    def __init__(self, library: Library, saved_form: Callable[[], bytes] | None = None) -> None:
-        self._library, self._saved_form = library, saved_form
+    def __init__(
+        self, library: Library, recipe: Recipe, saved_form: Callable[[], bytes] | None = None
+    ) -> None:
+        self._library, self._recipe, self._saved_form = library, recipe, saved_form
         self.name, self.input, self.output, self.stages = read_description(library.description)
         self.classes_ = np.array(self.output.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()
@@ -45,6 +53,15 @@ class Detector:
 
     def __repr__(self) -> str:
         return f"Detector({self.name!r}, {self.input})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Whoever receives a detector builds, or picks from a saved library, code for their CPU."""
+        return self._recipe()
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between models, but not between machines."""
+        return hashlib.sha256(repr(self._recipe()[1]).encode()).hexdigest()
 
     @property
     def vector_bits(self) -> int:
@@ -181,4 +198,10 @@ def _chances(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
 def load(path: PathLike) -> Detector:
     """Open a library that `Detector.save` wrote. It is machine code: load only what you trust."""
     library, content = open_saved(path)
-    return Detector(library, lambda: content)
+    return Detector(library, lambda: (_load_received, (content,)), lambda: content)
+
+
+def _load_received(content: bytes) -> Detector:
+    with tempfile.TemporaryDirectory(prefix="stumpc-") as folder:
+        write_atomically(path := Path(folder, "received"), content)
+        return load(path)

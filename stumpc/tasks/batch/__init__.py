@@ -1,1 +1,9 @@
-"""Detection over many images."""
+"""Detection over many images and videos.
+
+inputs -> pieces (an image or a frame each) -> workers -> results -> records -> journal
+"""
+
+from stumpc.tasks.batch.job import Batch, detect_many
+from stumpc.tasks.batch.pieces import Result
+
+__all__ = ["Batch", "Result", "detect_many"]

@@ -1,35 +1,101 @@
-"""Where annotated copies go: apart from each other, and never onto an input."""
+"""Annotated copies: apart from each other, and never onto an input."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming, replacing
 from stumpc.formats.images import Pixels
+from stumpc.tasks.batch.inputs import is_video
 
-_KEPT_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_KEPT_SUFFIXES = (
+    ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".mp4", ".mov", ".mkv", ".avi",
+    ".webm",
+)  # fmt: skip
+_MARK = ".stumpc-copies"
 
 
-def place_copies(images: Sequence[Path], folder: Path) -> list[Path]:
-    """Each copy keeps its image's path below the folder that all the images share."""
-    whole = [os.path.abspath(image) for image in images]  # noqa: PTH100 (links keep their names)
-    root = os.path.commonpath([Path(image).parent for image in whole])
-    copies = [folder / os.path.relpath(image, root) for image in whole]
-    copies = [c if c.suffix.lower() in _KEPT_SUFFIXES else Path(f"{c}.png") for c in copies]
-    inputs = {image.resolve() for image in images}
-    for copy in copies:
-        if copy.resolve() in inputs:
-            raise Error(f"{copy}: a copy would overwrite this input; draw into another folder")
+@dataclass(frozen=True)
+class Copies:
+    """In `folder`, each copy has the path that its input has below `root`."""
+
+    folder: Path
+    root: str
+
+    @classmethod
+    def plan(cls, names: Sequence[str], folder: Path) -> Self:
+        """`root` is the folder that all the inputs share."""
+        homes = {_whole(home) for home in {os.path.dirname(name) for name in names}}  # noqa: PTH120
+        if len({Path(home).drive for home in homes}) > 1:
+            raise Error("the inputs are on several drives; draw one drive's at a time")
+        copies = cls(folder.absolute(), os.path.commonpath(homes))
+        copies._check(names)
+        with naming(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        return copies
+
+    def path(self, name: str) -> Path:
+        added = ".mp4" if is_video(name) else ".png"
+        kept = name.lower().endswith(_KEPT_SUFFIXES)
+        return self.folder / (os.path.relpath(name, self.root) + ("" if kept else added))
+
+    def _check(self, names: Sequence[str]) -> None:
+        """Files are compared by identity, which sees through links and letter case."""
+        replaced = {_identity(self.path(name)) for name in names} - {None}
+        renamed = {self.path(n): n for n in names if not n.lower().endswith(_KEPT_SUFFIXES)}
+        for name in names if replaced or renamed else ():
+            if _identity(Path(name)) in replaced:
+                raise Error(f"{name}: a copy would overwrite this input; draw into another folder")
+            if _whole(other := renamed.get(self.path(name), name)) != _whole(name):
+                raise Error(f"{name} and {other} would share one copy; rename one of them")
+
+
+def set_aside(folder: Path, inputs: Sequence[Path]) -> Path | None:
+    """The folder, if it lies in an input and holds only copies, which no later run should scan."""
     with naming(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    return copies
+        if {path.resolve() for path in inputs}.isdisjoint(folder.resolve().parents):
+            return None
+        if not (folder.is_dir() and any(folder.iterdir())):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / _MARK).touch()
+        return folder if (folder / _MARK).exists() else None
 
 
 def save_copy(image: Pixels, boxes: ArrayLike, path: Path) -> None:
     from stumpc.tasks.drawing import draw_boxes
 
     with replacing(path) as scratch:
-        draw_boxes(image, boxes).save(scratch, quality=90)
+        try:
+            draw_boxes(image, boxes).save(scratch, quality=90, compress_level=1)
+        except ValueError as error:  # such as a size that the format cannot hold
+            raise Error(str(error)) from error
+
+
+@contextmanager
+def filming(path: Path, rate: Fraction) -> Iterator[Callable[[Pixels, ArrayLike], None]]:
+    """Yield a function that adds a frame, with its boxes, to a video."""
+    from stumpc.formats.video import writing_video
+    from stumpc.tasks.drawing import draw_boxes
+
+    with writing_video(path, rate) as add:
+        yield lambda frame, boxes: add(np.asarray(draw_boxes(frame, boxes)))
+
+
+def _whole(name: str) -> str:
+    return os.path.abspath(name)  # noqa: PTH100 (unlike with `resolve`, a link keeps its name)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        facts = path.stat()
+    except (OSError, ValueError):
+        return None
+    return facts.st_dev, facts.st_ino

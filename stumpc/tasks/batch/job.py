@@ -1,0 +1,163 @@
+"""A batch from start to end."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from stumpc.compiler.pipeline import compile
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike
+from stumpc.progress import Report, silent
+from stumpc.runtime.detector import Detector, load
+from stumpc.runtime.scan import Size
+from stumpc.runtime.threads import thread_count
+from stumpc.runtime.workers import hire
+from stumpc.tasks.batch.copies import Copies, filming, set_aside
+from stumpc.tasks.batch.inputs import Inputs, as_paths, gather, is_video
+from stumpc.tasks.batch.journal import Journal, Progress
+from stumpc.tasks.batch.pieces import Piece, Result, examine, pieces_of
+from stumpc.tasks.batch.records import BY_SUFFIX
+
+_LIBRARIES = (".so", ".dll", ".dylib")
+_IMAGES_A_TASK, _FRAMES_A_TASK = 8, 1  # on a cluster
+
+
+@dataclass(frozen=True, repr=False)
+class Batch:
+    """Made by `detect_many`. Iterate over it for the results, or `save` them."""
+
+    detector: Detector
+    given: list[Path]
+    names: list[str]
+    options: dict[str, Any]
+    copies: Copies | None
+    threads: int
+    scheduler: object
+    report: Report
+
+    def __iter__(self) -> Iterator[Result]:
+        with closing(self._run(0, 0)) as pieces:
+            yield from (piece.result for piece in pieces)
+
+    def save(
+        self,
+        output: PathLike,
+        *,
+        restart: bool = False,
+        on_result: Callable[[Result], None] = lambda result: None,
+    ) -> Progress:
+        """Write a .jsonl or .csv file. A run that was cut short resumes, unless `restart` is set.
+
+        Gives the counts of `results`, `boxes` and `failures` in the whole file.
+        """
+        if (form := BY_SUFFIX.get(Path(output).suffix.lower())) is None:
+            raise Error(f"{output}: the name of the output must end in .jsonl or .csv")
+        if os.path.realpath(output) in map(os.path.realpath, self.given):
+            raise Error(f"{output}: the output would overwrite an input")
+        recipe = {key.replace("_", " "): value for key, value in self.options.items()}
+        recipe |= {"model": self.detector.fingerprint, "copies": self.copies}
+        journal = Journal(Path(output), recipe, self.names)
+        with journal.writing(form.header, restart):
+            done = journal.progress
+            with closing(self._run(done.index, done.records)) as pieces:
+                for piece in pieces:
+                    done.index, done.records = piece.index, piece.number + 1
+                    done.results += 1
+                    done.boxes += len(piece.result.found or ())
+                    done.failures += piece.result.found is None
+                    journal.add(form.encode(piece.result))
+                    on_result(piece.result)
+        return done
+
+    def _run(self, start: int, skipped: int) -> Generator[Piece, None, None]:
+        """The examined pieces in order, after the first `skipped` of the input at `start`."""
+
+        def is_new(piece: Piece) -> bool:
+            return piece.index > start or piece.number >= skipped
+
+        count, has_video = len(self.names), any(map(is_video, self.names))
+        every = (p for i in range(start, count) for p in pieces_of(i, self.names[i], self.copies))
+        # An annotated video cannot be added to, so it is made again from its first frame.
+        wanted = (piece for piece in every if is_new(piece) or (piece.copy and piece.rate))
+        # Threads take an image each. Only those that are left over share one.
+        side_by_side = self.threads if has_video else min(self.threads, max(count, 1))
+        sharing = self.threads // side_by_side if self.scheduler is None else 1
+        work = partial(examine, self.detector, self.options | {"threads": sharing})
+        bundle = _FRAMES_A_TASK if has_video else _IMAGES_A_TASK
+        if count > 1:
+            Image.init()  # a thread could miss a format that another is just registering
+        with (
+            hire(self.scheduler, side_by_side) as workers,
+            closing(workers.map(work, wanted, bundle)) as examined,
+            closing(_filmed(examined)) as pieces,
+        ):
+            for piece in pieces:
+                share = piece.number / max(piece.frames, piece.number + 1) if piece.frames else 0
+                frame = f", frame {piece.number:,}" if piece.rate else ""
+                self.report(f"{piece.index + 1:,} of {count:,}{frame}", piece.index + share, count)
+                if is_new(piece):
+                    yield piece
+
+
+def detect_many(
+    model: object,
+    inputs: Inputs,
+    *,
+    scale_factor: float | None = None,
+    min_neighbors: int | None = None,
+    min_size: Size = None,
+    max_size: Size = None,
+    draw: PathLike | None = None,
+    threads: int | None = None,
+    scheduler: object = None,
+    report: Report = silent,
+) -> Batch:
+    """Find objects in many files, in flat memory. The results come in the order of the inputs.
+
+    Parameters
+    ----------
+    model : a detector, a saved library's path, or anything that `compile` takes.
+    inputs : paths of images, videos, folders of images, and lists (.txt, .csv).
+    scale_factor, min_neighbors, min_size, max_size : as for `Detector.detect`.
+    draw : a folder for annotated copies.
+    threads : by default every usable core. It never changes the results.
+    scheduler : a Dask scheduler's address or a client. The workers must see the same files.
+    """
+    given, threads = as_paths(inputs), thread_count(threads)
+    detector = _as_detector(model)
+    options: dict[str, Any] = {
+        "scale_factor": detector.window.scale_factor if scale_factor is None else scale_factor,
+        "min_neighbors": detector.window.min_neighbors if min_neighbors is None else min_neighbors,
+        "min_size": min_size,
+        "max_size": max_size,
+    }
+    detector.detect(np.zeros((1, 1), np.uint8), **options)  # a wrong setting is no image's fault
+    names = gather(given, None if draw is None else set_aside(Path(draw), given))
+    copies = Copies.plan(names, Path(draw)) if draw is not None and names else None
+    return Batch(detector, given, names, options, copies, threads, scheduler, report)
+
+
+def _as_detector(model: object) -> Detector:
+    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() in _LIBRARIES:
+        return load(model)
+    return model if isinstance(model, Detector) else compile(model)
+
+
+def _filmed(pieces: Iterable[Piece]) -> Generator[Piece, None, None]:
+    """Pass the pieces on, drawing videos on the way. Each is whole before the next input comes."""
+    for _, parts in groupby(pieces, lambda piece: piece.index):
+        with ExitStack() as stack:
+            add = None
+            for piece in parts:
+                if piece.copy and piece.rate and (found := piece.result.found) is not None:
+                    add = add or stack.enter_context(filming(piece.copy, piece.rate))
+                    add(np.asarray(piece.source), found.boxes)
+                yield piece

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import stumpc
+from tests.pictures import portrait
+
+
+@pytest.fixture(scope="session")
+def cascade(stock):
+    return stock / "haarcascade_frontalface_default.xml"
+
+
+@pytest.fixture(scope="session")
+def detector(cascade):
+    return stumpc.compile(cascade)
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """Gives a small picture whose one face is further right for each higher number."""
+    face = np.asarray(Image.fromarray(portrait()).reduce(5))
+    return lambda number: np.pad(face, ((0, 0), (number, 65 - number), (0, 0)), "edge")
+
+
+@pytest.fixture
+def photos(scene, tmp_path, monkeypatch):
+    """Six files in the folder photos, below the current folder."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    names = [f"photos/{number}.png" for number in range(6)]
+    for number, name in enumerate(names):
+        Image.fromarray(scene(10 * number)).save(name)
+    return names
+
+
+@pytest.fixture
+def clip(scene, photos):
+    pytest.importorskip("av")
+    from fractions import Fraction
+
+    from stumpc.formats.video import writing_video
+
+    with writing_video("clip.mp4", Fraction(10)) as add:
+        for number in range(8):
+            add(scene(8 * number))
+    return "clip.mp4"
