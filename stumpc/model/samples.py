@@ -108,7 +108,7 @@ class Patches(Samples):
 
     def flat(self, chosen: Chosen = EVERY) -> NDArray[np.float64]:
         pixels = self.pixels.reshape(len(self.pixels) * self.pixels.shape[1], len(self))[:, chosen]
-        return np.asarray(pixels * self.norm[chosen].astype(np.float64)).T
+        return pixels.T.astype(np.float64) * self.norm[chosen, None]
 
     def _sum(self, rect: Rect, tilted: bool, chosen: Chosen) -> NDArray[np.int32]:
         plane = self.tilted if tilted else self.upright
