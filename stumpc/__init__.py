@@ -26,7 +26,9 @@ _HOMES = {
     "shorten": "tasks.segment",
     "to_networkx": "optimiser.graphs",
     "compare": "tasks.compare",
+    "detect_many": "tasks.batch",
     "evaluate": "tasks.evaluate",
+    "Tracker": "tasks.track",
     "CascadeClassifier": "tasks.dropin",
     "groupRectangles": "tasks.dropin",
 }

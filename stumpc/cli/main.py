@@ -9,7 +9,7 @@ from stumpc.errors import Error
 
 COMMANDS = (
     "demo", "info", "train", "shorten", "export", "detect", "predict", "compare", "evaluate",
-    "segment",
+    "track", "segment",
 )  # fmt: skip
 
 

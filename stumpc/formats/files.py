@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from stumpc.errors import Error
@@ -34,6 +34,19 @@ def replacing(path: PathLike) -> Iterator[Path]:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def filling(path: PathLike) -> Iterator[Path]:
+    """`replacing`, for a block that reads as it writes: its complaints keep their words."""
+    with ExitStack() as stack:
+        scratch = stack.enter_context(replacing(path))
+        try:
+            yield scratch
+        except Error as error:
+            with suppress(Error):
+                stack.__exit__(Error, error, None)
+            raise
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

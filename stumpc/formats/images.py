@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,9 +66,9 @@ def pixels(image: ImageLike) -> Pixels:
         return _checked(image)
     if isinstance(image, str | os.PathLike):
         with naming(image):
-            return _decoded(image)
+            return decoded(image)
     if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
-        return _decoded(image)
+        return decoded(image)
     if image is None:
         raise Error("the image is None; cv2.imread returns that for a file that it cannot read")
     raise Error(f"an image is a path, a Pillow image or a uint8 array, not {type(image).__name__}")
@@ -118,7 +118,7 @@ def _checked(array: NDArray[Any]) -> Pixels:
     )
 
 
-def _decoded(source: PathLike | Image) -> Pixels:
+def decoded(source: PathLike | BinaryIO | Image) -> Pixels:
     from PIL import Image, UnidentifiedImageError
 
     try:

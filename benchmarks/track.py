@@ -1,0 +1,145 @@
+"""The tracker's accuracy, speed and memory. A frame reported as lost counts as a miss.
+
+python -m benchmarks.track first-frame | speed | unseen | paper [PLOT.png] | memory
+"""
+
+import sys
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import sequences
+from benchmarks.sequences import PUBLIC, Sequence
+from stumpc.cli.display import print_table
+from stumpc.formats.training.overlap import overlaps
+from stumpc.tasks.track import Tracker
+
+SEEDS = range(5)
+UNSEEN = range(100, 108)  # the settings were chosen on the synthetic sequences 0 to 23
+
+
+class Track(NamedTuple):
+    found: np.ndarray
+    boxes: np.ndarray
+
+    def hits(self, truth: dict) -> np.ndarray:
+        frames = list(truth)
+        shares = overlaps(self.boxes[frames], np.array(list(truth.values()))).diagonal()
+        return self.found[frames] & (shares > 0.5)
+
+    def errors(self, truth: dict) -> np.ndarray:
+        """The distance between centres, in pixels."""
+        offsets = self.boxes[list(truth)] - list(truth.values())
+        return np.hypot(*(offsets[:, :2] + offsets[:, 2:] / 2).T)
+
+
+def follow(tracker, sequence: Sequence, *examples) -> Track:
+    box = tuple(map(round, sequence.boxes[0]))
+    tracker.init(sequence.frames[0], box, *examples)
+    steps = [(True, box), *map(tracker.update, sequence.frames[1:])]
+    return Track(*map(np.array, zip(*steps, strict=True)))
+
+
+def opencv_mil():
+    import cv2
+
+    cv2.setNumThreads(1)
+    return cv2.TrackerMIL_create()
+
+
+def first_frame() -> None:
+    clips, rows = [sequences.public(name) for name in PUBLIC], []
+    for name, options in {"default": {}, "fixed scale": {"follow_scale": False}}.items():
+        hits = [
+            np.array(
+                [
+                    follow(Tracker(random_state=s, **options), clip).hits(clip.boxes)[1:]
+                    for s in SEEDS
+                ]
+            )
+            for clip in clips
+        ]
+        shares = [own.mean() for own in hits]
+        rows.append(
+            (name, *(f"{x:.1%}" for x in (*shares, np.mean(shares), np.hstack(hits).mean())))
+        )
+    print_table(("above IoU 0.5", *PUBLIC, "mean", "all frames"), rows)
+
+
+def speed(frames: int = 120) -> None:
+    """The two trackers take turns, a sequence each."""
+    rows = []
+    for name in PUBLIC:
+        clip, rates = sequences.public(name), []
+        warm = Tracker()
+        follow(warm, clip._replace(frames=[*clip.frames[:3], np.zeros_like(clip.frames[0])]))
+        for tracker in (Tracker(), opencv_mil()):
+            start = time.perf_counter()
+            follow(tracker, clip._replace(frames=clip.frames[:frames]))
+            rates.append(frames / (time.perf_counter() - start))
+        rows.append((name, *(f"{rate:.0f}" for rate in rates), f"{rates[0] / rates[1]:.1f}x"))
+    print_table(("frames a second", "stumpc", "OpenCV MIL", "ratio"), rows)
+
+
+def unseen() -> None:
+    """Synthetic sequences; then half of them again, with a target that vanishes for a while."""
+    hits, lost, back = {"stumpc": [], "OpenCV MIL": []}, [], []
+    for seed in UNSEEN:
+        clip = sequences.synthetic(seed, 150)
+        for name, tracker in zip(hits, (Tracker(), opencv_mil()), strict=True):
+            hits[name].append(follow(tracker, clip).hits(clip.boxes)[1:])
+    for seed in UNSEEN[::2]:
+        clip = sequences.synthetic(seed, 150, vanishes=True)
+        track = follow(Tracker(), clip)
+        lost.append(~track.found[clip.absent])
+        back.append(track.hits({t: box for t, box in clip.boxes.items() if t >= clip.absent.stop}))
+    print_table(
+        ("", "above IoU 0.5"), [(name, f"{np.mean(own):.1%}") for name, own in hits.items()]
+    )
+    print(f"lost in {np.mean(lost):.1%} of the frames without the target")
+    print(f"on target in {np.mean(back):.1%} of the frames after it comes back elsewhere")
+
+
+def paper(plot: str = "tracking-errors.png") -> None:
+    """Learn from 30 labelled frames, and score on the rest. The plot is the paper's figure 16."""
+    from matplotlib.figure import Figure
+
+    figure, rows = Figure(figsize=(13, 3.5), layout="constrained"), {}
+    for name, axes in zip(PUBLIC, figure.subplots(1, 3), strict=True):
+        clip = sequences.public(name)
+        given = np.random.default_rng(0).choice(list(clip.boxes)[1:], 29, replace=False)
+        examples = [(clip.frames[t], clip.boxes[t]) for t in given]
+        truth = {t: box for t, box in clip.boxes.items() if t and t not in given}
+        for method in ("adaboost", "mcboost", "mcbq"):
+            tracks = [follow(Tracker(method, random_state=s), clip, examples) for s in SEEDS[:2]]
+            errors = np.mean([track.errors(truth) for track in tracks], axis=0)
+            share = np.mean([track.hits(truth) for track in tracks])
+            rows.setdefault(method, [method]).append(f"{share:.1%}, {errors.mean():.1f} px")
+            axes.plot(list(truth), errors, label=method)
+        axes.set(title=name, xlabel="frame", ylabel="centre error (pixels)")
+        axes.legend()
+    figure.savefig(plot)
+    print_table(("above IoU 0.5, centre error", *PUBLIC), rows.values())
+
+
+def memory() -> None:
+    """Play a sequence back and forth, with the target lost and found on each pass. Linux only."""
+    clip, tracker = sequences.synthetic(UNSEEN[0], vanishes=True), Tracker()
+    tracker.init(clip.frames[0], clip.boxes[0])
+    for number, frame in enumerate(islice(cycle(clip.frames + clip.frames[::-1]), 10_000), 1):
+        tracker.update(frame)
+        if number in (1000, 5000, 10_000):
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            print(f"{number:6,} frames: {pages * 4096 / 1e6:.1f} MB resident")
+
+
+if __name__ == "__main__":
+    jobs = {
+        job.__name__.replace("_", "-"): job for job in (first_frame, speed, unseen, paper, memory)
+    }
+    if not sys.argv[1:] or sys.argv[1] not in jobs:
+        sys.exit(__doc__)
+    jobs[sys.argv[1]](*sys.argv[2:])

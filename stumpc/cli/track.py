@@ -1,0 +1,59 @@
+"""stumpc track"""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from stumpc.cli.display import messages, progress_bar
+from stumpc.errors import Error
+from stumpc.formats.files import filling
+
+
+def track(
+    frames: Annotated[Path, typer.Argument(help="A video, or a folder or zip of images.")],
+    box: Annotated[str | None, typer.Option(help="X,Y,WIDTH,HEIGHT in the first frame.")] = None,
+    boxes: Annotated[
+        Path | None, typer.Option(help="Or a CSV of labelled frames: image, x, y, width, height.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The CSV. By default it is printed.")
+    ] = None,
+    video: Annotated[Path | None, typer.Option(help="Also write an annotated video.")] = None,
+    method: Annotated[
+        Literal["mcbq", "mcboost", "adaboost"], typer.Option(help="The online classifier.")
+    ] = "mcbq",
+    views: Annotated[int, typer.Option(help="Appearances that get their own classifier.")] = 2,
+    scale: Annotated[bool, typer.Option(help="Let the box grow and shrink.")] = True,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same track.")] = 0,
+) -> None:
+    """Follow one object through a video, learning its looks on the way."""
+    from stumpc.tasks.track import Tracker, clip
+
+    if (box is None) == (boxes is None):
+        raise Error("give either --box X,Y,WIDTH,HEIGHT or --boxes FILE")
+    paths = [path.resolve() for path in (frames, boxes, output, video) if path]
+    if len(set(paths)) < len(paths):
+        raise Error("each output needs a name of its own, apart from the inputs")
+    start = clip.read_labels(boxes) if boxes else _numbers(box or "")
+    tracker = Tracker(method, views, follow_scale=scale, random_state=seed)
+    with progress_bar() as report:
+        steps = clip.follow(tracker, frames, start, report)
+        if video:
+            steps = clip.filming(steps, video)
+        if output:
+            with filling(output) as scratch, scratch.open("w", encoding="utf-8") as stream:
+                count, lost = clip.write_rows(steps, stream)
+        else:
+            count, lost = clip.write_rows(steps, sys.stdout)
+    messages.print(f"{count:,} frames; the target was lost in {lost:,}")
+
+
+def _numbers(box: str) -> tuple[float, float, float, float]:
+    try:
+        x, y, width, height = map(float, re.split(r"[\s,;]+", box.strip(" ()[]")))
+    except ValueError:
+        raise Error(f"--box must be X,Y,WIDTH,HEIGHT, such as 120,60,50,50, not {box!r}") from None
+    return x, y, width, height

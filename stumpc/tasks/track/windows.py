@@ -1,0 +1,88 @@
+"""Cuts the classifier's windows out of a frame. A box of any shape becomes a square window."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from stumpc.formats.images import Pixels, grey
+from stumpc.model import Window
+from stumpc.trainers.multi.crops import cut, integral_of
+from stumpc.trainers.weak.kernels import Array
+
+SIDE = 20
+WINDOW = Window(SIDE, SIDE, min_deviation=1.0)
+STILL = np.zeros((1, 2), np.int64)  # no shift
+_RIM = 4  # window pixels, which turning brings in at the corners
+
+Box = tuple[float, float, float, float]
+
+
+class Place(NamedTuple):
+    """A box by its centre."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def of(cls, box: Box) -> "Place":
+        left, top, width, height = box
+        return cls(left + width / 2, top + height / 2, width, height)
+
+    @property
+    def box(self) -> Box:
+        return self.x - self.width / 2, self.y - self.height / 2, self.width, self.height
+
+    def moved(self, right: float, down: float) -> "Place":
+        """By a number of the window's pixels."""
+        x, y = self.x + right * self.width / SIDE, self.y + down * self.height / SIDE
+        return Place(float(x), float(y), self.width, self.height)
+
+    def scaled(self, factor: float) -> "Place":
+        return Place(self.x, self.y, float(self.width * factor), float(self.height * factor))
+
+    def share_inside(self, frame: Pixels) -> float:
+        left, top, width, height = self.box
+        across = min(left + width, frame.shape[1]) - max(left, 0)
+        down = min(top + height, frame.shape[0]) - max(top, 0)
+        return float(max(across, 0) * max(down, 0) / (width * height))
+
+
+class Neighbourhood:
+    """The part of a frame within `reach` window pixels of a place, turned grey once.
+
+    Beyond the frame, its edge goes on.
+    """
+
+    def __init__(self, frame: Pixels, place: Place, reach: float) -> None:
+        around = place.scaled(1 + 2 * reach / SIDE)
+        self._left, right = _span(around.x, around.width, frame.shape[1])
+        self._top, bottom = _span(around.y, around.height, frame.shape[0])
+        self._totals = integral_of(np.array(grey(frame[self._top : bottom, self._left : right])))
+
+    def windows(self, place: Place, shifts: Array, side: int = SIDE) -> Pixels:
+        """The windows that lie whole numbers of their pixels (right, down) from a place."""
+        x, y = place.x - self._left, place.y - self._top
+        return cut(self._totals, x, y, place.width, place.height, side, shifts)
+
+    def turned(self, place: Place, degrees: float) -> Pixels:
+        """One window, turned about its centre."""
+        wider = self.windows(place.scaled(1 + 2 * _RIM / SIDE), STILL, SIDE + 2 * _RIM)[0]
+        image = Image.fromarray(wider).rotate(degrees, Image.Resampling.BICUBIC)
+        return np.asarray(image)[_RIM:-_RIM, _RIM:-_RIM]
+
+
+def _span(centre: float, size: float, limit: int) -> tuple[int, int]:
+    """Within the frame, and never empty."""
+    start = min(max(math.floor(centre - size / 2), 0), limit - 1)
+    return start, min(max(math.ceil(centre + size / 2), start + 1), limit)
+
+
+def grid(radius: int, step: int = 1) -> Array:
+    """Every shift within a square, nearest first, so that a tie keeps the target still."""
+    line = np.arange(-radius, radius + 1, step)
+    shifts = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
+    return np.asarray(shifts[np.argsort(np.hypot(*shifts.T), kind="stable")])

@@ -1,0 +1,105 @@
+import csv
+import shutil
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import typer
+from PIL import Image
+
+from stumpc import Error
+from stumpc.cli.track import track
+from stumpc.formats.video import read_frames, writing_video
+from tests.clips import frame, stroll
+
+IMAGES, BOXES = stroll(12)
+BOX = "--box", "30, 40, 40, 40"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "frames").mkdir()
+    for number, image in enumerate([*IMAGES, frame()]):
+        Image.fromarray(image).save(f"frames/f{number}.PNG")
+    shutil.make_archive("frames", "zip", ".", "frames")
+    return tmp_path
+
+
+def run(*arguments):
+    app = typer.Typer()
+    app.command()(track)
+    app(list(arguments), standalone_mode=False)
+
+
+def assert_follows(text, first=0):
+    *rows, last = csv.DictReader(text.splitlines())
+    assert [int(row["frame"]) for row in rows] == list(range(first, 12))
+    boxes = [[float(row[name]) for name in ("x", "y", "width", "height")] for row in rows]
+    assert np.array(boxes) == pytest.approx(np.array(BOXES[first:]), abs=2.5)
+    assert last["x"] == last["view"] == ""
+
+
+@pytest.mark.parametrize("source", ["frames", "frames.zip"])
+def test_images_in_the_order_of_their_numbers(source, capsys):
+    run(source, *BOX)
+    printed = capsys.readouterr()
+    assert_follows(printed.out)
+    assert printed.err == "13 frames; the target was lost in 1\n"
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "MKV", "webm", "mov"])
+def test_a_video_in_and_out(suffix, folder):
+    pytest.importorskip("av")
+    with writing_video(f"in:1.{suffix}", Fraction(10)) as add:
+        for image in [*IMAGES, frame()]:
+            add(np.dstack([image] * 3))
+    run(f"in:1.{suffix}", *BOX, "-o", "track.csv", "--video", "out.mp4")
+    assert_follows((folder / "track.csv").read_text())
+    drawn = list(read_frames("out.mp4"))
+    assert (len(drawn), drawn[0].rate) == (13, 10)
+    red, green, _ = drawn[0].pixels[40, 35:65].mean(0)
+    assert green > red + 80
+
+
+def test_labelled_frames_as_a_spreadsheet_saves_them(folder, capsys):
+    rows = (
+        "\ufeffImage;X;Y;Width;Height\r\nframes\\F7.png;51;47;40;40\r\n\r\nf2.PNG;36;42;40;40\r\n"
+    )
+    (folder / "boxes.csv").write_bytes(rows.encode())
+    run("frames.zip", "--boxes", "boxes.csv")
+    assert_follows(capsys.readouterr().out, first=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["frames"], "give either"),
+        (["frames", "--box", "1,2,3"], "--box must be"),
+        (["frames", "--box", "900,2,30,30"], "frames: frame f0.PNG: the box 900,2,30,30 lies"),
+        (["missing.mp4", *BOX], "missing.mp4: No such file"),
+        (["text.zip", *BOX], "text.zip: the zip cannot be read"),
+        (["frames", "--boxes", "far.csv"], "frames: it has no frame named f99.png"),
+        (["frames", "--boxes", "twice.csv"], "twice.csv: frame f1.png has two boxes"),
+        (["frames.zip", *BOX, "--video", "frames.zip"], "each output needs a name of its own"),
+        (["frames", *BOX], "frames: frame g.png: the frame is 9x9"),
+    ],
+)
+def test_a_mistake_is_named_and_writes_nothing(arguments, complaint, folder):
+    (folder / "text.zip").write_text("words")
+    (folder / "far.csv").write_text("f1.png,33,41,40,40\nf99.png,1,1,9,9\n")
+    (folder / "twice.csv").write_text("f1.png,33,41,40,40\nf1.png,1,1,9,9\n")
+    Image.new("L", (9, 9)).save("frames/g.png")
+    before = set(folder.iterdir())
+    with pytest.raises(Error, match=f"^{complaint}"):
+        run(*arguments, "-o", "track.csv")
+    assert set(folder.iterdir()) == before
+
+
+def test_video_mistakes(folder):
+    pytest.importorskip("av")
+    (folder / "text.mp4").write_text("words")
+    with pytest.raises(Error, match=r"^text\.mp4: the file is not a video"):
+        run("text.mp4", *BOX)
+    with pytest.raises(Error, match=r"^out\.gif: the name of a video must end in"):
+        run("frames", *BOX, "--video", "out.gif")
