@@ -6,7 +6,9 @@ python -m benchmarks.multi_xor
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+import stumpc
 from stumpc.cli.display import print_table
+from stumpc.model import reference
 from stumpc.model.rules import graphs
 from stumpc.trainers import AdaBoost
 from stumpc.trainers.multi.mcboost import MCBoost
@@ -33,6 +35,16 @@ def trial(estimator, side: int, seed: int) -> tuple[float, bool, int]:
     return estimator.score(X, y), found, len(list(graphs(estimator.model_.rule)))
 
 
+def shortening(side: int) -> None:
+    rng = np.random.default_rng(0)
+    fitted = MCBoost(side, ROUNDS, init="random").fit(*layout(side, 100, rng)[:2])
+    short = stumpc.shorten(fitted.decision_model(), layout(side, 500, rng)[0])
+    path = reference.evaluate(short, layout(side, 500, rng)[0]).path.mean()
+    print(
+        f"{side}x{side}: shortened exactly, {path:.1f} tests a decision instead of {side * ROUNDS}"
+    )
+
+
 def main() -> None:
     rows = []
     for side in (2, 3):
@@ -48,6 +60,7 @@ def main() -> None:
             figures = f"{np.median(scores):.1%}", int(found.sum()), f"{np.median(sizes):g}"
             rows.append((f"{side}x{side} {name}", *figures))
     print_table(("", "median accuracy", f"true clusters, of {STARTS}", "median learners"), rows)
+    shortening(3)
 
 
 if __name__ == "__main__":

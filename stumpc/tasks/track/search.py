@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from stumpc.formats.images import Pixels, grey
+from stumpc.formats.images import Pixels
 from stumpc.runtime.detector import Detector
 from stumpc.tasks.track.memory import NEAR, REACH
-from stumpc.tasks.track.windows import SIDE, Neighbourhood, Place, grid
+from stumpc.tasks.track.windows import SIDE, Neighbourhood, Place, crop, grid
 from stumpc.trainers.multi.online import OnlineMCBQ
 
 _RADIUS = 12  # window pixels that the target may move in one frame
@@ -19,6 +19,7 @@ _GROWTH = 0.2  # the share of a measured change of size that is believed
 _SOFTNESS = 0.05  # windows within about this margin of the best are averaged
 _RIVALS = 10
 _SIZES_SOUGHT, _SCAN_STEP = (0.7, 1.5), 1.13  # of the last size, when lost
+_WIDEST_SEARCH = 80  # box sides, since a tiny target's frame is enlarged many times
 _LEADS = 3
 
 
@@ -55,15 +56,16 @@ def look_near(learner: OnlineMCBQ, frame: Pixels, last: Place) -> Sighting:
 def leads(detector: Detector, frame: Pixels, last: Place) -> list[Place]:
     """The few best places in the whole frame, apart from each other, at about the last size."""
     smallest, largest = _SIZES_SOUGHT
-    whole = np.array(frame.shape[1::-1])
+    pixels, *corner = crop(frame, last.scaled(_WIDEST_SEARCH))
+    whole = np.array(pixels.shape[::-1])
     size = np.ceil(whole * SIDE / (smallest * np.array(last[2:]))).astype(int)
-    squared = Image.fromarray(grey(frame)).resize(size.tolist(), Image.Resampling.BILINEAR)
+    squared = Image.fromarray(pixels).resize(size.tolist(), Image.Resampling.BILINEAR)
     limit = round(SIDE * largest / smallest)
     scan = detector.scan(np.asarray(squared), _SCAN_STEP, max_size=(limit, limit), threads=1)
     boxes = scan.boxes[np.argsort(-scan.hits["score"], kind="stable")]
     centres, places = boxes[:, :2] + boxes[:, 2:] / 2, list[Place]()
     while len(boxes) and len(places) < _LEADS:
-        x, y = (centres[0] * whole / size).tolist()
+        x, y = (corner + centres[0] * whole / size).tolist()
         places.append(Place(x, y, last.width, last.height).scaled(smallest * boxes[0, 2] / SIDE))
         apart = abs(centres - centres[0]).max(1) > boxes[0, 2] / 2
         boxes, centres = boxes[apart], centres[apart]

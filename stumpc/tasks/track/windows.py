@@ -58,10 +58,8 @@ class Neighbourhood:
     """
 
     def __init__(self, frame: Pixels, place: Place, reach: float) -> None:
-        around = place.scaled(1 + 2 * reach / SIDE)
-        self._left, right = _span(around.x, around.width, frame.shape[1])
-        self._top, bottom = _span(around.y, around.height, frame.shape[0])
-        self._totals = integral_of(np.array(grey(frame[self._top : bottom, self._left : right])))
+        pixels, self._left, self._top = crop(frame, place.scaled(1 + 2 * reach / SIDE))
+        self._totals = integral_of(pixels)
 
     def windows(self, place: Place, shifts: Array, side: int = SIDE) -> Pixels:
         """The windows that lie whole numbers of their pixels (right, down) from a place."""
@@ -73,6 +71,13 @@ class Neighbourhood:
         wider = self.windows(place.scaled(1 + 2 * _RIM / SIDE), STILL, SIDE + 2 * _RIM)[0]
         image = Image.fromarray(wider).rotate(degrees, Image.Resampling.BICUBIC)
         return np.asarray(image)[_RIM:-_RIM, _RIM:-_RIM]
+
+
+def crop(frame: Pixels, place: Place) -> tuple[Pixels, int, int]:
+    """The grey pixels that the frame has of a box, and their left and top."""
+    left, right = _span(place.x, place.width, frame.shape[1])
+    top, bottom = _span(place.y, place.height, frame.shape[0])
+    return np.array(grey(frame[top:bottom, left:right]), order="C"), left, top
 
 
 def _span(centre: float, size: float, limit: int) -> tuple[int, int]:

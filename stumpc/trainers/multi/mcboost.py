@@ -1,5 +1,6 @@
 """MCBoost as a scikit-learn estimator."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
@@ -17,7 +18,7 @@ from stumpc.model.validate import validate
 from stumpc.trainers.adaboost import AdaBoost, _as_our_error
 from stumpc.trainers.multi import clusters
 from stumpc.trainers.multi.likelihood import view_odds
-from stumpc.trainers.multi.revision import fewest_views, restarted
+from stumpc.trainers.multi.revision import behind_sums, fewest_views, restarted
 from stumpc.trainers.multi.risk import narrowed
 from stumpc.trainers.multi.team import Team
 from stumpc.trainers.settings import Family, Variant
@@ -126,6 +127,15 @@ class MCBoost(AdaBoost):
         if self.cluster_centers_.ndim != 3:
             raise Error("only patches have pictures; for table rows, read cluster_centers_")
         return clusters.picture_of(self.cluster_centers_)
+
+    def decision_model(self) -> Model:
+        """A model that makes the same decisions, and that `stumpc.shorten` can shorten exactly.
+
+        Its scores keep only their sign.
+        """
+        check_is_fitted(self)
+        assert isinstance(self.model_.rule, NoisyOr)
+        return replace(self.model_, rule=behind_sums(self.model_.rule))
 
     def _boost(self, source: Window | Columns, X: Array, positive: Array, prior: Array) -> NoisyOr:
         X, positive, prior = _distinct(X, positive, prior)

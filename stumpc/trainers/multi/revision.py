@@ -1,9 +1,11 @@
-"""Two questions that the paper leaves open: how many views, and how few learners."""
+"""Ways to a smaller model: fewer views, fewer learners, and fewer tests for each decision."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from stumpc.model import All, Any, NoisyOr, Sum
 from stumpc.trainers.multi.team import Team
 from stumpc.trainers.weak.kernels import Array
 
@@ -13,6 +15,7 @@ _PATIENCE = 2  # counts of views that are tried past the best
 _WORST_LOSS = 4.0  # of one sample, so that an outlier cannot decide
 _SLIGHT = 0.02  # a change in the mean loss that is not worth more learners
 _HELD_ROUNDS = 3
+_ROUNDING = 1e-9
 
 
 def fewest_views(
@@ -42,3 +45,20 @@ def restarted(first: Team, second: Team) -> Team:
         if second.prior @ second.losses <= goal:
             return second
     return first
+
+
+def behind_sums(rule: NoisyOr) -> All:
+    """The same decision, with most inputs settled by plain sums that only have to decide.
+
+    The views reach the threshold only if one has its share of the odds, and surely do if one
+    reaches it alone and has no gate.
+    """
+
+    def reaching(bar: float) -> list[Sum]:
+        return [replace(view, threshold=view.threshold + bar) for view in rule.views]
+
+    share = np.log(np.expm1(np.logaddexp(0, rule.threshold) / len(rule.views)))
+    possible = Any(tuple(reaching(float(share) - _ROUNDING)))
+    return All(
+        (possible, rule if rule.gate else Any((*reaching(rule.threshold + _ROUNDING), rule)))
+    )

@@ -4,6 +4,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import stumpc
+from stumpc.model import reference
 from stumpc.model.rules import graphs
 from stumpc.model.rules import tests as questions
 from stumpc.trainers import AdaBoost
@@ -124,3 +125,12 @@ def test_mistakes_are_named(kind):
         kind(0).fit(X, y)
     with pytest.raises(stumpc.Error, match="only patches have pictures"):
         kind(2, 1).fit(X, y).centers_image()
+
+
+@pytest.mark.parametrize("kind", [MCBoost])
+def test_its_decisions_shorten_exactly(kind):
+    fitted, X = kind(3, 12).fit(*xor()[:2]), xor(seed=1)[0]
+    short = stumpc.shorten(fitted.decision_model(), X, max_nodes=60)
+    anywhere = np.random.default_rng(0).uniform(-1, 3, (20_000, 2))
+    assert np.array_equal(reference.evaluate(short, anywhere).accepted, fitted.predict(anywhere))
+    assert reference.evaluate(short, X).path.mean() < 24
