@@ -1,5 +1,6 @@
 """`stumpc detect`: find objects in images and videos."""
 
+import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -54,6 +55,8 @@ def detect(
     if len({*asked, *named} - {None}) > 1:
         raise Error("--json, --csv and the name of the output must agree on one format")
     least, most = _size(min_size, "--min-size"), _size(max_size, "--max-size")
+    if scheduler:
+        logging.disable(logging.ERROR)  # Dask logs tracebacks for what is reported here in a line
     complaints = _Complaints()
     # Results that scroll by on a terminal show the progress themselves.
     with nullcontext(silent) if results.is_terminal and not output else progress_bar() as report:
