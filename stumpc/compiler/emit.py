@@ -30,6 +30,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "window": source if isinstance(source, Window) and not source.colour else None,
         "colour": source if isinstance(source, Window) and source.colour else None,
         "columns": source if isinstance(source, Columns) else None,
+        "score": "int64_t" if plan.constants.get("INTEGER") else "double",
         "vector": bool(plan.filter or plan.batch or plan.dct),
     }
 

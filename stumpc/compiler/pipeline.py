@@ -18,7 +18,12 @@ from stumpc.runtime.description import describe
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.library import Grouping, Library
 
-SHAPES = ("auto", "vector", "portable", "branches")
+SHAPES = ("auto", "vector", "portable", "branches", "small")
+EXPORT_SHAPES = (*SHAPES, "integer")
+# With the folder on the include path, NAME.h would hide these.
+_SYSTEM_HEADERS = """alloca assert complex cpuid ctype endian errno features fenv float inttypes
+limits locale math setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings time
+unistd wchar"""
 _LARGEST_HASHED_FILE = 1 << 28
 
 
@@ -26,8 +31,9 @@ def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> D
     """Build a model, a model file or a fitted estimator into a detector. Builds are cached.
 
     `shape` is "vector" (which "auto" picks wherever there is a vector path), "portable" for plain
-    C99, or "branches" for plain C99 with a branch for every node. `isa` is "avx512", "avx2",
-    "baseline" or "plain"; by default it is STUMPC_ISA, or else the best that this CPU runs.
+    C99, "branches" for plain C99 with a branch for every node, or "small" for the least memory.
+    `isa` is "avx512", "avx2", "baseline" or "plain"; by default it is STUMPC_ISA, or else the best
+    that this CPU runs.
     """
     _check_choice("shape", shape, SHAPES)
     file_key = _file_key(source)
@@ -67,11 +73,31 @@ def interpret(model: Model) -> Detector:
 def export(
     source: object, folder: PathLike, *, name: str | None = None, shape: str = "auto"
 ) -> list[Path]:
-    """Write NAME.c, NAME.h and NAME_example.c into a folder, and return their paths."""
+    """Write NAME.c, NAME.h and NAME_example.c into a folder, and return their paths.
+
+    `shape` is as for `compile`, or "integer": small, and with no floating point, which may change
+    a few decisions.
+    """
     files = _sources(_as_model(source), name, shape)
     for file, text in files.items():
         write_atomically(Path(folder) / file, text)
     return [Path(folder) / file for file in files]
+
+
+def export_library(
+    source: object,
+    folder: PathLike,
+    *,
+    name: str | None = None,
+    shape: str = "auto",
+    target: str | None = None,
+) -> Path:
+    """Write a library for `stumpc.load`. Zig builds it for a `target` such as "aarch64-macos"."""
+    _check_choice("shape of a library", shape, SHAPES)
+    model = _as_model(source)
+    path = Path(folder) / (_prefix(model, name) + toolchain.library_suffix(target))
+    write_atomically(path, _build(model, shape, toolchain.family_isas(target), target))
+    return path
 
 
 def generate(source: object, *, shape: str = "auto") -> str:
@@ -91,28 +117,38 @@ def grouping() -> Grouping:
     return Grouping(cached(b"grouping", build))
 
 
-def _build(model: Model, shape: str, isas: list[str]) -> bytes:
+def _build(model: Model, shape: str, isas: list[str], target: str | None = None) -> bytes:
     from stumpc.compiler.libraries import build_library
     from stumpc.compiler.lowering.plan import lower
 
-    return build_library(model, lower(model, shape), isas, describe(model))
+    return build_library(model, lower(model, shape), isas, describe(model), target)
 
 
 def _sources(model: Model, name: str | None, shape: str) -> dict[str, str]:
     from stumpc.compiler import emit
     from stumpc.compiler.lowering.plan import lower
 
-    _check_choice("shape", shape, SHAPES)
-    if name is None:
-        name = "_".join(re.findall(r"[A-Za-z0-9]+", model.name))[:48].strip("_")
-        name = name if name[:1].isalpha() else f"model_{name}".strip("_")
-    elif not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
-        raise Error(
-            f"the name {name!r} must be a letter and up to 63 letters, digits or underscores"
-        )
+    _check_choice("shape", shape, EXPORT_SHAPES)
+    name = _prefix(model, name)
     facts = emit.facts(model, lower(model, shape), name)
     templates = {".c": "detector.c.j2", ".h": "detector.h.j2", "_example.c": "example.c.j2"}
     return {name + end: emit.render(template, **facts) for end, template in templates.items()}
+
+
+def _prefix(model: Model, name: str | None) -> str:
+    """The given name if it is safe in C, or else one made from the model's."""
+    taken = _SYSTEM_HEADERS.split()
+    if name is None:
+        name = "_".join(re.findall(r"[A-Za-z0-9]+", model.name))[:48].strip("_")
+        is_free = name[:1].isalpha() and name.lower() not in taken
+        return name if is_free else f"model_{name}".strip("_")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+        raise Error(
+            f"the name {name!r} must be a letter and up to 63 letters, digits or underscores"
+        )
+    if name.lower() in taken:
+        raise Error(f"the name {name!r} would hide the system's {name.lower()}.h")
+    return name
 
 
 def _as_model(source: object) -> Model:

@@ -72,28 +72,36 @@ class ExactTables:
         longest = max([*lengths, *self.features.values()])
         whole = all(is_whole(feature) for feature in self.features if isinstance(feature, Haar))
         near = self.layout is None or all(max(map(abs, rect[:3])) < 2**15 for rect in self.rects)
+        across, weights = ([abs(rect[field]) for rect in self.rects] for field in (2, 3))
+        offset = "int16" if near else "int32"
         return {
             "index": "int16" if longest < 2**15 else "int32",
-            "offset": "int16" if near else "int32",
-            "weight": "int16" if whole else "float32",
+            "offset": offset,
+            "across": "int8" if max(across, default=0) < 2**7 else offset,
+            "weight": "float32"
+            if not whole
+            else "int8"
+            if max(weights, default=0) < 2**7
+            else "int16",
             "leaf": "float32"
             if np.array_equal(np.array(self.leaves, "f4"), self.leaves)
             else "float64",
         }
 
     def tables(self, types: dict[str, str]) -> list[Table]:
-        index, offset = types["index"], types["offset"]
+        index, offset, total = types["index"], types["offset"], types["total"]
         rules = [tuple(vars(row).values()) for row in self.rules]
-        node = (self.precision, index, (index, 2), "u1", "u1")
+        node = (types["threshold"], index, (index, 2), "u1", "u1")
+        rect = (offset, offset, types["across"], types["weight"])
         return [
-            Table("rules", "rule_row", records(rules, "f8", "f8", *[index] * 8)),
+            Table("rules", "rule_row", records(rules, total, total, *[index] * 8)),
             Table("terms", "index_type", np.array(self.terms, index)),
             Table("nodes", "node_row", records(self.nodes, *node)),
             Table("leaves", "leaf_type", np.array(self.leaves, types["leaf"])),
-            Table("rects", "rect_row", records(self.rects, *[offset] * 3, types["weight"])),
+            Table("rects", "rect_row", records(self.rects, *rect)),
             Table("sets", "uint32_t", np.array(self.sets, "u4")),
-            Table("bounds", "double", np.array(self.bounds, "f8")),
-            Table("ends", "end_row", records(self.ends, "f8", "f8", "i4")),
+            Table("bounds", "total_type", np.array(self.bounds, total)),
+            Table("ends", "end_row", records(self.ends, total, total, "i4")),
         ]
 
     def _add_rule(self, rule: Rule, row: RuleRow, ceilings: tuple[float, ...] = ()) -> None:
@@ -183,7 +191,7 @@ class ExactTables:
         rects = feature.rects if isinstance(feature, Haar) else (feature.cell(0, 0),)
         for rect in rects:
             a, b, c, _ = (self.layout.block_offset(x, y, tilted) for x, y in rect.corners(tilted))
-            self.rects.append((a, b - a, c - a, rect.weight))
+            self.rects.append((a, c - a, b - a, rect.weight))
         return len(self.rects) - len(rects)
 
 

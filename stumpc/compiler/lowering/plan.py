@@ -9,6 +9,7 @@ from stumpc.compiler.lowering.code import MOST_SLOTS, ROLES
 from stumpc.compiler.lowering.dct import dct_constants, dct_tables
 from stumpc.compiler.lowering.exact import ExactTables
 from stumpc.compiler.lowering.filter import MOST_CHUNKS, MOST_STATIONS, Filter
+from stumpc.compiler.lowering.integer import INTEGER_TYPES, check_integer, round_tables
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.shapes import LARGE_LBP, LBP, deviation_error
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal
@@ -19,8 +20,15 @@ from stumpc.model.rules import walk
 
 # Nodes to write out as code. More would cost build time and instruction cache, and gain nothing.
 _UNROLLED_WINDOW_NODES = 160
+_UNROLLED_PORTABLE_NODES = 400  # with no filter before them, they see every window
 _UNROLLED_ROW_NODES = 2000
-_WIDEST_TYPES = {"index": "int32", "offset": "int32", "weight": "float32", "leaf": "float64"}
+_WIDEST_TYPES = {
+    "index": "int32",
+    "offset": "int32",
+    "across": "int32",
+    "weight": "float32",
+    "leaf": "float64",
+}
 
 
 @dataclass
@@ -34,28 +42,39 @@ class Plan:
     batch: list[Table] = field(default_factory=list)
     dct: list[Table] = field(default_factory=list)
     unrolled: list[Unrolled] = field(default_factory=list)
+    scan_bytes: int = 0  # of workspace, where that is the same for every compiler
 
 
 def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
     """An interpreted plan's constants and types suit any model of the same window and features."""
     source = model.input
+    if shape == "integer":
+        check_integer(model)
     if isinstance(source, Window) and source.colour:
         return _lower_colour(model, source, shape)
-    layout = Layout(source) if isinstance(source, Window) else None
+    small = shape in ("small", "integer")
+    sizes = Layout.small if small else Layout if shape in ("auto", "vector") else Layout.portable
+    layout = sizes(source) if isinstance(source, Window) else None
     precision = source.precision if isinstance(source, Columns) else "float32"
     exact = ExactTables(model.rule, layout, precision)
     budget = _UNROLLED_WINDOW_NODES if layout else _UNROLLED_ROW_NODES
+    budget = _UNROLLED_PORTABLE_NODES if layout and shape == "portable" else budget
     branches = shape == "branches"
     quick_rows = isinstance(source, Columns) and shape in ("auto", "vector") and not interpreted
-    nodes = 0 if interpreted else math.inf if branches else budget
-    unrolled = unroll(exact, nodes, branches, quick_rows)
+    nodes = 0 if interpreted or small else math.inf if branches else budget
+    # A small core predicts no branches, so there too a shorter path always pays.
+    unrolled = unroll(exact, nodes, branches or small, quick_rows)
     types = _WIDEST_TYPES if interpreted else exact.narrowest_types()
-    plan = Plan(
-        {name: int(used or interpreted) for name, used in _rules_used(model).items()},
-        {role: C_TYPES[kind] for role, kind in {**types, "threshold": precision}.items()},
-        exact.tables(types),
-        unrolled=unrolled,
-    )
+    types = types | {"threshold": precision, "total": "float64"}
+    if layout and shape == "portable":
+        types["leaf"] = "float64"  # which spares each test a conversion
+    constants = {name: int(used or interpreted) for name, used in _rules_used(model).items()}
+    constants["INTEGER"] = int(shape == "integer")
+    if layout and shape == "integer":
+        types |= INTEGER_TYPES
+        constants |= round_tables(exact, layout.window) | {"HAS_SUM32": 0}
+    c_types = {role: C_TYPES[kind] for role, kind in types.items()}
+    plan = Plan(constants, c_types, exact.tables(types), unrolled=unrolled)
     if isinstance(source, Columns):
         plan.constants |= {"COLUMNS": source.count, "HAS_SETS": int(interpreted or any(exact.sets))}
         plan.types["column"] = C_TYPES[precision]
@@ -65,6 +84,8 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
         plan.constants |= _window_constants(layout, exact, types)
         if shape in ("auto", "vector"):
             _add_filter(plan, Filter(model.rule, layout), interpreted)
+        if small:
+            plan.scan_bytes = layout.scan_bytes(bool(plan.constants["HAS_TILTED"]))
     return plan
 
 
@@ -105,7 +126,7 @@ def _window_constants(
         "HAS_HAAR": int(window.min_deviation is not None),
         "HAS_TILTED": int(any(feature.tilted for feature in haars)),
         "HAS_LBP": int(any(isinstance(feature, Lbp) for feature in exact.features)),
-        "WHOLE_WEIGHTS": int(types["weight"] == "int16"),
+        "WHOLE_WEIGHTS": int(types["weight"] != "float32"),
         "WINDOW_WIDTH": window.width,
         "WINDOW_HEIGHT": window.height,
         "NORMALISED": int(window.min_deviation is not None),

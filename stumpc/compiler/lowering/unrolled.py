@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from stumpc.compiler.lowering.corners import is_whole, merged_corners
 from stumpc.compiler.lowering.exact import ExactTables
+from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import C_TYPES, literal
 from stumpc.model import Column, Graph, Haar, Less, OpenEnd, Sum, SuperTree, Test
 
@@ -14,6 +15,8 @@ _BRANCH_COST = 8
 _ROW_BRANCH_COST = 5  # beside a plain test on a row, which waits for the addition before it
 _FEWEST_WALKED = 8
 
+Taps = list[tuple[int, list[tuple[int, int]]]]  # weights, each with its signs and offsets
+
 
 class Condition(NamedTuple):
     """A test by its taps or its column or, where it has neither, by its row of the node table."""
@@ -21,7 +24,7 @@ class Condition(NamedTuple):
     row: int
     threshold: str
     missing: bool
-    taps: list[tuple[int, int]]
+    taps: Taps
     column: int | None
 
 
@@ -86,6 +89,7 @@ def unroll(tables: ExactTables, budget: float, always_branch: bool, walks: bool)
                 count, size = count + 1, size + len(term.nodes)
             if not size:
                 continue
+            row.pays = count == len(rule.terms)
             written.append(_sum(tables, rule, ceilings, count, always_branch))
         row.unrolled = len(written)
         budget -= size
@@ -184,11 +188,19 @@ def _branches(tables: ExactTables, graph: Graph[object], leaves: list[str]) -> l
     return branches
 
 
+def _taps(feature: Haar, layout: Layout) -> Taps:
+    """Corners of one weight are added first, since compilers would multiply each."""
+    groups: dict[int, list[tuple[int, int]]] = {}
+    for (x, y), weight in sorted(merged_corners(feature).items(), key=lambda item: -item[1]):
+        tap = weight // abs(weight), layout.block_offset(x, y, feature.tilted)
+        groups.setdefault(abs(weight), []).append(tap)
+    return list(groups.items())
+
+
 def _condition(tables: ExactTables, test: Test, row: int) -> Condition:
     feature, taps, column = test.feature, [], None
     if isinstance(feature, Haar) and is_whole(feature) and tables.layout:
-        corners = sorted(merged_corners(feature).items(), key=lambda item: -item[1])
-        taps = [(w, tables.layout.block_offset(x, y, feature.tilted)) for (x, y), w in corners]
+        taps = _taps(feature, tables.layout)
     elif isinstance(feature, Column) and isinstance(test, Less):
         column = feature.index
     threshold = literal(tables.nodes[row][0], tables.precision)

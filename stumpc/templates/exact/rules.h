@@ -12,8 +12,7 @@ static inline int32_t find_leaf(const exact_tables *model, int32_t at, sample in
 static decision run_sum(const exact_tables *model, const rule_row *sum, sample in, verdict *out)
 {
     const index_type *terms = model->terms + sum->first;
-    const int narrow = HAS_SUM32 && sum->kind == RULE_SUM32;
-    double total = sum->bias, bar = sum->threshold;
+    total_type total = sum->bias, bar = sum->threshold;
     decision if_reached = ACCEPTED;
     int32_t i = 0, tests = 0;
     if (sum->unrolled) {
@@ -25,7 +24,11 @@ static decision run_sum(const exact_tables *model, const rule_row *sum, sample i
     }
     for (; i < sum->count; i++) {
         const leaf_type value = model->leaves[find_leaf(model, terms[i], in, &tests)];
-        total = narrow ? (float)((float)total + (float)value) : total + value;
+#if HAS_SUM32
+        total = sum->kind == RULE_SUM32 ? (float)((float)total + (float)value) : total + value;
+#else
+        total += value;
+#endif
         if (HAS_BOUNDS && sum->lows >= 0 && total < model->bounds[sum->lows + i]) {
             bar = model->bounds[sum->lows + i];
             break;
@@ -102,10 +105,10 @@ static decision run_tree(const exact_tables *model, const rule_row *tree, sample
                          verdict *out)
 {
     const rule_row *original = model->rules + tree->first, *tail = original + 1;
-    const double sure_above = tail->threshold + tail->bias, sure_below = tail->threshold - tail->bias;
+    const total_type sure_above = tail->threshold + tail->bias, sure_below = tail->threshold - tail->bias;
     const end_row *end;
     verdict uncounted = {0, 0, 0, 0, 0, 0};
-    double low, high;
+    total_type low, high;
     int32_t i;
     if (why != TO_COUNT && (why != TO_DECIDE || !tree->pays))
         return run_sum(model, original, in, out);

@@ -2,7 +2,8 @@
 
 /* The corners are origin, origin + across, origin + down and origin + across + down. */
 typedef struct {
-    offset_type origin, across, down;
+    offset_type origin, down;
+    across_type across;
     weight_type weight;
 } rect_row;
 
@@ -22,18 +23,18 @@ enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_SCREEN, RUL
 /* A sum or a tail spans `terms`; the other rules span `rules`. A screen holds its trace and its
  * original. A super tree holds its original and its tail. */
 typedef struct {
-    double threshold;
-    double bias; /* in a tail: how far rounding can move the total */
+    total_type threshold;
+    total_type bias; /* in a tail: how far rounding can move the total */
     index_type kind, first, count;
     index_type lows, highs; /* places in `bounds`, or -1: floors and ceilings, or term ranges */
     index_type root;        /* of a super tree; or the dimensions of a gate, which is at `lows` */
-    index_type pays;        /* is the super tree quicker than its original? */
+    index_type pays;        /* is the super tree quicker than its original? is all of the sum unrolled? */
     index_type unrolled;    /* the number of its branch-per-node code, or 0 */
 } rule_row;
 
 /* A leaf of a super tree: the totals still in reach, and a bit in `sets` for each settled term. */
 typedef struct {
-    double low, high;
+    total_type low, high;
     int32_t settled;
 } end_row;
 
@@ -44,7 +45,7 @@ typedef struct {
     const leaf_type *leaves;
     const rect_row *rects;
     const uint32_t *sets; /* a set is its feature, its length in words, and a bit for each member */
-    const double *bounds;
+    const total_type *bounds;
     const end_row *ends;
 } exact_tables;
 

@@ -9,7 +9,7 @@ typedef enum {
 
 /* The score is total - bar. */
 typedef struct {
-    double total, bar;
+    total_type total, bar;
     int32_t tests;
     int32_t view;  /* the surest view of the last noisy-OR */
     int32_t stage; /* the place of the last rule tried in the outermost cascade */
@@ -21,7 +21,7 @@ typedef enum { REJECTED, ACCEPTED, ACCEPTED_EARLY } decision;
 /* Code for the first n terms of a longer sum returns UNFINISHED + n, and leaves its total. */
 #define UNFINISHED 3
 
-static inline decision conclude(verdict *out, double total, double bar, decision if_reached)
+static inline decision conclude(verdict *out, total_type total, total_type bar, decision if_reached)
 {
     out->total = total;
     out->bar = bar;

@@ -43,6 +43,18 @@ static size_t list_levels(const void *image, const void *options, void *levels, 
     return count;
 }
 
+static void resize_row(const image_type *image, const level *at, int32_t row, const blend *columns,
+                       int32_t count, uint8_t *pixels)
+{
+    const blend y = blend_at(row, pitch_of(image->height, at->height), image->height);
+    const uint8_t *above = image_row(image, y.lower), *below = image_row(image, y.upper);
+    int32_t x;
+    for (x = 0; x < count; x++) {
+        const int32_t top = blend_pair(above, columns[x]), bottom = blend_pair(below, columns[x]);
+        pixels[x] = (uint8_t)((256 * top + y.share * (bottom - top) + 32768) >> 16);
+    }
+}
+
 static void cut_patches(const void *image, const void *levels, const void *hits, size_t count,
                         void *patches)
 {

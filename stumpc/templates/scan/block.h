@@ -1,9 +1,8 @@
 /* ---- A block: exact integral images of a small part of one level ------------------------- */
 
 #define BLOCK_PLANE (BLOCK_STRIDE * (BLOCK_ROWS + WINDOW_HEIGHT))
+#define BLOCK_LINE ((BLOCK_STRIDE + 15) / 16 * 16)
 #define BLOCK_MARGIN (BLOCK_STRIDE - BLOCK_COLUMNS - WINDOW_WIDTH) /* room to look back along rows */
-#define INNER_AREA ((WINDOW_WIDTH - 2) * (WINDOW_HEIGHT - 2))
-#define FLAT_SCORE (-1e30)
 
 /* Window origins from (left, top) up to but not including (right, bottom). */
 typedef struct {
@@ -16,7 +15,9 @@ typedef struct {
     uint32_t squares[NORMALISED ? BLOCK_PLANE : 1];
     uint32_t diagonals[2][HAS_TILTED ? BLOCK_STRIDE + BLOCK_ROWS + WINDOW_HEIGHT : 1];
     blend columns[BLOCK_STRIDE];
-    uint8_t pixels[BLOCK_STRIDE];
+    int32_t line_rows[2]; /* the source rows in `lines`: an even one and an odd one */
+    uint16_t lines[2][BLOCK_LINE];
+    uint8_t pixels[BLOCK_LINE];
 } block;
 
 static void start_block(block *b, int32_t width)
@@ -37,15 +38,18 @@ static void add_block_row(block *b, int32_t y, const uint8_t *pixels, int32_t wi
     const int32_t row = (y + 1) * BLOCK_STRIDE;
     uint32_t *sums = b->sums + row, sum = 0;
     int32_t x;
-    sums[0] = 0;
-    for (x = 0; x < width; x++)
-        sums[x + 1] = sums[x + 1 - BLOCK_STRIDE] + (sum += pixels[x]);
 #if NORMALISED
-    sums = b->squares + row;
-    sums[0] = sum = 0;
-    for (x = 0; x < width; x++)
-        sums[x + 1] = sums[x + 1 - BLOCK_STRIDE] + (sum += (uint32_t)pixels[x] * pixels[x]);
+    uint32_t *squares = b->squares + row, square = 0;
+    squares[0] = 0;
 #endif
+    sums[0] = 0;
+    for (x = 0; x < width; x++) {
+        const uint32_t pixel = pixels[x];
+        sums[x + 1] = sums[x + 1 - BLOCK_STRIDE] + (sum += pixel);
+#if NORMALISED
+        squares[x + 1] = squares[x + 1 - BLOCK_STRIDE] + (square += pixel * pixel);
+#endif
+    }
 #if HAS_TILTED
     /* Each row widens a point's cone by the two diagonals that meet there. */
     sums = b->sums + BLOCK_PLANE + row;
@@ -59,16 +63,45 @@ static void add_block_row(block *b, int32_t y, const uint8_t *pixels, int32_t wi
 #endif
 }
 
+/* A source row, resized across. Each is kept, since the next resized row often needs it too. */
+static const uint16_t *block_line(block *b, const image_type *image, int32_t row, int32_t width)
+{
+    const uint8_t *source = image_row(image, row);
+    uint16_t *line = b->lines[row & 1];
+    int32_t x;
+    if (b->line_rows[row & 1] != row)
+        for (x = 0; x < width; x++)
+            line[x] = (uint16_t)blend_pair(source, b->columns[x]);
+    b->line_rows[row & 1] = row;
+    return line;
+}
+
+/* Runs of a fixed length are what a compiler turns into vectors unasked. */
+static void blend_lines(const uint16_t *restrict above, const uint16_t *restrict below, uint16_t share,
+                        int32_t width, uint8_t *restrict pixels)
+{
+    const uint16_t rest = (uint16_t)(256 - share);
+    int x;
+    for (; width > 0; width -= 16, above += 16, below += 16, pixels += 16)
+        for (x = 0; x < 16; x++)
+            pixels[x] = (uint8_t)(((uint32_t)above[x] * rest + (uint32_t)below[x] * share + 32768) >> 16);
+}
+
 static void load_block(block *b, const image_type *image, const level *at, region origins)
 {
     const int32_t width = origins.right - origins.left + WINDOW_WIDTH - 1;
     const int32_t height = origins.bottom - origins.top + WINDOW_HEIGHT - 1;
+    const pitch_type pitch = pitch_of(image->height, at->height);
     int32_t y;
     b->holds = origins;
+    b->line_rows[0] = b->line_rows[1] = -1;
+    memset(b->lines, 0, sizeof b->lines);
     plan_columns(image, at, origins.left, width, b->columns);
     start_block(b, width);
     for (y = 0; y < height; y++) {
-        resize_row(image, at, origins.top + y, b->columns, width, b->pixels);
+        const blend rows = blend_at(origins.top + y, pitch, image->height);
+        const uint16_t *above = block_line(b, image, rows.lower, width);
+        blend_lines(above, block_line(b, image, rows.upper, width), (uint16_t)rows.share, width, b->pixels);
         add_block_row(b, y, b->pixels, width);
     }
 }
@@ -86,10 +119,7 @@ static inline int open_window(const block *b, int32_t x, int32_t y, sample *wind
         const int64_t sum = rect_sum(b->sums + inner, across, down);
         const int64_t squares = (uint32_t)rect_sum(b->squares + inner, across, down);
         const int64_t spread = INNER_AREA * squares - sum * sum;
-        if (spread <= 0)
-            return 0;
-        window->norm = (float)(1 / sqrt((double)spread));
-        return INNER_AREA * (double)window->norm < 1 / MIN_DEVIATION;
+        return normalise(spread, window);
     }
 #else
     return 1;

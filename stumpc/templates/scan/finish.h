@@ -39,7 +39,7 @@ static int32_t finish_hits(hit *hits, int32_t count, const image_type *image,
     const int strict = !options->nearest_size;
     int32_t i;
     sort_hits(hits, count);
-    count = group_hits(hits, count, options->min_neighbors, 0.2);
+    count = group_hits(hits, count, options->min_neighbors, GROUP_EPS);
     for (i = 0; i < count; i++) {
         clip(&hits[i].x, &hits[i].width, image->width, strict ? options->min_width : 0);
         clip(&hits[i].y, &hits[i].height, image->height, strict ? options->min_height : 0);

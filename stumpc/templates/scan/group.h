@@ -69,13 +69,11 @@ static void link_lines(hit *hits, int32_t a, int32_t b, shifts x)
     }
 }
 
-static void link_sheets(hit *hits, int32_t a, int32_t b, double eps)
+static void link_sheets(hit *hits, int32_t a, int32_t b, ratio_type eps)
 {
     const int32_t a_end = hits[a].level, b_end = hits[b].level;
-    const double sides = (double)smaller(hits[a].width, hits[b].width) +
-                         smaller(hits[a].height, hits[b].height);
-    const double reach = eps * sides * 0.5;
-    const int64_t whole = !(reach >= 0) ? -1 : (int64_t)(reach < 1e12 ? reach : 1e12);
+    const int64_t whole = reach_of(smaller(hits[a].width, hits[b].width),
+                                   smaller(hits[a].height, hits[b].height), eps);
     const shifts x = shifts_within(whole, (int64_t)hits[b].width - hits[a].width);
     const shifts y = shifts_within(whole, (int64_t)hits[b].height - hits[a].height);
     int32_t line;
@@ -89,18 +87,12 @@ static void link_sheets(hit *hits, int32_t a, int32_t b, double eps)
     }
 }
 
-static int32_t mean_of(int64_t total, int32_t count)
-{
-    const float share = 1.0f / (float)count, mean = (float)total * share;
-    return nearest(mean);
-}
-
 /* A group scores 1 and the margin for each member, and takes the view of its best one. */
 static hit merge_members(const hit *hits, int32_t root)
 {
     hit group = hits[root];
     int64_t x = 0, y = 0, width = 0, height = 0;
-    double best = group.score;
+    score_type best = group.score;
     int32_t i;
     group.score = 0;
     group.neighbors = 0;
@@ -110,7 +102,7 @@ static hit merge_members(const hit *hits, int32_t root)
         width += hits[i].width;
         height += hits[i].height;
         group.neighbors++;
-        group.score += 1 + (hits[i].score > 0 ? hits[i].score : 0);
+        group.score += SCORE_ONE + (hits[i].score > 0 ? hits[i].score : 0);
         group.total = hits[i].total > group.total ? hits[i].total : group.total;
         if (hits[i].score > best) {
             best = hits[i].score;
@@ -124,20 +116,20 @@ static hit merge_members(const hit *hits, int32_t root)
     return group;
 }
 
-static int swallows(const hit *outer, const hit *inner, double eps)
+static int swallows(const hit *outer, const hit *inner, ratio_type eps)
 {
     int64_t dx, dy;
     if (outer->neighbors <= larger(3, inner->neighbors) && inner->neighbors >= 3)
         return 0;
-    dx = nearest(outer->width * eps);
-    dy = nearest(outer->height * eps);
+    dx = share_of(outer->width, eps);
+    dy = share_of(outer->height, eps);
     return inner->x >= outer->x - dx && inner->y >= outer->y - dy &&
            (int64_t)inner->x + inner->width <= dx + outer->x + outer->width &&
            (int64_t)inner->y + inner->height <= dy + outer->y + outer->height;
 }
 
 /* Replaces hits by their groups of more than `threshold` members, and returns how many. */
-static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, double eps)
+static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_type eps)
 {
     int32_t a, b, groups = 0, kept = 0;
     if (threshold <= 0)

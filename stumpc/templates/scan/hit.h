@@ -1,7 +1,7 @@
 /* A window that the model accepted, or a group of them. */
 typedef struct {
-    double score;
-    double total; /* of the last sum, which OpenCV calls the level weight */
+    score_type score;
+    score_type total; /* of the last sum, which OpenCV calls the level weight */
     int32_t x, y, width, height;
     int32_t neighbors, view;
     int32_t level, column, row; /* where it lies in the pyramid */

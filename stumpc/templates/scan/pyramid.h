@@ -1,11 +1,10 @@
 /* ---- The pyramid: which scales there are, and where their pixels come from --------------- */
 
-#define MIN_SCALE_FACTOR 1.001
 #define MAX_IMAGE_SIDE (1 << 20)
 
 /* One scale of the image. Its pixels are made a piece at a time and never stored whole. */
 typedef struct {
-    float scale;
+    scale_type scale;
     int32_t width, height; /* of the resized image */
     int32_t columns, rows; /* window origins lie below these, at multiples of `step` */
     int32_t step;
@@ -15,24 +14,18 @@ typedef struct {
 typedef struct {
     const image_type *image;
     const options_type *options;
-    double factor;   /* of the next scale to try */
-    double only;     /* the one factor to use, when no scale meets the size limits; or 0 */
-    int32_t stripes; /* OpenCV's split of the rows, which sometimes loses the last one */
+    factor_type factor; /* of the next scale to try */
+    factor_type only;   /* the one factor to use, when no scale meets the size limits; or 0 */
+    int32_t stripes;    /* OpenCV's split of the rows, which sometimes loses the last one */
 } pyramid;
 
-static int32_t scaled(int32_t length, float scale)
+static int window_fits(const image_type *image, factor_type factor)
 {
-    const float product = (float)length * scale;
-    return nearest(product);
+    return grown(WINDOW_WIDTH, factor) <= image->width &&
+           grown(WINDOW_HEIGHT, factor) <= image->height;
 }
 
-static int window_fits(const image_type *image, double factor)
-{
-    return nearest(WINDOW_WIDTH * factor) <= image->width &&
-           nearest(WINDOW_HEIGHT * factor) <= image->height;
-}
-
-static int size_is_wanted(const options_type *options, float scale)
+static int size_is_wanted(const options_type *options, scale_type scale)
 {
     const int32_t width = scaled(WINDOW_WIDTH, scale), height = scaled(WINDOW_HEIGHT, scale);
     return width >= options->min_width && height >= options->min_height &&
@@ -48,20 +41,22 @@ static inline int can_scan(const image_type *image, const options_type *options)
 
 static pyramid open_pyramid(const image_type *image, const options_type *options)
 {
-    pyramid result = {NULL, NULL, 1, 0, 0};
-    double factor, least = 0;
+    pyramid result = {NULL, NULL, SCALE_ONE, 0, 0};
+    factor_type factor;
+    uint64_t least = 0;
     result.image = image;
     result.options = options;
-    for (factor = 1; options->nearest_size && window_fits(image, factor);
-         factor *= options->scale_factor) {
-        const double wide = (double)scaled(WINDOW_WIDTH, (float)factor) - options->min_width;
-        const double tall = (double)scaled(WINDOW_HEIGHT, (float)factor) - options->min_height;
-        if (size_is_wanted(options, (float)factor)) {
+    for (factor = SCALE_ONE; options->nearest_size && window_fits(image, factor);
+         factor = next_factor(factor, options->scale_factor)) {
+        const int64_t wide = (int64_t)scaled(WINDOW_WIDTH, (scale_type)factor) - options->min_width;
+        const int64_t tall = (int64_t)scaled(WINDOW_HEIGHT, (scale_type)factor) - options->min_height;
+        const uint64_t distance = (uint64_t)(wide * wide) + (uint64_t)(tall * tall);
+        if (size_is_wanted(options, (scale_type)factor)) {
             result.only = 0;
             break;
         }
-        if (factor == 1 || wide * wide + tall * tall < least) {
-            least = wide * wide + tall * tall;
+        if (factor == SCALE_ONE || distance < least) {
+            least = distance;
             result.only = factor;
         }
     }
@@ -70,22 +65,19 @@ static pyramid open_pyramid(const image_type *image, const options_type *options
 
 static int next_level(pyramid *from, level *to)
 {
-    double factor;
-    float width, height;
+    factor_type factor;
     do {
         factor = from->factor;
         if (!window_fits(from->image, factor))
             return 0;
-        from->factor *= from->options->scale_factor;
-    } while (from->only ? factor != from->only : !size_is_wanted(from->options, (float)factor));
-    to->scale = (float)factor;
-    width = (float)from->image->width / to->scale;
-    height = (float)from->image->height / to->scale;
-    to->width = nearest(width);
-    to->height = nearest(height);
+        from->factor = next_factor(factor, from->options->scale_factor);
+    } while (from->only ? factor != from->only : !size_is_wanted(from->options, (scale_type)factor));
+    to->scale = (scale_type)factor;
+    to->width = shrunk(from->image->width, to->scale);
+    to->height = shrunk(from->image->height, to->scale);
     to->columns = larger(to->width - WINDOW_WIDTH + 1, 0);
     to->rows = larger(to->height - WINDOW_HEIGHT + 1, 0);
-    to->step = to->scale < 2 ? 2 : 1;
+    to->step = to->scale < 2 * SCALE_ONE ? 2 : 1;
     to->box_width = scaled(WINDOW_WIDTH, to->scale);
     to->box_height = scaled(WINDOW_HEIGHT, to->scale);
     if (OPENCV_SCAN) {
@@ -103,19 +95,9 @@ typedef struct {
     int32_t lower, upper, share;
 } blend;
 
-static inline double pitch_of(int32_t source, int32_t resized)
+static inline blend blend_at(int32_t index, pitch_type pitch, int32_t source)
 {
-    return 1 / ((double)resized / source);
-}
-
-/* As INTER_LINEAR_EXACT. */
-static inline blend blend_at(int32_t index, double pitch, int32_t source)
-{
-    const volatile double centre = pitch * (index + 0.5); /* never fused with the subtraction */
-    const double place = centre - 0.5;
-    /* Doubles this large are whole, so adding one rounds to 256ths, ties to even. */
-    const volatile double rounded = 256 * (place < source ? place : source) + 6755399441055744.0;
-    const int32_t fine = smaller((int32_t)(rounded - 6755399441055744.0), 256 * (source - 1));
+    const int32_t fine = fine_place(index, pitch, source);
     blend result;
     result.lower = fine >> 8;
     result.share = fine & 255;
@@ -136,20 +118,8 @@ static inline int32_t blend_pair(const uint8_t *row, blend x)
 static void plan_columns(const image_type *image, const level *at, int32_t left, int32_t count,
                          blend *columns)
 {
-    const double pitch = pitch_of(image->width, at->width);
+    const pitch_type pitch = pitch_of(image->width, at->width);
     int32_t x;
     for (x = 0; x < count; x++)
         columns[x] = blend_at(left + x, pitch, image->width);
-}
-
-static void resize_row(const image_type *image, const level *at, int32_t row, const blend *columns,
-                       int32_t count, uint8_t *pixels)
-{
-    const blend y = blend_at(row, pitch_of(image->height, at->height), image->height);
-    const uint8_t *above = image_row(image, y.lower), *below = image_row(image, y.upper);
-    int32_t x;
-    for (x = 0; x < count; x++) {
-        const int32_t top = blend_pair(above, columns[x]), bottom = blend_pair(below, columns[x]);
-        pixels[x] = (uint8_t)((256 * top + y.share * (bottom - top) + 32768) >> 16);
-    }
 }

@@ -8,43 +8,13 @@
 #define MOST_COLUMNS BLOCK_COLUMNS
 #define MOST_ROWS BLOCK_ROWS
 #define COLUMN_UNIT 2
-
-/* Checks every window of a region that fits a block. */
-static void check_region(scanner *s, region origins)
-{
-    /* Does the verdict tell when the first stage rejected? Then no skipped window need be run. */
-    const int can_skip = OPENCV_SCAN && !HAS_SCREEN && s->model->rules->kind == RULE_ALL;
-    region padded = origins;
-    int32_t x, y;
-    if (OPENCV_SCAN)
-        padded.left = larger(origins.left - BLOCK_MARGIN, 0);
-    load_block(s->exact, s->image, &s->at, padded);
-    for (y = origins.top; y < origins.bottom; y += s->at.step) {
-        int in_step = !OPENCV_SCAN; /* is this window sure to be one that OpenCV sees? */
-        for (x = origins.left; x < origins.right; x += s->at.step) {
-            verdict found;
-            sample window;
-            if (!open_window(s->exact, x, y, &window)) {
-                in_step |= can_skip;
-            } else if (accepts(s->model, window, TO_DECIDE, &found)) {
-                if (HAS_TREE || HAS_SCREEN)
-                    accepts(s->model, window, TO_SCORE, &found);
-                if (in_step || !is_skipped(s, x, y))
-                    record(s, x, y, &found);
-                in_step |= can_skip;
-            } else if (can_skip && found.stage > 0) {
-                in_step = 1;
-            } else if (can_skip && in_step) {
-                x += s->at.step;
-            }
-        }
-    }
-}
 #endif
 
 typedef struct {
 #if VECTOR_BYTES
     filter_memory filter;
+#else
+    sieve waiting;
 #endif
     block exact;
     double aligner; /* so that hits may follow */
@@ -100,7 +70,7 @@ static int scan_tiles(scanner *s, const filter_tables *filter, const options_typ
             filter_tile(&memory->filter, s->image, &s->at, origins);
             check_survivors(s, &memory->filter, origins);
 #else
-            check_region(s, origins);
+            check_region(s, &memory->waiting, origins);
 #endif
             if (s->count > pause_at)
                 return 0;

@@ -49,6 +49,16 @@ INLINE vec load(const void *from)
 INLINE void store(void *to, vec v) { __builtin_memcpy(to, &v, sizeof v); }
 INLINE vec greater(vec a, vec b) { return (vec)((signed_vec)a > (signed_vec)b); }
 
+/* With no instruction for it, GCC would call its library. */
+INLINE int count_lanes(uint32_t bits)
+{
+#if VECTOR_BYTES == 16
+    return (int)((0x4332322132212110 >> 4 * (bits & 15) & 7) + (0x4332322132212110 >> 4 * (bits >> 4) & 7));
+#else
+    return __builtin_popcount(bits);
+#endif
+}
+
 /* Tables hold a 16-bit constant in both halves of a word, which is the cheapest to broadcast. */
 INLINE vec constant(uint32_t twice) { return (vec)((wide){0} + twice); }
 #endif

@@ -27,7 +27,7 @@ static void run_batch(filter_memory *f, station *from);
 
 INLINE int should_leave(const step_row *next, uint32_t alive)
 {
-    return 256 * __builtin_popcount(alive) <= next->leave * LANES;
+    return 256 * count_lanes(alive) <= next->leave * LANES;
 }
 
 INLINE void mark(filter_memory *f, uint32_t place, uint64_t proven)

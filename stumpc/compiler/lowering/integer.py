@@ -1,0 +1,83 @@
+"""Round the exact tables to whole numbers, for cores with no floating-point unit."""
+
+import math
+from collections.abc import Callable
+
+from stumpc.compiler.lowering.corners import is_whole
+from stumpc.compiler.lowering.exact import ExactTables
+from stumpc.errors import Error
+from stumpc.model import Haar, Model, NoisyOr, Sum, Window
+from stumpc.model.rules import walk
+
+INTEGER_TYPES = dict.fromkeys(("threshold", "leaf", "total"), "int32")
+_DEVIATION_BITS = 7  # of fraction; the deviation of the largest window still fits 31 bits
+_INFINITE = 2**30 - 1  # beyond every total, yet the difference of two fits 32 bits
+
+
+def check_integer(model: Model) -> None:
+    if not isinstance(model.input, Window) or model.input.colour:
+        raise Error("the integer shape is for detectors; use the small shape for this model")
+    if any(isinstance(rule, NoisyOr) for rule in walk(model.rule)):
+        raise Error("a noisy-OR needs floating point; use the small shape for this model")
+
+
+def round_tables(tables: ExactTables, window: Window) -> dict[str, int]:
+    """Rewrites the tables in fixed point, and returns the constants that give its units."""
+    if not all(is_whole(feature) for feature in tables.features if isinstance(feature, Haar)):
+        raise Error("the integer shape needs Haar features with small whole weights")
+    largest = max((abs(node[0]) for node in tables.nodes if math.isfinite(node[0])), default=0)
+    threshold_bits = _bits(largest, 32 - _DEVIATION_BITS)
+    for index, (threshold, feature, (no, yes), kind, missing) in enumerate(tables.nodes):
+        children = {math.inf: (yes, yes), -math.inf: (no, no)}.get(threshold, (no, yes))
+        fixed = _fixed(threshold, threshold_bits, math.ceil)  # so that a value of 0 keeps its side
+        tables.nodes[index] = fixed, feature, children, kind, missing
+    sums = [rule for rule, _, _ in tables.placed if isinstance(rule, Sum)]
+    total_bits = _bits(max(map(_largest_total, sums)), 24)
+    _round_totals(tables, total_bits)
+    flat = window.inner_area * min(window.min_deviation or 0, 256)
+    return {
+        "TOTAL_BITS": total_bits,
+        "THRESHOLD_BITS": threshold_bits,
+        "DEVIATION_BITS": _DEVIATION_BITS,
+        "FLAT_SPREAD": math.floor(flat**2),
+    }
+
+
+def _round_totals(tables: ExactTables, bits: int) -> None:
+    """Training leaves bars exactly at totals that occur, so each is lowered by the rounding."""
+    tables.leaves = [_fixed(leaf, bits) for leaf in tables.leaves]
+    tables.bounds = [_fixed(bound, bits) for bound in tables.bounds]
+    tables.ends = [(_fixed(low, bits), _fixed(high, bits), at) for low, high, at in tables.ends]
+    for rule, row, _ in tables.placed:
+        if isinstance(rule, Sum):
+            slack = _slack(rule, bits)
+            row.threshold, row.bias = _fixed(row.threshold, bits) - slack, _fixed(row.bias, bits)
+            for first in {row.lows, row.highs} - {-1}:
+                for index in range(first, first + row.count):
+                    tables.bounds[index] -= slack
+        else:
+            tail = tables.rules[row.first + 1]
+            tail.threshold = _fixed(tail.threshold, bits)
+            tail.bias = 2 * (_slack(rule.original, bits) + tail.count + 1)
+
+
+def _slack(rule: Sum, bits: int) -> int:
+    """How far, in units, a fixed-point total can be from the floating-point one."""
+    each = 0.5 + (rule.precision == "float32") * _largest_total(rule) * 2.0 ** (bits - 24)
+    return math.ceil(each * (len(rule.terms) + 2))
+
+
+def _largest_total(rule: Sum) -> float:
+    return abs(rule.bias) + math.fsum(max(map(abs, term.leaves)) for term in rule.terms)
+
+
+def _bits(largest: float, most: int) -> int:
+    """The bits of fraction that keep this size below half of `_INFINITE`."""
+    bits = min(most, 29 - math.frexp(largest)[1])
+    if bits < 0:
+        raise Error(f"the model holds numbers as large as {largest:.3g}, too large for integers")
+    return bits
+
+
+def _fixed(value: float, bits: int, whole: Callable[[float], int] = round) -> int:
+    return whole(max(-_INFINITE // 4 * 3, min(value * 2**bits, _INFINITE)))

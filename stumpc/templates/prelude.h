@@ -1,0 +1,19 @@
+#if __STDC_HOSTED__ || !defined(__GNUC__)
+#include <math.h>
+#include <string.h>
+#else /* -ffreestanding: there may be no C library's headers */
+#define memcpy __builtin_memcpy
+#define memset __builtin_memset
+#define sqrt __builtin_sqrt
+#define INFINITY __builtin_inff()
+#endif
+
+#ifdef __TINYC__ /* it does not take -INFINITY for a constant */
+#define MINUS_INFINITY (-1e300 * 1e300)
+#else
+#define MINUS_INFINITY (-INFINITY)
+#endif
+
+#ifdef __clang__ /* not every model needs every helper */
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
