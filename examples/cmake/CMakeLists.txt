@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.16)
+project(outline C)
+
+set(MODEL "" CACHE FILEPATH "A model file that stumpc reads")
+if(NOT EXISTS "${MODEL}")
+    message(FATAL_ERROR "Name a model file with -DMODEL=/path/to/model.xml")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# To build with no Python, commit detector.c and detector.h and drop this step.
+find_program(STUMPC stumpc REQUIRED)
+add_custom_command(
+    OUTPUT detector.c detector.h
+    COMMAND "${STUMPC}" export "${MODEL}" -o . --name detector
+    DEPENDS "${MODEL}"
+    VERBATIM)
+
+add_executable(outline outline.c detector.c)
+target_include_directories(outline PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+if(UNIX)
+    target_link_libraries(outline PRIVATE m)
+endif()

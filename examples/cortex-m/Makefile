@@ -1,0 +1,27 @@
+# make run MODEL=model.xml PICTURE=photo.jpg
+SHAPE ?= integer
+FLASH ?= 100K
+RAM ?= 64K
+BUILD ?= build
+PYTHON ?= python3
+CFLAGS = -mcpu=cortex-m3 -mthumb -Os -std=c99 -Wall -Wextra -ffunction-sections -fdata-sections
+LDFLAGS = -nostartfiles --specs=nano.specs -T board.ld -Wl,--gc-sections,--print-memory-usage \
+	-Wl,--defsym=FLASH_BYTES=$(FLASH),--defsym=RAM_BYTES=$(RAM)
+
+$(BUILD)/firmware.elf: main.c board.c $(BUILD)/detector.c board.h board.ld
+	arm-none-eabi-gcc $(CFLAGS) -I$(BUILD) $(filter %.c,$^) $(LDFLAGS) -lm -o $@ >&2
+
+$(BUILD)/detector.c: $(MODEL)
+	stumpc export "$(or $(MODEL),$(error name a model with MODEL=))" -o $(BUILD) --name detector --shape $(SHAPE)
+
+$(BUILD)/frame.grey: $(PICTURE)
+	$(PYTHON) -c 'import sys; from PIL import Image, ImageOps; \
+		frame = ImageOps.pad(Image.open(sys.argv[1]).convert("L"), (320, 240)); \
+		open(sys.argv[2], "wb").write(frame.tobytes())' "$(or $(PICTURE),$(error name a picture with PICTURE=))" $@
+
+# The emulator stands in for a camera by loading the frame. -icount makes an instruction take 1 ns.
+run: $(BUILD)/firmware.elf $(BUILD)/frame.grey
+	qemu-system-arm -machine mps2-an385 -display none -monitor none -serial stdio -no-reboot \
+		-icount shift=0 -kernel $< -device loader,file=$(BUILD)/frame.grey,addr=0x21000000
+
+.PHONY: run

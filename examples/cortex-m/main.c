@@ -1,0 +1,39 @@
+/* Finds the objects in one frame, and prints them with the time and the stack that it took. */
+#include "board.h"
+#include "detector.h"
+
+#define MOST_BOXES 32
+#define SPARE_BYTES 3072 /* room for more accepted windows, in a crowded frame */
+
+static uint8_t workspace[DETECTOR_WORKSPACE_SIZE(FRAME_WIDTH, FRAME_HEIGHT) + SPARE_BYTES];
+static detector_box boxes[MOST_BOXES];
+
+static void print_number(const char *before, uint32_t number)
+{
+    char digits[11] = {0}, *first = digits + 10;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    print(before);
+    print(first);
+}
+
+int main(void)
+{
+    const detector_image image = {camera_frame(), FRAME_WIDTH, FRAME_HEIGHT, FRAME_WIDTH};
+    size_t count, i;
+    const uint32_t start = clock_microseconds();
+    const detector_status status =
+        detector_detect(&image, NULL, workspace, sizeof workspace, boxes, MOST_BOXES, &count);
+    print_number("microseconds ", clock_microseconds() - start);
+    print_number("\nstack ", stack_bytes_used());
+    print_number("\nstatus ", status);
+    for (i = 0; status != DETECTOR_WORKSPACE_TOO_SMALL && i < count && i < MOST_BOXES; i++) {
+        print_number("\nbox ", (uint32_t)boxes[i].x);
+        print_number(" ", (uint32_t)boxes[i].y);
+        print_number(" ", (uint32_t)boxes[i].width);
+        print_number(" ", (uint32_t)boxes[i].height);
+    }
+    print("\n");
+    return 0;
+}

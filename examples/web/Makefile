@@ -1,0 +1,20 @@
+# make serve MODEL=model.xml
+BUILD ?= build
+PYTHON ?= python3
+OPTIMISE ?= -O2
+CFLAGS = --target=wasm32 $(OPTIMISE) -msimd128 -mbulk-memory -ffreestanding -fno-math-errno
+LDFLAGS = -nostdlib -Wl,--no-entry,--export-dynamic,--export=__heap_base -fvisibility=default
+
+site: $(BUILD)/detector.wasm
+	cp index.html page.js detector.mjs $(BUILD)
+
+$(BUILD)/detector.wasm: $(BUILD)/detector.c
+	clang $(CFLAGS) $(LDFLAGS) $< -o $@
+
+$(BUILD)/detector.c: $(MODEL)
+	stumpc export "$(or $(MODEL),$(error name a model with MODEL=))" -o $(BUILD) --name detector
+
+serve: site
+	$(PYTHON) -m http.server --bind localhost --directory $(BUILD) 8000
+
+.PHONY: site serve
