@@ -1,0 +1,62 @@
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stumpc
+from stumpc.cli.main import main
+from stumpc.model import reference
+from tests.compiler.exports import model_of
+from tests.random_models import random_image, random_samples
+
+
+@pytest.fixture
+def export(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stumpc.write(model_of("lbp"), "model.json")
+
+    def call(*options):
+        try:
+            main(["export", "model.json", "-o", "out", "--name", "d", *options])
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        return capsys.readouterr().out
+
+    return call
+
+
+def test_a_library_loads(export):
+    library, *sources = export("--library", "--shape", "small").split()
+    assert sources == ["out/d.c", "out/d.h", "out/d_example.c"]
+    patches = random_samples(np.random.default_rng(0), model_of("lbp"), 200)
+    expected = reference.evaluate(model_of("lbp"), patches).accepted
+    assert np.array_equal(stumpc.load(library).outcome(patches).accepted, expected)
+
+
+def test_the_reports(export):
+    Image.fromarray(random_image(np.random.default_rng(0), 40, 40)).save("picture.png")
+    options = "--footprint", "320X240", "--cc", "cc", "--check", "picture.png"
+    printed = export("--shape", "integer", *options).replace(",", "")
+    sizes = {what: int(size) for what, size in re.findall(r"(\w+) +(\d+) bytes", printed)}
+    assert 3000 < sizes["flash"] < 20000 and 200 < sizes["stack"] < 4000
+    assert 0 < sizes["workspace"] - 4 * 63 * 41 - 56 * 332 < 1200  # a plane, and the hits
+    accepted = len(stumpc.compile("model.json").scan("picture.png").hits)
+    assert f" {accepted} accepted windows: 0 lost 0 gained" in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--footprint", "320"], "a frame size such as"),
+        (["--footprint", "0x9"], "each side of the frame"),
+        (["--footprint", "9x9", "--cc", "absent-cc"], "named by --cc, was not found"),
+        (["--check", "."], "for --shape integer"),
+        (["--target", "--help"], "the target must be like"),
+        (["--library", "--shape", "integer"], "the shape of a library"),
+    ],
+)
+def test_mistakes_get_one_line(options, cause, export):
+    with pytest.raises(SystemExit, match=rf"^stumpc: [^\n]*{cause}[^\n]*$"):
+        export(*options)

@@ -1,0 +1,32 @@
+"""Zig builds where there is no other compiler, and for other systems."""
+
+import os
+import sys
+
+import pytest
+
+from stumpc.compiler.pipeline import export_library
+from stumpc.runtime.library import ENTRY
+from tests.compiler.exports import model_of, run
+
+pytest.importorskip("ziglang")
+
+
+def test_the_demo_runs_with_no_system_compiler(tmp_path):
+    bare = {"PATH": str(tmp_path), "CC": "", "STUMPC_CACHE": str(tmp_path / "cache")}
+    printed = run(tmp_path, sys.executable, "-m", "stumpc", "demo", env=os.environ | bare)
+    assert "Found 3 faces" in printed
+
+
+@pytest.mark.parametrize(
+    ("target", "file", "machine"),
+    [
+        ("aarch64-linux-gnu", "d.so", b"\x03\x00\xb7\x00"),
+        ("aarch64-macos", "d.dylib", b"\xcf\xfa\xed\xfe\x0c\x00\x00\x01"),
+        ("x86_64-windows-gnu", "d.dll", b"PE\0\0\x64\x86"),
+    ],
+)
+def test_libraries_for_other_systems(target, file, machine, tmp_path):
+    path = export_library(model_of("constant"), tmp_path, name="d", target=target)
+    content = path.read_bytes()
+    assert path.name == file and machine in content[:512] and ENTRY.encode() + b"\0" in content
