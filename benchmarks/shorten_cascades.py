@@ -2,6 +2,9 @@
 
 python -m benchmarks.shorten_cascades          shortens, tests, and saves the models in build/
 python -m benchmarks.shorten_cascades speed    times those beside the exact scan and OpenCV
+
+Add `default` or `alt` to run one cascade only. Add a number for that many Caltech face crops to
+join the samples as small images, which makes the trial larger, and partly about them.
 """
 
 import resource
@@ -18,7 +21,8 @@ from benchmarks import datasets
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.overlap import overlaps
 
-RUNS = list(product(("default", "alt"), (0, 1)))
+NAMES = "default", "alt"
+CROPS = next((int(word) for word in sys.argv[1:] if word.isdecimal()), 0)
 
 
 def stock(name: str) -> str:
@@ -26,14 +30,16 @@ def stock(name: str) -> str:
 
 
 def saved(name: str, half: int) -> Path:
-    return Path("build", f"frontalface_{name}_short{half}.json")
+    return Path("build", f"frontalface_{name}_{CROPS}_{half}.json")
 
 
-def quality() -> None:
+def quality(names: list[str]) -> None:
+    crops = np.load(datasets.data_folder() / "faces/caltech_web.npz")["images"]
+    crops = np.random.default_rng(0).permutation(crops)[:CROPS]
     photos, boxes = datasets.annotated()
-    for name, half in RUNS:
+    for name, half in product(names, (0, 1)):
         model, start = stumpc.read(stock(name)), time.perf_counter()
-        short = stumpc.shorten(model, photos[half::2], max_loss=0.02)
+        short = stumpc.shorten(model, [*photos[half::2], *crops], max_loss=0.02)
         seconds = time.perf_counter() - start
         stumpc.write(short, saved(name, half))
         tests = zip(photos[1 - half :: 2], boxes[1 - half :: 2], strict=True)
@@ -71,11 +77,11 @@ def tally(
     ]
 
 
-def speed() -> None:
+def speed(names: list[str]) -> None:
     """One thread, end to end, the best of three interleaved rounds on every fourth test photo."""
     cv2.setNumThreads(1)
     photos = datasets.annotated()[0]
-    for name, half in RUNS:
+    for name, half in product(names, (0, 1)):
         peer = cv2.CascadeClassifier(stock(name))
         exact, short = stumpc.compile(stock(name)), stumpc.compile(saved(name, half))
         scans = (
@@ -97,4 +103,5 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    speed() if sys.argv[1:] == ["speed"] else quality()
+    chosen = [name for name in NAMES if name in sys.argv] or list(NAMES)
+    speed(chosen) if "speed" in sys.argv else quality(chosen)

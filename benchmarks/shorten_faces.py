@@ -1,6 +1,6 @@
 """Kim and Cipolla's figure 26, and bounded loss, on faces.
 
-    python -m benchmarks.shorten_faces          the figure's table, and a pruned decision tree
+    python -m benchmarks.shorten_faces          the figure's table, and pruned decision trees
     python -m benchmarks.shorten_faces optimum  the exact tree against dynamic programming
     python -m benchmarks.shorten_faces seeds    how often the certified bound holds
     python -m benchmarks.shorten_faces cost     time and memory for 200 learners, 100,000 samples
@@ -31,6 +31,7 @@ from stumpc.trainers import AdaBoost
 Array = NDArray[Any]
 NEGATIVES, TEST_FACES = 50_128, 511
 METHODS = "fast-exit", "exact", "region", "extended-region", "two-fast-exits", "two-stage"
+BOUNDS = "max_loss 0.01", "max_loss 0.015", "max_loss 0.02"
 
 
 class Data:
@@ -43,6 +44,7 @@ class Data:
         self.groups = source[part == 1]
         self.backgrounds = datasets.background_patches(99_000, seed=1)
         self.samples = np.concatenate([self.backgrounds, self.known[:1000]])
+        self.samples = np.random.default_rng(0).permutation(self.samples)
 
     @cached_property
     def test(self) -> Array:
@@ -65,9 +67,12 @@ class Data:
         rule = self._booster.rule
         return replace(self._booster, rule=replace(rule, terms=rule.terms[:size]))
 
-    def bounded(self, model: Model) -> Model:
-        known = {"positives": self.known, "groups": self.groups}
-        return stumpc.shorten(model, self.backgrounds, max_loss=0.01, **known)
+    def shortened(self, model: Model, method: str) -> Model:
+        if method.startswith("max_loss"):
+            known = {"positives": self.known, "groups": self.groups}
+            return stumpc.shorten(model, self.samples[:50_000], max_loss=float(method[9:]), **known)
+        samples = self.samples if method == "exact" else self.training_set[0]
+        return stumpc.shorten(model, samples, method=method, max_nodes=4000)
 
     def _labelled(self, negatives: Array) -> tuple[Array, Array]:
         patches = np.concatenate([self.train, negatives])
@@ -81,30 +86,28 @@ def accepts(model: Model, patches: Array) -> Array:
     return interpret(model).outcome(patches).accepted
 
 
-def figure(data: Data) -> None:
-    print(f"{'':20}{'path':>8}{'false +':>9}{'false -':>9}{'lost':>8}{'MIT+CMU lost':>14}")
-    for size in (20, 40, 60, 100, 200):
+def figure(data: Data, sizes: tuple[int, ...] = (20, 40, 60, 100, 200)) -> None:
+    print(f"{'':20}    path  false +  false -    lost  MIT+CMU lost  seconds")
+    for size in sizes:
         booster = data.booster(size)
-        models = {"boosting": booster}
-        for method in METHODS:
-            samples = data.samples if method == "exact" else data.training_set[0]
-            models[method] = stumpc.shorten(booster, samples, method=method, max_nodes=4000)
-        models["bounded loss"] = data.bounded(booster)
         held_out = data.held_out[accepts(booster, data.held_out)]
         found = accepts(booster, data.test[:TEST_FACES])
-        print(f"{size} learners; bound: {models['bounded loss'].notes}")
-        for method, model in models.items():
+        print(f"{size} learners")
+        for method in ("boosting", *METHODS, *BOUNDS):
+            start = time.perf_counter()
+            model = booster if method == "boosting" else data.shortened(booster, method)
+            seconds = time.perf_counter() - start
             accepted, _, path = interpret(model).outcome(data.test)
             faces, others = np.split(accepted, [TEST_FACES])
             print(
                 f"  {method:18}{path.mean():8.2f}{others.sum():9}{(~faces).sum():9}"
-                f"{1 - accepts(model, held_out).mean():8.2%}{1 - faces[found].mean():14.2%}",
+                f"{1 - accepts(model, held_out).mean():8.2%}{1 - faces[found].mean():14.2%}"
+                f"{seconds:9.1f}",
                 flush=True,
             )
-    decision_trees(data)
 
 
-def decision_trees(data: Data) -> None:
+def trees(data: Data) -> None:
     """Ordinary trees, grown on the true labels and the 200 learners' features, and pruned."""
     booster, (patches, labels) = data.booster(200), data.training_set
     features = list(dict.fromkeys(test.feature for test in rules.tests(booster.rule)))
@@ -151,7 +154,7 @@ def cost(data: Data) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (figure, optimum, seeds, cost)}
+    parts = {part.__name__: part for part in (figure, trees, optimum, seeds, cost)}
     shared = Data()
-    for name in sys.argv[1:] or ["figure"]:
+    for name in sys.argv[1:] or ["figure", "trees"]:
         parts[name](shared)

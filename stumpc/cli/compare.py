@@ -46,6 +46,7 @@ def compare(
     if as_json:
         print(json.dumps(comparison.as_dict()))
     else:
+        results.width = max(results.width, str(comparison).index("\n"))  # numbers must not fold
         print_table(*comparison.table())
         results.print("\n".join(comparison.remarks()), soft_wrap=True)
     if html:

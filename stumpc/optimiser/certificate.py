@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import bdtr, betaincinv
+from scipy.stats import nbinom
 
 from stumpc.errors import Error
 from stumpc.optimiser.traffic import Array
@@ -56,17 +57,19 @@ class Trial:
         return passed
 
 
-def fewest_units(bound: float) -> int:
-    """With fewer, even a trial without errors would not prove the bound."""
-    return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-bound))
+def fewest_units(bound: float, errors: int = 0) -> int:
+    """With fewer, a trial with so many errors would not prove the bound."""
+    return errors + 1 + int(nbinom.ppf(CONFIDENCE, errors + 1, bound))
 
 
-def trial_size(option: str, bound: float, available: int, things: str) -> int:
-    """How many units to hold out. Refuses a bound that they cannot support."""
+def trial_size(option: str, bound: float, available: int, things: str, errors: int = 0) -> int:
+    """How many units to hold out: half, or more to allow up to `errors`. Refuses too few."""
     fewest = fewest_units(bound)
     if available < (needed := fewest + _FEWEST_TO_FIT):
         raise Error(
             f"{option}={bound:g} needs {needed:,} {things}, but the samples have {available:,}; "
             f"add {needed - available:,} more, or raise {option}"
         )
-    return max(fewest, min(available // 2, 50 * fewest))
+    sizes = (fewest_units(bound, count) for count in range(errors + 1))
+    wanted = max(size for size in sizes if size + _FEWEST_TO_FIT <= available)
+    return max(wanted, min(available // 2, 50 * fewest))

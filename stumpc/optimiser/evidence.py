@@ -17,6 +17,8 @@ from stumpc.progress import Report
 
 _POSITIVES, _NEGATIVES = "independent accepted samples", "independent rejected samples"
 _OBJECTS = "detected objects"
+# An object with no hit to spare is lost to almost any screen, so a trial should allow for a few.
+_FAINT_OBJECTS = 4
 
 
 class Evidence(NamedTuple):
@@ -58,14 +60,17 @@ def _from_arrays(
     apart = positives is not None
     if positives is not None:
         kept = reference.evaluate(model, positives).accepted
+        # Drawn before the model has its say, so that a group counts by how much of it is accepted.
+        speakers = np.flatnonzero(np.isin(np.flatnonzero(kept), _one_of_each(ranks, rng)))
         positives, positive_ranks, ranks = positives[kept], ranks[kept], rng.random(len(data))
     else:
         positives, positive_ranks = data[accepted], ranks[accepted]
-    loss, positive_cut = _hold_out("max_loss", max_loss, positives, positive_ranks, _POSITIVES, rng)
-    negatives = np.flatnonzero(~accepted) if max_extra else np.arange(0)
-    extra, cut = _hold_out(
-        "max_extra", max_extra, data[negatives], ranks[negatives], _NEGATIVES, rng
+        speakers = _one_of_each(positive_ranks, rng)
+    loss, positive_cut = _hold_out(
+        "max_loss", max_loss, _POSITIVES, positives, positive_ranks, speakers
     )
+    speakers = np.flatnonzero(~accepted)[_one_of_each(ranks[~accepted], rng)]
+    extra, cut = _hold_out("max_extra", max_extra, _NEGATIVES, data, ranks, speakers)
     if not apart:
         cut = positive_cut = max(cut, positive_cut)
     traffic = thinned(model, data[ranks > cut])
@@ -78,7 +83,7 @@ def _from_photos(
 ) -> Evidence:  # fmt: skip
     """Photos are held out whole. Extra `positives` help the fit, but prove nothing about photos."""
     available = sum(len(find.objects) for find in album.finds)
-    size = certificate.trial_size("max_loss", max_loss, available, _OBJECTS)
+    size = certificate.trial_size("max_loss", max_loss, available, _OBJECTS, _FAINT_OBJECTS)
     held, fitted, units = [], [], 0
     for index in rng.permutation(len(album.finds)):
         find = album.finds[index]
@@ -87,7 +92,7 @@ def _from_photos(
             units += len(find.objects)
         else:
             fitted.append(find)
-    if units < certificate.fewest_units(max_loss):
+    if units < (size := certificate.fewest_units(max_loss)):
         raise Error(
             f"max_loss={max_loss:g} needs {size:,} {_OBJECTS} in photos that can be held out, but "
             f"most are in one photo; add {size - units:,} more in other photos, or raise max_loss"
@@ -100,7 +105,7 @@ def _from_photos(
     hits, hit_weight = album.hit_windows(fitted, space // 20)
     found = [
         hits,
-        lookalikes.from_photos(model, [f.photo for f in fitted], space // 6, rng, report),
+        lookalikes.from_photos(model, fitted, space // 6, rng, report),
     ]
     if positives is not None:
         positives = positives[rng.permutation(len(positives))[: space // 20]]
@@ -121,18 +126,18 @@ def shuffled_ranks(groups: Any, count: int, rng: np.random.Generator) -> Array:
     return np.asarray(rng.random(len(names))[group])
 
 
+def _one_of_each(ranks: Array, rng: np.random.Generator) -> Array:
+    """The place of a random sample of each group."""
+    order = rng.permutation(len(ranks))
+    return order[np.unique(ranks[order], return_index=True)[1]]
+
+
 def _hold_out(
-    option: str,
-    bound: float | None,
-    data: Array,
-    ranks: Array,
-    things: str,
-    rng: np.random.Generator,
+    option: str, bound: float | None, things: str, data: Array, ranks: Array, speakers: Array
 ) -> tuple[Trial | None, float]:
-    """The trial, and the highest rank in it."""
+    """The trial of the lowest-ranked speakers, and the highest rank in it."""
     if bound is None:
         return None, -1.0
-    order = rng.permutation(len(ranks))
-    distinct, speakers = np.unique(ranks[order], return_index=True)
-    size = certificate.trial_size(option, bound, len(distinct), things)
-    return Trial(bound, data[order[speakers[:size]]], size, things), distinct[size - 1]
+    size = certificate.trial_size(option, bound, len(speakers), things)
+    held = speakers[np.argsort(ranks[speakers])[:size]]
+    return Trial(bound, data[held], size, things), ranks[held[-1]]

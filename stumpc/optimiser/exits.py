@@ -13,6 +13,7 @@ from stumpc.optimiser.traffic import Array
 
 NO_FLOOR = -(2**15)
 _COPIES = 30_000
+_FITTED_FAIRLY = 16  # the first steps overfit less, so the noise builds up over this many
 
 
 class Runs(NamedTuple):
@@ -37,7 +38,8 @@ def runs(
         votes[:, rng.choice(len(shares), _COPIES, p=shares / shares.sum())]
         for votes, shares in ((staying, value), (leaving, weight))
     )
-    copies = np.where(rng.random(own.shape) < noise, other, own)
+    swapping = noise * np.minimum(np.arange(len(own)) / _FITTED_FAIRLY, 1)
+    copies = np.where(rng.random(own.shape) < swapping[:, None], other, own)
     return Runs(
         np.ascontiguousarray(np.hstack([leaving, copies]).cumsum(0, np.int16)),
         np.r_[weight / weight.sum(), np.zeros(_COPIES)],

@@ -1,5 +1,6 @@
 """What users give as samples: rows, patches or photos. They all become weighted traffic."""
 
+import math
 import os
 from collections.abc import Iterable
 from itertools import takewhile
@@ -9,10 +10,11 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.formats.images import ImageLike, find_images, grey
+from stumpc.formats.images import ImageLike, find_images, grey, rgb
+from stumpc.formats.masks import patches_at
 from stumpc.model import Columns, Model, Window, reference
 from stumpc.optimiser.photos import Album
-from stumpc.optimiser.traffic import Array, thin
+from stumpc.optimiser.traffic import Array, generator, thin
 from stumpc.progress import Report
 
 Photos = list[ImageLike]
@@ -26,9 +28,9 @@ def gather(source: Window | Columns, samples: Any) -> Array | Photos:
         raise Error("samples are needed: rows, patches or images like those the model will see")
     is_path = isinstance(samples, str | os.PathLike)
     found: Array | Photos
-    if isinstance(source, Columns) or source.colour:
+    if isinstance(source, Columns):
         if is_path:
-            raise Error(f"{samples}: this model does not scan images; pass its samples as an array")
+            raise Error(f"{samples}: this model does not scan images; pass its rows as an array")
         found = as_samples(source, samples)
     elif isinstance(samples, np.ndarray) and not _holds_photos(source, samples.shape):
         found = as_samples(source, samples)
@@ -53,7 +55,7 @@ def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
 
 def room(source: Window | Columns) -> int:
     """How many samples a pass works on at most."""
-    size = source.count if isinstance(source, Columns) else source.width * source.height
+    size = source.count if isinstance(source, Columns) else math.prod(_patch_shape(source))
     return min(_MAX_SAMPLES, _MAX_VALUES // size)
 
 
@@ -67,9 +69,13 @@ def thinned(model: Model, data: Array) -> tuple[Array, Array]:
     return data[kept], weight
 
 
+def _patch_shape(window: Window) -> tuple[int, ...]:
+    return (window.height, window.width, 3)[: 2 + window.colour]
+
+
 def _holds_photos(window: Window, shape: tuple[int, ...]) -> bool:
     """A stack of grey arrays always counts as patches, so that a wrong size is an error."""
-    patch = window.height, window.width
+    patch = _patch_shape(window)
     if len(shape) == 2:
         return shape != patch and shape[1] != window.height * window.width
     return len(shape) in (3, 4) and shape[1:] not in (patch, (*patch, 1)) and shape[-1] in (3, 4)
@@ -81,7 +87,7 @@ def _is_one_image(samples: Any) -> bool:
 
 def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
     """Images that all have the size of the window are patches."""
-    patch = window.height, window.width
+    patch = _patch_shape(window)
     if all(isinstance(item, list | np.ndarray) and np.shape(item) == patch for item in items):
         return as_samples(window, items)
     photos = [
@@ -89,5 +95,18 @@ def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
         for item in items
         for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
     ]
+    if window.colour:
+        return _pixels_of(window, photos)
     crops = list(takewhile(lambda pixels: pixels.shape == patch, map(grey, photos)))
     return np.array(crops) if len(crops) == len(photos) else photos
+
+
+def _pixels_of(window: Window, photos: Photos) -> Array:
+    """A segmenter classifies every pixel, so its samples are the patches around random ones."""
+    rng, each, patches = generator(), room(window) // len(photos) + 1, []
+    for image in map(rgb, photos):
+        count = image.size // 3
+        patches.append(
+            patches_at(image, window, rng.choice(count, min(each, count), replace=False))
+        )
+    return np.concatenate(patches)

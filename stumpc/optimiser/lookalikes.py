@@ -12,17 +12,18 @@ from PIL import Image
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.images import ImageLike, grey
 from stumpc.model import All, Model, reference
+from stumpc.optimiser.photos import Find
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 
 _STAGES = 0.85  # a near miss passes this share of a cascade's stages
-_VIEWS, _VIEW_SIDE, _HITS_A_VIEW = 1200, 640, 30
+_PHOTOS, _VIEWS, _VIEW_SIDE, _HITS_A_VIEW = 60, 1200, 640, 30
 _GENTLE = 0.4  # the share of views that keep the objects upright
 _SHIFT, _CLUTTER = 0.7, 0.4
 
 
 def from_photos(
-    model: Model, photos: Sequence[ImageLike], count: int, rng: np.random.Generator, report: Report
+    model: Model, finds: Sequence[Find], count: int, rng: np.random.Generator, report: Report
 ) -> Array:
     """Up to `count` hits and near misses in warped views of the photos.
 
@@ -32,8 +33,9 @@ def from_photos(
         model = replace(model, rule=All(rule.rules[: round(_STAGES * len(rule.rules))]))
     detector, total = interpret(model), 0
     found: list[Array] = []
-    chosen = rng.permutation(len(photos))[:100]
-    pictures = [_picture(photos[index]) for index in chosen]
+    # A random order in which the larger photos tend to come first.
+    order = np.argsort(rng.exponential(size=len(finds)) / [find.windows + 1 for find in finds])
+    pictures = [_picture(finds[index].photo) for index in order[:_PHOTOS]]
     while len(found) < _VIEWS and total < count:
         report("Mining look-alikes", max(len(found) / _VIEWS, total / count), 1)
         scan = detector.scan(_view(pictures[len(found) % len(pictures)], rng))

@@ -18,11 +18,12 @@ _SAME_OBJECT = 0.5  # intersection over union
 
 
 class Find(NamedTuple):
-    """The hits in one photo, and the objects that they group into."""
+    """The hits in one photo, the objects that they group into, and its number of windows."""
 
     photo: ImageLike
     hits: Hits
     objects: Array
+    windows: int
 
 
 class Album:
@@ -33,8 +34,10 @@ class Album:
         self.finds = []
         for index, photo in enumerate(photos):
             report("Scanning photos", index, len(photos))
-            hits = self._detector.scan(photo).hits
-            self.finds.append(Find(photo, hits, self._objects(hits)))
+            scan = self._detector.scan(photo)
+            self.finds.append(Find(photo, scan.hits, self._objects(scan.hits), scan.windows))
+        if not any(find.windows for find in self.finds):
+            raise Error("every image is smaller than the model's window")
 
     def rejected_windows(self, count: int) -> tuple[Array, Array]:
         """About `count` patches, and how many windows each stands for.
@@ -42,18 +45,17 @@ class Album:
         The longer a window's path, the likelier it is kept, so that late stages get samples too.
         """
         rng, patches, weights = np.random.default_rng(0), [], []
-        each = -(-count // len(self.finds))
-        for index, find in enumerate(self.finds):
+        sizes = np.array([find.windows for find in self.finds])
+        shares = rng.multinomial(count, sizes / sizes.sum())
+        for index in np.flatnonzero(shares).tolist():
             self._report("Drawing windows", index, len(self.finds))
-            scan = self._detector.scan(find.photo)
+            scan, each = self._detector.scan(self.finds[index].photo), int(shares[index])
             drawn = scan.patches(scan.sample(_LOOKS * each, rng))
-            weight = np.full(len(drawn), scan.windows / max(len(drawn), 1))
+            weight = np.full(len(drawn), each / count * sizes.sum() / len(drawn))
             kept, weight = thin(weight, each, self._detector.path_lengths(drawn) + 1e-9, index)
             rejected = self._detector.decision_function(drawn[kept]) < 0
             patches.append(drawn[kept[rejected]])
             weights.append(weight[rejected])
-        if not any(map(len, patches)) and not any(len(find.hits) for find in self.finds):
-            raise Error("every image is smaller than the model's window")
         return np.concatenate(patches), np.concatenate(weights)
 
     def hit_windows(self, finds: list[Find], count: int | None = None) -> tuple[Array, Array]:

@@ -100,7 +100,9 @@ def check_options(
     if not (isinstance(max_nodes, Integral) and 0 <= max_nodes <= MAX_NODES):
         raise Error(f"max_nodes must be a whole number from 0 to {MAX_NODES:,}, not {max_nodes!r}")
     for name, bound in (("max_loss", max_loss), ("max_extra", max_extra)):
-        if bound is not None and not (isinstance(bound, Real) and 0 <= bound < 1):
+        if bound is not None and not (
+            isinstance(bound, Real) and (bound == 0 or 1e-9 <= bound < 1)
+        ):
             raise Error(f"{name} is a share from 0 to below 1, such as 0.01 for 1%, not {bound!r}")
         if bound and method not in EXACT:
             raise Error(f"the {method} method changes decisions freely, so it cannot take {name}")

@@ -59,7 +59,7 @@ class SampleBench:
 
     def work(self, detector: Detector) -> int:
         """Do what is to be timed, and say how many samples that was."""
-        return len(detector.predict(self._timed))
+        return len(detector.predict(self._timed, threads=1))
 
 
 class PhotoBench:
