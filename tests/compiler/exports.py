@@ -10,6 +10,7 @@ import pytest
 
 import stumpc
 from stumpc.model import All, Columns, Model, Sum, Window
+from tests.compiler.test_gate import gated
 from tests.pictures import portrait
 from tests.random_models import RULES, random_model, random_segmenter
 
@@ -29,6 +30,7 @@ _MAKERS = {
     "lbp": lambda rng: _cascade(rng, Window(9, 9, None), ["sum"] * 3, features=("lbp",)),
     "mixed": lambda rng: _cascade(rng, Window(14, 11, opencv_scan=True), RULES),
     "whole": lambda rng: _whole_weights(rng),
+    "gated": lambda rng: gated(rng, Window(12, 9)),
     "constant": lambda rng: Model(Window(5, 7, None), Sum(())),
     "stumps": lambda rng: random_model(rng, Columns(5), ("column",), ("sum",), ("stump",), 30),
     "trees": lambda rng: random_model(

@@ -5,9 +5,11 @@ import sys
 
 import pytest
 
+import stumpc
 from stumpc.compiler.pipeline import export_library
+from stumpc.compiler.toolchain import find_compiler
 from stumpc.runtime.library import ENTRY
-from tests.compiler.exports import model_of, run
+from tests.compiler.exports import STRICT, model_of, run
 
 pytest.importorskip("ziglang")
 
@@ -23,10 +25,16 @@ def test_the_demo_runs_with_no_system_compiler(tmp_path):
     [
         ("aarch64-linux-gnu", "d.so", b"\x03\x00\xb7\x00"),
         ("aarch64-macos", "d.dylib", b"\xcf\xfa\xed\xfe\x0c\x00\x00\x01"),
-        ("x86_64-windows-gnu", "d.dll", b"PE\0\0\x64\x86"),
     ],
 )
 def test_libraries_for_other_systems(target, file, machine, tmp_path):
     path = export_library(model_of("constant"), tmp_path, name="d", target=target)
     content = path.read_bytes()
     assert path.name == file and machine in content[:512] and ENTRY.encode() + b"\0" in content
+
+
+def test_exported_c_builds_for_windows(tmp_path):
+    """Not linked, since Zig would first spend minutes building its C library for Windows."""
+    stumpc.export(model_of("haar"), tmp_path, name="d")
+    run(tmp_path, *find_compiler("x86_64-windows-gnu"), *STRICT, "-c", "d.c", "-o", "d.obj")
+    assert (tmp_path / "d.obj").read_bytes().startswith(b"\x64\x86")

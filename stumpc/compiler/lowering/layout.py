@@ -29,7 +29,7 @@ class Layout:
     @classmethod
     def portable(cls, window: Window) -> Self:
         """Where blocks do the whole scan, larger ones resize fewer pixels twice."""
-        return cls(window, block_columns=192, block_rows=128)
+        return cls(window, block_columns=192, block_rows=128, sieve_windows=3072)
 
     def scan_bytes(self, tilted: bool) -> int:
         """At least the size of the `scan_memory` of `templates/scan/tiles.h`, on any CPU."""

@@ -20,7 +20,7 @@ from stumpc.model.rules import walk
 
 # Nodes to write out as code. More would cost build time and instruction cache, and gain nothing.
 _UNROLLED_WINDOW_NODES = 160
-_UNROLLED_PORTABLE_NODES = 400  # with no filter before them, they see every window
+_UNROLLED_PORTABLE_NODES = 720  # with no filter before them, they see every window
 _UNROLLED_ROW_NODES = 2000
 _WIDEST_TYPES = {
     "index": "int32",

@@ -47,7 +47,7 @@ static void add_term(const exact_tables *model, int32_t term, sieve *v)
 /* Keeps the windows that a stage accepts. */
 static void sift(const exact_tables *model, const rule_row *stage, sieve *v)
 {
-    const int by_terms = stage->kind == RULE_SUM && stage->lows < 0 && !stage->unrolled;
+    const int by_terms = stage->kind == RULE_SUM && stage->lows < 0 && !stage->pays;
     verdict unused = {0, 0, 0, 0, 0, 0};
     int32_t i, kept = 0;
     for (i = 0; by_terms && i < v->count; i++)
@@ -72,8 +72,12 @@ static void empty_sieve(scanner *s, sieve *v)
         const int32_t corner = (int32_t)(v->windows[i].sums - s->exact->sums);
         const int32_t x = s->exact->holds.left + corner % BLOCK_STRIDE;
         const int32_t y = s->exact->holds.top + corner / BLOCK_STRIDE;
-        verdict found;
-        if (!(OPENCV_SCAN && is_skipped(s, x, y)) && accepts(s->model, v->windows[i], TO_SCORE, &found))
+        verdict found = {0, 0, 0, 0, 0, 0};
+        /* Only the last stage gives the score, but any noisy-OR may give the view. */
+        if (!HAS_NOISY_OR && top->kind == RULE_ALL)
+            found.proven = ((uint64_t)1 << smaller(top->count - 1, 63)) - 1;
+        if (!(OPENCV_SCAN && is_skipped(s, x, y)) &&
+            run_rule(s->model, top, v->windows[i], TO_SCORE, &found) != REJECTED)
             record(s, x, y, &found);
     }
     v->count = 0;
