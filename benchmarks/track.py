@@ -114,9 +114,8 @@ def paper(plot: str = "tracking-errors.png") -> None:
         examples = [(clip.frames[t], clip.boxes[t]) for t in given]
         truth = {t: box for t, box in clip.boxes.items() if t and t not in given}
         for method in ("adaboost", "mcboost", "mcbq"):
-            tracks = [follow(Tracker(method, random_state=s), clip, examples) for s in SEEDS[:2]]
-            errors = np.mean([track.errors(truth) for track in tracks], axis=0)
-            share = np.mean([track.hits(truth) for track in tracks])
+            track = follow(Tracker(method), clip, examples)
+            errors, share = track.errors(truth), track.hits(truth).mean()
             rows.setdefault(method, [method]).append(f"{share:.1%}, {errors.mean():.1f} px")
             axes.plot(list(truth), errors, label=method)
         axes.set(title=name, xlabel="frame", ylabel="centre error (pixels)")
