@@ -8,7 +8,7 @@ import typer
 
 from stumpc.compiler import pipeline
 from stumpc.errors import Error
-from stumpc.model import Model
+from stumpc.model import Columns, Model
 
 
 def export(
@@ -30,29 +30,32 @@ def export(
     ] = None,
     check: Annotated[
         list[Path] | None,
-        typer.Option(help="An image or folder on which to measure what --shape integer changes."),
+        typer.Option(help="Images or CSV rows on which to count what --shape integer changes."),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="The heading or number of a CSV column to leave out.")
     ] = None,
 ) -> None:
     """Write NAME.c, NAME.h and NAME_example.c."""
-    from stumpc.formats.images import find_images
     from stumpc.formats.models import read
 
     if check and shape != "integer":
         raise Error("--check is for --shape integer; the other shapes change no decision")
     if cc and not footprint:
         raise Error("--cc is used only with --footprint; CC names the compiler of a library")
-    frame, images = _frame(footprint) if footprint else None, find_images(check) if check else []
-    source = read(model)
+    frame, source = _frame(footprint) if footprint else None, read(model)
     if library or target:
         typer.echo(pipeline.export_library(source, output, name=name, shape=shape, target=target))
     for path in pipeline.export(source, output, name=name, shape=shape):
         typer.echo(path)
     if frame:
         _show_footprint(source, frame, shape, cc)
-    if images:
-        _show_changes(source, images)
+    if check and isinstance(source.input, Columns):
+        _show_row_changes(source, source.input, check, label)
+    elif check:
+        _show_changes(source, check)
     elif shape == "integer":
-        typer.echo("Integers may change a few decisions; --check IMAGES counts them.", err=True)
+        typer.echo("Integers may change a few decisions; --check SAMPLES counts them.", err=True)
 
 
 def _frame(text: str) -> tuple[int, int]:
@@ -73,8 +76,21 @@ def _show_footprint(model: Model, frame: tuple[int, int], shape: str, cc: str | 
 
 def _show_changes(model: Model, images: list[Path]) -> None:
     from stumpc.compiler.changes import integer_changes
+    from stumpc.formats.images import find_images
 
-    changes = integer_changes(model, images)
+    changes = integer_changes(model, find_images(images))
     typer.echo(f"Integers beside floating point, on {changes.scanned:,} windows:")
     for what, tally in ("accepted windows", changes.windows), ("objects", changes.objects):
         typer.echo(f"  {tally.exact:,} {what}: {tally.lost:,} lost, {tally.gained:,} gained")
+
+
+def _show_row_changes(model: Model, columns: Columns, files: list[Path], label: str | None) -> None:
+    import numpy as np
+
+    from stumpc.compiler.changes import integer_row_changes
+    from stumpc.formats.tables import read_rows
+
+    rows = np.concatenate([read_rows(file, columns, label) for file in files])
+    tally = integer_row_changes(model, rows)
+    typer.echo(f"Integers beside floating point, on {len(rows):,} rows:")
+    typer.echo(f"  {tally.exact:,} accepted rows: {tally.lost:,} lost, {tally.gained:,} gained")

@@ -1,4 +1,4 @@
-"""Measure what integer arithmetic changes, by running its exported C beside the exact scan."""
+"""Measure what integer arithmetic changes, by running its exported C beside the exact code."""
 
 import tempfile
 from collections import Counter
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stumpc.compiler import pipeline, toolchain
 from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
 from stumpc.formats.images import ImageLike, grey
 from stumpc.model import Model
 
@@ -22,6 +23,7 @@ typedef struct { int32_t scale_factor, min_neighbors, limits[5]; } options;
 options probe_default_options(void);
 size_t probe_workspace_size(int32_t, int32_t);
 int probe_detect(const image *, const options *, void *, size_t, void *, size_t, size_t *);
+int probe_classify_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *, void *);
 """
 _HIT_BYTES, _BOX_WORDS = 56, 8
 _WORKSPACE_TOO_SMALL = 2
@@ -29,7 +31,7 @@ _WORKSPACE_TOO_SMALL = 2
 
 @dataclass
 class Tally:
-    """How many boxes the exact scan gives, and how many the integer one lacks or adds."""
+    """How many things the exact code accepts, and how many the integer code lacks or adds."""
 
     exact: int = 0
     lost: int = 0
@@ -64,6 +66,15 @@ def integer_changes(model: Model, images: Iterable[ImageLike]) -> Changes:
     return changes
 
 
+def integer_row_changes(model: Model, rows: NDArray[Any]) -> Tally:
+    """Compares the rows that are given the second label."""
+    tally, rows = Tally(), as_samples(model.input, rows)
+    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
+        rounded = _IntegerDetector(model, Path(folder)).accepted(rows)
+    tally.add(np.argwhere(pipeline.compile(model).outcome(rows).accepted), np.argwhere(rounded))
+    return tally
+
+
 class _IntegerDetector:
     def __init__(self, model: Model, folder: Path) -> None:
         source = pipeline.export(model, folder, name="probe", shape="integer")[0].read_text()
@@ -72,6 +83,13 @@ class _IntegerDetector:
         self._ffi = cffi.FFI()
         self._ffi.cdef(_DECLARATIONS)
         self._calls: Any = self._ffi.dlopen(str(library))
+
+    def accepted(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
+        ffi, results, size = self._ffi, np.empty(len(rows), np.uint8), 64 + rows[:1].nbytes
+        values = ffi.from_buffer(np.ascontiguousarray(rows)), *rows.shape, 1
+        room = ffi.new("char[]", size), size, ffi.from_buffer(results), ffi.NULL
+        self._calls.probe_classify_rows(*values, *room)
+        return results
 
     def boxes(self, pixels: NDArray[np.uint8], min_neighbors: int, hits: int) -> NDArray[np.int32]:
         """`hits` is about how many windows to make room for."""

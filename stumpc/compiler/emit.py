@@ -22,6 +22,7 @@ def render(template: str, **facts: Any) -> str:
 def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
     """What the templates know about a model."""
     source = model.input
+    takes_windows = isinstance(source, Window)
     return vars(plan) | {
         "name": name,
         "title": model.name,
@@ -30,7 +31,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "window": source if isinstance(source, Window) and not source.colour else None,
         "colour": source if isinstance(source, Window) and source.colour else None,
         "columns": source if isinstance(source, Columns) else None,
-        "score": "int64_t" if plan.constants.get("INTEGER") else "double",
+        "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],
         "vector": bool(plan.filter or plan.batch or plan.dct),
     }
 

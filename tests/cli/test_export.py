@@ -46,6 +46,15 @@ def test_the_reports(export):
     assert f" {accepted} accepted windows: 0 lost 0 gained" in printed
 
 
+def test_changes_on_rows(export):
+    stumpc.write(model := model_of("stumps"), "model.json")
+    rows = np.random.default_rng(0).normal(0, 9, (200, 5))
+    np.savetxt("rows.csv", rows, delimiter=",")
+    accepted = reference.evaluate(model, rows).accepted.sum()
+    printed = export("--shape", "integer", "--check", "rows.csv")
+    assert f"on 200 rows:\n  {accepted} accepted rows: 0 lost, 0 gained" in printed
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

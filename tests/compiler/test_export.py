@@ -17,6 +17,7 @@ from tests.random_models import random_colour_image, random_image, random_sample
 
 ROOT = Path(__file__).parents[2]
 SHAPES = "auto", "branches", "small"
+INTEGERS = ("whole", "integer"), ("trees", "integer"), ("stumps", "integer")
 LIBRARY_CALLS = {"memcpy", "memset", "sqrt", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"}
 HOSTILE = '9 int */ #error "x"\n??/\n\\\r/* \0 é {{ 1 }}'
 
@@ -25,7 +26,7 @@ HOSTILE = '9 int */ #error "x"\n??/\n\\\r/* \0 é {{ 1 }}'
 def exported(tmp_path_factory):
     """Every kind in every shape, named KIND_SHAPE."""
     folder = tmp_path_factory.mktemp("exported")
-    for kind, shape in [*((k, s) for k in KINDS for s in SHAPES), ("whole", "integer")]:
+    for kind, shape in [*((k, s) for k in KINDS for s in SHAPES), *INTEGERS]:
         stumpc.export(model_of(kind), folder, name=f"{kind}_{shape}", shape=shape)
     return folder
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.compiler.changes import Tally, integer_changes
-from stumpc.model import Haar, Less, Model, Rect, Sum, Window
+from stumpc.compiler.changes import Tally, integer_changes, integer_row_changes
+from stumpc.model import All, Any, Columns, Haar, Less, Model, Rect, Sum, Window
 from stumpc.model.graphs import stump
 from tests.compiler.exports import face_model, frame, model_of, needs, numbers, run
 from tests.compiler.test_properties import assert_classifies_as_reference, assert_scans_as_reference
 from tests.compiler.test_sanitized import HERE, SANITIZE
-from tests.random_models import random_image
+from tests.random_models import random_image, random_model, random_samples
 
 
 @pytest.mark.parametrize("kind", ["mixed", "lbp", "rules"])
@@ -33,6 +33,17 @@ def test_integers_change_few_decisions(kind, stock):
     windows = integer_changes(model, [image]).windows
     assert windows.exact > 100
     assert windows.lost + windows.gained <= 0.01 * windows.exact
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_integers_test_rows_exactly(precision):
+    """Thresholds and rows hold ties, zeros of both signs, subnormals, infinities and NaN."""
+    rng, rules = np.random.default_rng(2), ("sum", "soft", "super-tree", "screen", "any")
+    columns = Columns(4, precision=precision)
+    parts = tuple(random_model(rng, columns, rules=(rule,), terms=12).rule for rule in rules)
+    model = Model(columns, All((Any(parts[:2]), Any(parts[2:]))))
+    tally = integer_row_changes(model, random_samples(rng, model, 5000))
+    assert 500 < tally.exact < 4500 and (tally.lost, tally.gained) == (0, 0)
 
 
 def test_a_changed_decision_is_counted():
@@ -70,7 +81,7 @@ def test_integers_never_overflow(tmp_path):
 def test_what_integers_cannot_hold_is_refused(tmp_path):
     fractional = Less(Haar((Rect(0, 0, 2, 2, 0.5),)), 0.0)
     for cause, model in {
-        "for detectors": model_of("stumps"),
+        "a segmenter": model_of("segmenter"),
         "noisy-OR": model_of("mixed"),
         "whole weights": Model(Window(4, 4), Sum((stump(fractional, 1.0, 0.0),))),
         "too large": replace(model_of("constant"), rule=Sum((), bias=1e12)),

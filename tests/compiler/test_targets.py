@@ -122,6 +122,15 @@ def test_a_whole_cascade_fits_and_runs_on_a_cortex_m(shape, stock, tmp_path):
     assert 300 < int(re.search(r"stack (\d+)", printed)[1]) <= reported.stack < 4000
 
 
+@pytest.mark.parametrize("kind", ["stumps", "trees"])
+def test_integer_rows_need_no_floating_point(kind, tmp_path):
+    needs("arm-none-eabi-gcc")
+    stumpc.export(model_of(kind), tmp_path, name="d", shape="integer")
+    run(tmp_path, "arm-none-eabi-gcc", *STRICT, "-mcpu=cortex-m3", "-Os", "-c", "d.c")
+    called = run(tmp_path, "arm-none-eabi-nm", "-uj", "d.o").split()
+    assert set(called) <= {"memcpy", "memset"}
+
+
 def test_the_cmake_example(stock, tmp_path):
     needs("cmake", "make")
     model, picture, expected = detection_case("face", stock)

@@ -3,26 +3,49 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from stumpc.compiler.lowering.corners import is_whole
 from stumpc.compiler.lowering.exact import ExactTables
 from stumpc.errors import Error
 from stumpc.model import Haar, Model, NoisyOr, Sum, Window
 from stumpc.model.rules import walk
 
-INTEGER_TYPES = dict.fromkeys(("threshold", "leaf", "total"), "int32")
 _DEVIATION_BITS = 7  # of fraction; the deviation of the largest window still fits 31 bits
 _INFINITE = 2**30 - 1  # beyond every total, yet the difference of two fits 32 bits
 
 
 def check_integer(model: Model) -> None:
-    if not isinstance(model.input, Window) or model.input.colour:
-        raise Error("the integer shape is for detectors; use the small shape for this model")
+    if isinstance(model.input, Window) and model.input.colour:
+        raise Error("a segmenter needs floating point; use the small shape for this model")
     if any(isinstance(rule, NoisyOr) for rule in walk(model.rule)):
         raise Error("a noisy-OR needs floating point; use the small shape for this model")
 
 
-def round_tables(tables: ExactTables, window: Window) -> dict[str, int]:
-    """Rewrites the tables in fixed point, and returns the constants that give its units."""
+def integer_types(precision: str) -> dict[str, str]:
+    return {"threshold": precision.replace("float", "int"), "leaf": "int32", "total": "int32"}
+
+
+def round_tables(tables: ExactTables) -> dict[str, int]:
+    """Rewrites the tables in whole numbers, and returns the constants that say how to read them."""
+    tests = _round_tests(tables, tables.layout.window) if tables.layout else _tests_as_bits(tables)
+    sums = [rule for rule, _, _ in tables.placed if isinstance(rule, Sum)]
+    total_bits = _bits(max(map(_largest_total, sums)), 24)
+    _round_totals(tables, total_bits)
+    return tests | {"TOTAL_BITS": total_bits}
+
+
+def _tests_as_bits(tables: ExactTables) -> dict[str, int]:
+    """As `templates/exact/column_bits.h` compares them, which changes no answer."""
+    for index, node in enumerate(tables.nodes):
+        size = np.array(abs(node[0]), tables.precision)
+        bits = int(size.view(f"i{size.itemsize}"))
+        tables.nodes[index] = (-bits if node[0] < 0 else bits, *node[1:])
+    number = np.finfo(tables.precision)
+    return {"FRACTION_BITS": number.nmant, "EXPONENT_BIAS": number.maxexp - 1}
+
+
+def _round_tests(tables: ExactTables, window: Window) -> dict[str, int]:
     if not all(is_whole(feature) for feature in tables.features if isinstance(feature, Haar)):
         raise Error("the integer shape needs Haar features with small whole weights")
     largest = max((abs(node[0]) for node in tables.nodes if math.isfinite(node[0])), default=0)
@@ -31,12 +54,8 @@ def round_tables(tables: ExactTables, window: Window) -> dict[str, int]:
         children = {math.inf: (yes, yes), -math.inf: (no, no)}.get(threshold, (no, yes))
         fixed = _fixed(threshold, threshold_bits, math.ceil)  # so that a value of 0 keeps its side
         tables.nodes[index] = fixed, feature, children, kind, missing
-    sums = [rule for rule, _, _ in tables.placed if isinstance(rule, Sum)]
-    total_bits = _bits(max(map(_largest_total, sums)), 24)
-    _round_totals(tables, total_bits)
     flat = window.inner_area * min(window.min_deviation or 0, 256)
     return {
-        "TOTAL_BITS": total_bits,
         "THRESHOLD_BITS": threshold_bits,
         "DEVIATION_BITS": _DEVIATION_BITS,
         "FLAT_SPREAD": math.floor(flat**2),
@@ -62,9 +81,13 @@ def _round_totals(tables: ExactTables, bits: int) -> None:
 
 
 def _slack(rule: Sum, bits: int) -> int:
-    """How far, in units, a fixed-point total can be from the floating-point one."""
-    each = 0.5 + (rule.precision == "float32") * _largest_total(rule) * 2.0 ** (bits - 24)
-    return math.ceil(each * (len(rule.terms) + 2))
+    """How far, in units, a fixed-point total can be from the floating-point one.
+
+    The errors of a float32 sum mostly cancel; their worst case would move the bar for nothing.
+    """
+    steps = len(rule.terms) + 2
+    each = (rule.precision == "float32") * _largest_total(rule) * 2.0 ** (bits - 24)
+    return math.ceil(steps / 2 + each * math.sqrt(steps))
 
 
 def _largest_total(rule: Sum) -> float:

@@ -35,7 +35,7 @@ class Layout:
         """At least the size of the `scan_memory` of `templates/scan/tiles.h`, on any CPU."""
         planes = 1 + tilted + (self.window.min_deviation is not None)
         diagonals = 2 * tilted * (self.block_stride + self.block_rows + self.window.height)
-        lines = 17 * self.block_stride + 24 * self.sieve_windows + 17 * self.block_columns
+        lines = 17 * self.block_stride + 25 * self.sieve_windows + 17 * self.block_columns
         return 4 * (planes * self.block_plane + diagonals) + lines + 256
 
     @property

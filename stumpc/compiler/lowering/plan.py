@@ -9,7 +9,7 @@ from stumpc.compiler.lowering.code import MOST_SLOTS, ROLES
 from stumpc.compiler.lowering.dct import dct_constants, dct_tables
 from stumpc.compiler.lowering.exact import ExactTables
 from stumpc.compiler.lowering.filter import MOST_CHUNKS, MOST_STATIONS, Filter
-from stumpc.compiler.lowering.integer import INTEGER_TYPES, check_integer, round_tables
+from stumpc.compiler.lowering.integer import check_integer, integer_types, round_tables
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.shapes import LARGE_LBP, LBP, deviation_error
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal
@@ -57,22 +57,19 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
     layout = sizes(source) if isinstance(source, Window) else None
     precision = source.precision if isinstance(source, Columns) else "float32"
     exact = ExactTables(model.rule, layout, precision)
-    budget = _UNROLLED_WINDOW_NODES if layout else _UNROLLED_ROW_NODES
-    budget = _UNROLLED_PORTABLE_NODES if layout and shape == "portable" else budget
-    branches = shape == "branches"
     quick_rows = isinstance(source, Columns) and shape in ("auto", "vector") and not interpreted
-    nodes = 0 if interpreted or small else math.inf if branches else budget
+    nodes = 0 if interpreted or small else _unrolled_nodes(shape, layout)
     # A small core predicts no branches, so there too a shorter path always pays.
-    unrolled = unroll(exact, nodes, branches or small, quick_rows)
+    unrolled = unroll(exact, nodes, shape == "branches" or small, quick_rows)
     types = _WIDEST_TYPES if interpreted else exact.narrowest_types()
     types = types | {"threshold": precision, "total": "float64"}
     if layout and shape == "portable":
         types["leaf"] = "float64"  # which spares each test a conversion
     constants = {name: int(used or interpreted) for name, used in _rules_used(model).items()}
     constants["INTEGER"] = int(shape == "integer")
-    if layout and shape == "integer":
-        types |= INTEGER_TYPES
-        constants |= round_tables(exact, layout.window) | {"HAS_SUM32": 0}
+    if shape == "integer":
+        types |= integer_types(precision)
+        constants |= round_tables(exact) | {"HAS_SUM32": 0}
     c_types = {role: C_TYPES[kind] for role, kind in types.items()}
     plan = Plan(constants, c_types, exact.tables(types), unrolled=unrolled)
     if isinstance(source, Columns):
@@ -87,6 +84,14 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
         if small:
             plan.scan_bytes = layout.scan_bytes(bool(plan.constants["HAS_TILTED"]))
     return plan
+
+
+def _unrolled_nodes(shape: str, layout: Layout | None) -> float:
+    if shape == "branches":
+        return math.inf
+    if not layout:
+        return _UNROLLED_ROW_NODES
+    return _UNROLLED_PORTABLE_NODES if shape == "portable" else _UNROLLED_WINDOW_NODES
 
 
 def _lower_colour(model: Model, window: Window, shape: str) -> Plan:

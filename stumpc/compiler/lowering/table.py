@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 C_TYPES = {
     "float32": "float", "float64": "double", "int16": "int16_t", "int32": "int32_t",
-    "uint16": "uint16_t", "uint32": "uint32_t", "int8": "int8_t",
+    "uint16": "uint16_t", "uint32": "uint32_t", "int8": "int8_t", "int64": "int64_t",
 }  # fmt: skip
 _PER_LINE = 8
 

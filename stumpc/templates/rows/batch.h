@@ -14,11 +14,16 @@ static inline const char *cell_at(const row_batch *rows, size_t row, int32_t col
 
 static inline column_type cell_value(const char *cell, size_t cell_bytes)
 {
+#if INTEGER /* exported code, whose cells are of the columns' own type */
+    column_type value;
+    return memcpy(&value, cell, cell_bytes), value;
+#else
     float narrow;
     double broad;
     if (cell_bytes == sizeof narrow)
         return memcpy(&narrow, cell, sizeof narrow), narrow;
     return memcpy(&broad, cell, sizeof broad), (column_type)broad;
+#endif
 }
 
 /* A super tree that does not pay must not even cost the calls that lead past it. */
@@ -32,7 +37,7 @@ static inline int accepts_row(const exact_tables *model, sample row, purpose why
 }
 
 static void classify_each(const exact_tables *model, const row_batch *rows, column_type *copy,
-                          uint8_t *accepted, double *scores)
+                          uint8_t *accepted, total_type *scores)
 {
     const int ready = rows->cell_bytes == sizeof *copy && rows->column_stride == sizeof *copy;
     size_t i;

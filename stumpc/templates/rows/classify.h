@@ -8,7 +8,7 @@
 
 /* Either kind of result may be null. */
 static void classify_batch(const exact_tables *model, const row_batch *rows, void *workspace,
-                           uint8_t *accepted, double *scores)
+                           uint8_t *accepted, total_type *scores)
 {
     void *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
 #if VECTOR_BYTES

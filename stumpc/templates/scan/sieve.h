@@ -7,7 +7,7 @@ typedef struct {
     sample windows[SIEVE_WINDOWS];
     total_type totals[SIEVE_WINDOWS];
     sample row[BLOCK_COLUMNS];
-    uint8_t is_open[BLOCK_COLUMNS];
+    uint8_t is_open[BLOCK_COLUMNS], passed[SIEVE_WINDOWS];
 } sieve;
 
 static inline int passes(const exact_tables *model, const rule_row *rule, sample window, verdict *out)
@@ -44,21 +44,30 @@ static void add_term(const exact_tables *model, int32_t term, sieve *v)
             v->totals[i] += model->leaves[find_leaf(model, term, v->windows[i], &tests)];
 }
 
-/* Keeps the windows that a stage accepts. */
-static void sift(const exact_tables *model, const rule_row *stage, sieve *v)
+static void run_stage(const exact_tables *model, const rule_row *stage, sieve *v)
 {
-    const int by_terms = stage->kind == RULE_SUM && stage->lows < 0 && !stage->pays;
+    const int32_t count = v->count;
     verdict unused = {0, 0, 0, 0, 0, 0};
-    int32_t i, kept = 0;
-    for (i = 0; by_terms && i < v->count; i++)
-        v->totals[i] = stage->bias;
-    for (i = 0; by_terms && i < stage->count; i++)
-        add_term(model, model->terms[stage->first + i], v);
-    for (i = 0; i < v->count; i++) {
-        const sample window = v->windows[kept] = v->windows[i];
-        unused.tests = 0;
-        kept += by_terms ? v->totals[i] >= stage->threshold : passes(model, stage, window, &unused);
+    int32_t i;
+    if (stage->kind != RULE_SUM || stage->lows >= 0 || stage->pays) {
+        for (i = 0; i < count; i++, unused.tests = 0)
+            v->passed[i] = (uint8_t)passes(model, stage, v->windows[i], &unused);
+        return;
     }
+    for (i = 0; i < count; i++)
+        v->totals[i] = stage->bias;
+    for (i = 0; i < stage->count; i++)
+        add_term(model, model->terms[stage->first + i], v);
+    for (i = 0; i < count; i++)
+        v->passed[i] = v->totals[i] >= stage->threshold;
+}
+
+/* Apart from the stage, or each window would wait to learn where the last one went. */
+static void keep_passed(sieve *v)
+{
+    int32_t i, kept = 0;
+    for (i = 0; i < v->count; kept += v->passed[i++])
+        v->windows[kept] = v->windows[i];
     v->count = kept;
 }
 
@@ -66,8 +75,10 @@ static void empty_sieve(scanner *s, sieve *v)
 {
     const rule_row *top = s->model->rules;
     int32_t i;
-    for (i = 1; top->kind == RULE_ALL && i < top->count && v->count; i++)
-        sift(s->model, s->model->rules + top->first + i, v);
+    for (i = 1; top->kind == RULE_ALL && i < top->count && v->count; i++) {
+        run_stage(s->model, top + top->first + i, v);
+        keep_passed(v);
+    }
     for (i = 0; i < v->count; i++) {
         const int32_t corner = (int32_t)(v->windows[i].sums - s->exact->sums);
         const int32_t x = s->exact->holds.left + corner % BLOCK_STRIDE;

@@ -1,0 +1,30 @@
+/* ---- Tests on a table row, made exactly on the bits of its IEEE 754 values ---------------- */
+
+typedef const column_type *sample;
+
+#define LEADING_ONE ((threshold_type)1 << FRACTION_BITS)
+#define INFINITE_BITS ((2 * EXPONENT_BIAS + 1) * LEADING_ONE)
+
+/* Is the value, cut to a whole number toward zero, in the set? */
+static inline int is_member(const uint32_t *set, int negative, threshold_type size)
+{
+    const int exponent = (int)(size >> FRACTION_BITS) - EXPONENT_BIAS;
+    uint32_t whole = 0;
+    if (exponent > FRACTION_BITS || exponent > 30 || (negative && exponent >= 0))
+        return 0;
+    if (exponent >= 0)
+        whole = (uint32_t)(((size & (LEADING_ONE - 1)) | LEADING_ONE) >> (FRACTION_BITS - exponent));
+    return whole < 32 * set[1] && bit_at(set + 2, whole);
+}
+
+/* The bits of a value's size, with its sign put back, sort as the values do. */
+static inline int answer(const exact_tables *model, const node_row *node, sample row)
+{
+    const uint32_t *set = HAS_SETS && node->kind == TEST_SET ? model->sets + node->feature : NULL;
+    threshold_type bits, size;
+    memcpy(&bits, row + (set ? (int32_t)set[0] : node->feature), sizeof bits);
+    size = bits & (INFINITE_BITS | (LEADING_ONE - 1));
+    if (size > INFINITE_BITS)
+        return node->missing;
+    return set ? is_member(set, bits < 0, size) : (bits < 0 ? -size : size) < node->threshold;
+}
