@@ -3,8 +3,8 @@
 python -m benchmarks.cortex_m [METHOD...] [--shapes integer small] [--frames 3]
 python -m benchmarks.cortex_m changes       what integer arithmetic changes, on all the photos
 
-It runs examples/cortex-m. Models are shortened on half of MIT+CMU and kept in build/; the frames
-come from other photos.
+It runs examples/cortex-m. Models are shortened on windows of MIT+CMU and on FairFace faces, and
+kept in build/; the frames come from other photos.
 """
 
 import argparse
@@ -20,29 +20,34 @@ from benchmarks import datasets
 from benchmarks.scan import cascades, photos
 from stumpc.compiler.changes import integer_changes
 from stumpc.compiler.footprint import footprint
+from stumpc.compiler.pipeline import interpret
 
 EXAMPLE = Path(__file__).parents[1] / "examples/cortex-m"
-METHODS = {
-    "plain": None,
-    "fast-exit": {"method": "fast-exit"},
-    "exact-tree": {"method": "exact"},
-    "bounded-loss": {"max_loss": 0.02},
-}
+METHODS = "plain", "fast-exit", "exact-tree", "bounded-loss"
 
 
 def shortened(method: str) -> stumpc.Model:
-    model = stumpc.read(cascades(["frontalface_alt"])[0])
-    if not (options := METHODS[method]):
+    model, saved = stumpc.read(cascades(["frontalface_alt"])[0]), Path(f"build/m3_{method}.json")
+    if method == "plain":
         return model
-    saved = Path("build", f"cortex_m_{method}.json")
+    if method == "fast-exit":
+        return stumpc.shorten(model, method=method)
     if not saved.exists():
-        stumpc.write(stumpc.shorten(model, datasets.annotated()[0][::2], **options), saved)
+        samples, bound = windows(model, datasets.annotated()[0][::8], 2000), {}
+        if method == "bounded-loss":
+            bound = {"max_loss": 0.02, "positives": datasets.faces("train", 20).patches}
+        stumpc.write(stumpc.shorten(model, samples, **bound), saved)
     return stumpc.read(saved)
+
+
+def windows(model: stumpc.Model, images: list[np.ndarray], each: int) -> np.ndarray:
+    scans, rng = map(interpret(model).scan, images), np.random.default_rng(0)
+    return np.concatenate([scan.patches(scan.sample(each, rng)) for scan in scans])
 
 
 def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[float, int]:
     """The mean count of instructions, and the deepest stack. Boxes must be Python's."""
-    detector, counts, stacks = stumpc.compile(model, shape="small"), [], []
+    detector, counts, stacks = interpret(model), [], []
     with tempfile.TemporaryDirectory() as folder:
         stumpc.export(model, folder, name="detector", shape=shape)
         for frame in frames:
@@ -58,12 +63,6 @@ def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[
     return float(np.mean(counts)), max(stacks)
 
 
-def tests_per_window(model: stumpc.Model, frames: list[np.ndarray]) -> float:
-    detector, rng = stumpc.compile(model, shape="small"), np.random.default_rng(0)
-    patches = [scan.patches(scan.sample(20_000, rng)) for scan in map(detector.scan, frames)]
-    return float(detector.path_lengths(np.concatenate(patches)).mean())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", default=list(METHODS))
@@ -74,17 +73,21 @@ def main() -> None:
         print(integer_changes(shortened("plain"), photos("native", 18)))
         return
     frames = photos("320x240", options.frames)
-    print("| Code | Shape | Tests a window | Instructions | Flash | Workspace | Stack (bound) |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Code | Shape | Tests a window | Objects | Instructions | Flash | Workspace | Stack (bound) |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     for method in options.methods:
         model = shortened(method)
-        tests = tests_per_window(model, frames)
+        tests = interpret(model).path_lengths(windows(model, frames, 20_000)).mean()
+        found = sum(len(interpret(model).detect(frame).boxes) for frame in frames)
         for shape in options.shapes:
             count, stack = emulate(model, shape, frames)
             needs = footprint(model, (320, 240), shape=shape)
             sizes = f"{needs.flash:,} | {needs.workspace:,} | {stack:,} ({needs.stack:,})"
             print(
-                f"| {method} | {shape} | {tests:.1f} | {count / 1e6:.0f} M | {sizes} |", flush=True
+                f"| {method} | {shape} | {tests:.1f} | {found} | {count / 1e6:.0f} M | {sizes} |",
+                flush=True,
             )
 
 

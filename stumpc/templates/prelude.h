@@ -17,3 +17,10 @@
 #ifdef __clang__ /* not every model needs every helper */
 #pragma clang diagnostic ignored "-Wunused-function"
 #endif
+
+/* For the few helpers of the innermost loops, which -Os would otherwise call. */
+#if defined(__OPTIMIZE_SIZE__) && defined(__GNUC__)
+#define HOT static inline __attribute__((always_inline))
+#else
+#define HOT static inline
+#endif

@@ -2,7 +2,7 @@
 
 static decision run_rule(const exact_tables *, const rule_row *, sample, purpose, verdict *);
 
-static inline int32_t find_leaf(const exact_tables *model, int32_t at, sample in, int32_t *tests)
+HOT int32_t find_leaf(const exact_tables *model, int32_t at, sample in, int32_t *tests)
 {
     for (; at >= 0; ++*tests)
         at = model->nodes[at].next[answer(model, model->nodes + at, in)];

@@ -49,7 +49,7 @@ typedef struct {
     const end_row *ends;
 } exact_tables;
 
-static inline int bit_at(const uint32_t *words, uint32_t index)
+HOT int bit_at(const uint32_t *words, uint32_t index)
 {
     return (int)(words[index >> 5] >> (index & 31) & 1);
 }

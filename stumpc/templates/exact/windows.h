@@ -7,7 +7,7 @@ typedef struct {
     threshold_type norm;  /* what `normalise` makes of the window's deviation */
 } sample;
 
-static inline int32_t rect_sum(const uint32_t *corner, int32_t across, int32_t down)
+HOT int32_t rect_sum(const uint32_t *corner, int32_t across, int32_t down)
 {
     return (int32_t)(corner[0] - corner[across] - corner[down] + corner[across + down]);
 }
@@ -32,7 +32,7 @@ static inline int normalise(int64_t spread, sample *window)
     return 1;
 }
 
-static inline int is_below(int32_t value, int32_t norm, int32_t threshold)
+HOT int is_below(int32_t value, int32_t norm, int32_t threshold)
 {
     return value * ((int64_t)1 << (THRESHOLD_BITS + DEVIATION_BITS)) < (int64_t)threshold * norm;
 }
@@ -51,7 +51,7 @@ static inline int normalise(int64_t spread, sample *window)
 }
 #endif
 
-static inline int is_below(float value, float norm, float threshold) { return value * norm < threshold; }
+HOT int is_below(float value, float norm, float threshold) { return value * norm < threshold; }
 #endif
 
 #if WHOLE_WEIGHTS
@@ -61,14 +61,14 @@ typedef float weighted;
 typedef volatile float haar_total; /* rounded at every step, never fused into a multiply-add */
 #endif
 
-static inline weighted weighted_sum(const rect_row *rect, sample window)
+HOT weighted weighted_sum(const rect_row *rect, sample window)
 {
     haar_total term = rect_sum(window.sums + rect->origin, rect->across, rect->down);
     term = term * rect->weight;
     return term;
 }
 
-static inline int haar_is_below(const rect_row *rect, int count, sample window, threshold_type threshold)
+HOT int haar_is_below(const rect_row *rect, int count, sample window, threshold_type threshold)
 {
     haar_total total = weighted_sum(rect, window);
     if (count > 1)
@@ -90,7 +90,7 @@ static inline uint32_t lbp_code(const rect_row *cell, sample window)
 #undef BRIGHT
 }
 
-static inline int answer(const exact_tables *model, const node_row *node, sample window)
+HOT int answer(const exact_tables *model, const node_row *node, sample window)
 {
     if (HAS_LBP && (!HAS_HAAR || node->kind == TEST_SET)) {
         const uint32_t *set = model->sets + node->feature;

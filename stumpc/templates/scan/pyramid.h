@@ -110,7 +110,7 @@ static inline const uint8_t *image_row(const image_type *image, int32_t y)
     return image->pixels + y * image->stride;
 }
 
-static inline int32_t blend_pair(const uint8_t *row, blend x)
+HOT int32_t blend_pair(const uint8_t *row, blend x)
 {
     return 256 * row[x.lower] + x.share * (row[x.upper] - row[x.lower]);
 }

@@ -17,7 +17,7 @@ static inline int passes(const exact_tables *model, const rule_row *rule, sample
     return run_rule(model, rule, window, TO_DECIDE, out) != REJECTED;
 }
 
-static inline void add_stump(const exact_tables *model, const node_row *node, int rect_count, sieve *v)
+HOT void add_stump(const exact_tables *model, const node_row *node, int rect_count, sieve *v)
 {
     const total_type leaves[2] = {model->leaves[~node->next[0]], model->leaves[~node->next[1]]};
     const threshold_type threshold = node->threshold;
