@@ -82,20 +82,21 @@ def find_images(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     found: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         with naming(path):
-            images = sorted(_images_in(path)) if path.is_dir() else [path]
+            images = list(images_in(path)) if path.is_dir() else [path]
             if not images:
                 raise Error("the folder holds no images")
         found += images
     return found
 
 
-def _images_in(folder: Path) -> Iterator[Path]:
+def images_in(folder: Path) -> Iterator[Path]:
+    """The visible images at any depth, in the order of their paths."""
     with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(".")]
-    for entry in visible:
-        path = folder / entry.name
-        if entry.is_dir(follow_symlinks=False):
-            yield from _images_in(path)
+        visible = {e.name: e.is_dir(follow_symlinks=False) for e in entries if e.name[0] != "."}
+    for name in sorted(visible):
+        path = folder / name
+        if visible[name]:
+            yield from images_in(path)
         elif path.suffix.lower() in SUFFIXES:
             yield path
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.images import SUFFIXES, find_images
+from stumpc.formats.images import SUFFIXES, images_in
 
 Inputs = PathLike | Iterable[PathLike]
 
@@ -41,10 +41,11 @@ def gather(paths: Iterable[Path], without: Path | None = None) -> list[str]:
 
 
 def _names(path: Path, without: Path | None) -> list[str]:
-    if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
-        with naming(path):
+    with naming(path):
+        if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
             return _listed(path) if path.suffix.lower() in _LISTS else [str(path)]
-    names = list(map(str, find_images(path)))
+        if not (names := list(map(str, images_in(path)))):  # far smaller than as many paths
+            raise Error("the folder holds no images")
     if without and path.resolve() in without.resolve().parents:
         inner = str(path / without.resolve().relative_to(path.resolve())) + os.sep
         return [name for name in names if not name.startswith(inner)]
