@@ -19,10 +19,8 @@ from stumpc.formats.images import grey
 from stumpc.formats.training.overlap import overlaps
 from stumpc.model import Window
 from stumpc.model.samples import Patches
-from stumpc.trainers import AdaBoost
+from stumpc.trainers import MCBQ, AdaBoost, MCBoost
 from stumpc.trainers.multi.clusters import k_means_start, points
-from stumpc.trainers.multi.mcboost import MCBoost
-from stumpc.trainers.multi.mcbq import MCBQ
 
 VIEWS, ROUNDS = 3, 50
 COMPARED = 2  # views, as in the paper's comparison

@@ -10,8 +10,7 @@ import stumpc
 from stumpc.cli.display import print_table
 from stumpc.model import reference
 from stumpc.model.rules import graphs
-from stumpc.trainers import AdaBoost
-from stumpc.trainers.multi.mcboost import MCBoost
+from stumpc.trainers import AdaBoost, MCBoost
 
 STARTS = 20
 ROUNDS = 30

@@ -61,6 +61,7 @@ def train(
         float, _layers("Negatives that it may pass.")
     ] = _USUAL.max_false_alarm,
     max_learners: Annotated[int, _layers("In one layer.")] = _USUAL.max_learners,
+    views: Annotated[int, _layers("For the mcboost strategy.")] = _USUAL.views,
     features: Annotated[Family, _learners("The features to search.")] = _USUAL.features,
     compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
     variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,

@@ -33,6 +33,9 @@ class Traffic(Samples):
             return self.source.value(feature)
         return self.source.value(feature, self.chosen[chosen])
 
+    def flat(self, chosen: Chosen = EVERY) -> Array:
+        return self.source.flat(self.chosen[chosen])
+
     def outcome(self, rule: Rule) -> Outcome:
         return run(rule, self)
 

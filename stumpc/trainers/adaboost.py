@@ -15,7 +15,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.model import Columns, Model, Output, Sum, Window, reference
+from stumpc.model import Columns, Model, Output, Rule, Sum, Window, reference
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting import Booster
@@ -56,6 +56,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "n_jobs": [Interval(Integral, 1, None, closed="left"), Options(Integral, {-1}), None],
         "random_state": ["random_state"],
     }
+    _link_scale = 2.0
 
     def __init__(
         self,
@@ -80,7 +81,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Patches too flat for Haar features are left out, as the model always rejects them."""
-        with _as_our_error():
+        with as_our_error():
             self._validate_params()
             X, y = validate_data(self, X, y, allow_nd=True)
             check_classification_targets(y)
@@ -95,19 +96,16 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kept = (prior > 0) & reference.evaluate(validate(Model(source, Sum(()))), X).accepted
         if len(np.unique(y[kept])) < 2:
             raise Error("training needs two classes, but the usable samples hold at most one class")
-        search = self._search(source, X[kept], y[kept] == 1)
-        booster = Booster(search, prior[kept], self.variant, self.max_depth, self.learning_rate)
-        for _ in range(self.n_estimators):
-            booster.step()
+        rule = self._boost(source, X[kept], y[kept] == 1, prior[kept])
         no, yes = self.classes_.tolist()
-        output = Output((no, yes), link_scale=2.0)
-        self.model_ = validate(Model(source, Sum(tuple(booster.terms)), output, "adaboost"))
+        output = Output((no, yes), self._link_scale)
+        self.model_ = validate(Model(source, rule, output, type(self).__name__.lower()))
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The sum of the votes: half the log-odds of the second class."""
+        """The log-odds of the second class; for AdaBoost, half of them."""
         check_is_fitted(self)
-        with _as_our_error():
+        with as_our_error():
             X = validate_data(self, X, allow_nd=True, reset=False)
         return reference.evaluate(self.model_, as_samples(self.model_.input, X)).score
 
@@ -124,6 +122,13 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.classifier_tags.multi_class = False
         tags.input_tags.three_d_array = True
         return tags
+
+    def _boost(self, source: Window | Columns, X: Array, positive: Array, prior: Array) -> Rule:
+        search = self._search(source, X, positive)
+        booster = Booster(search, prior, self.variant, self.max_depth, self.learning_rate)
+        for _ in range(self.n_estimators):
+            booster.step()
+        return Sum(tuple(booster.terms))
 
     def _input(self, X: Array) -> Window | Columns:
         if X.ndim == 2:
@@ -142,7 +147,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 @contextmanager
-def _as_our_error() -> Iterator[None]:
+def as_our_error() -> Iterator[None]:
     try:
         yield
     except ValueError as error:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, get_args
 
 from stumpc.errors import Error
 
-Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified"]
+Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
 Variant = Literal["discrete", "real", "gentle"]
 
@@ -30,6 +30,8 @@ class Settings:
     max_false_alarm: float = 0.5  # the share of its negatives that a layer or stage may pass
     min_hit_rate: float = 0.999  # soft, Viola-Jones: the share of positives that a layer keeps
     max_learners: int = 300  # soft, Viola-Jones: in one layer
+
+    views: int = 3  # MCBoost: sums in each layer
 
     stage_size: int = 10  # PSL, BDC: learners in one stage
     stages_per_layer: int = 50  # PSL, BDC
@@ -62,7 +64,7 @@ class Settings:
             if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
                 kind = "a whole number" if whole else "a number"
                 raise Error(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
-        if self.drop_trailing and self.strategy in ("soft", "viola-jones"):
+        if self.drop_trailing and self.strategy in ("soft", "viola-jones", "mcboost"):
             raise Error("drop_trailing needs the psl, bdc or bdc-modified strategy")
 
 
@@ -79,5 +81,5 @@ _RANGES: dict[str, tuple[float, float]] = {
     "min_hit_rate": (0.5, 1.0), "max_learners": (1, 10_000), "stage_size": (1, 10_000),
     "stages_per_layer": (1, 1000), "base_size": (10, 1_000_000), "drop_trailing": (0, 1000),
     "augment_to": (0, 1_000_000), "rotation": (0.0, 180.0), "shift": (0.0, 0.25),
-    "zoom": (0.0, 0.25), "orientations": (1, 8),
+    "zoom": (0.0, 0.25), "views": (1, 64), "orientations": (1, 8),
 }  # fmt: skip

@@ -90,6 +90,13 @@ def _small_stage(shop: Workshop, positives: Array, relevant: Array, negatives: A
     return Sum(tuple(booster.terms))
 
 
+def multi_view(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+    """A noisy-OR of several sums, one for each view of the object."""
+    from stumpc.trainers.multi.layer import next_layer  # it loads scikit-learn
+
+    return _chained(so_far, next_layer(shop, so_far, yes.patches, no.patches))
+
+
 def _chained(so_far: Rule, layer: Rule) -> All:
     return All((*so_far.rules, layer) if isinstance(so_far, All) else (layer,))
 
@@ -97,6 +104,7 @@ def _chained(so_far: Rule, layer: Rule) -> All:
 GROWERS: dict[Strategy, Grower] = {
     "soft": soft,
     "viola-jones": viola_jones,
+    "mcboost": multi_view,
     "psl": parallel,
     "bdc": parallel,
     "bdc-modified": parallel,

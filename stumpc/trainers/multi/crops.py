@@ -5,10 +5,10 @@ A tracker cuts hundreds in every frame. From an integral image they cost the sam
 
 import numpy as np
 
-from stumpc.trainers.weak.kernels import Array, _kernel
+from stumpc.trainers.weak.kernels import Array, kernel
 
 
-@_kernel
+@kernel
 def integral_of(pixels: Array) -> Array:
     totals = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1), np.int64)
     for y in range(pixels.shape[0]):
@@ -19,7 +19,7 @@ def integral_of(pixels: Array) -> Array:
     return totals
 
 
-@_kernel
+@kernel
 def _lines(centre: float, step: float, cells: int, limit: int) -> tuple[Array, Array]:
     """The pixel that each line of a grid crosses, and how far in. Outside, the edge goes on."""
     places = centre + step * (np.arange(cells + 1) - cells / 2)
@@ -27,7 +27,7 @@ def _lines(centre: float, step: float, cells: int, limit: int) -> tuple[Array, A
     return pixels.astype(np.int64), places - pixels
 
 
-@_kernel
+@kernel
 def cut(
     totals: Array, x: float, y: float, width: float, height: float, side: int, shifts: Array
 ) -> Array:

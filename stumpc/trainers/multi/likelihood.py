@@ -8,19 +8,19 @@ in odds, which lose no precision when a probability is close to 0 or to 1.
 import numpy as np
 
 from stumpc.model.reference import CERTAIN
-from stumpc.trainers.weak.kernels import Array, _kernel
+from stumpc.trainers.weak.kernels import Array, kernel
 
 SHUT = 1e-9  # the lowest gate, so that every sample keeps some weight
 
 
-@_kernel
+@kernel
 def view_odds(scores: Array, gates: Array) -> Array:
     odds = np.exp(np.minimum(np.maximum(scores, -CERTAIN), CERTAIN))
     gated: Array = gates * odds / (1 + (1 - gates) * odds)
     return gated
 
 
-@_kernel
+@kernel
 def any_odds(odds: Array) -> Array:
     """The odds that at least one view fires."""
     total = np.zeros(odds.shape[1])
@@ -33,7 +33,7 @@ def log_likelihoods(odds: Array, positive: Array) -> Array:
     return np.asarray(-np.log1p(np.where(positive, 1 / odds, odds)))
 
 
-@_kernel
+@kernel
 def gradient(scores: Array, gates: Array, positive: Array) -> Array:
     """The derivative of each sample's log-likelihood by each view's score."""
     odds = view_odds(scores, gates)

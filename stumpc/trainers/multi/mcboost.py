@@ -2,20 +2,18 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from PIL import Image
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.model import Columns, Model, NoisyOr, Output, Sum, Window, reference
+from stumpc.model import Columns, Model, NoisyOr, Window, reference
 from stumpc.model.samples import prepare
-from stumpc.model.validate import validate
-from stumpc.trainers.adaboost import AdaBoost, _as_our_error
+from stumpc.trainers.adaboost import AdaBoost, as_our_error
 from stumpc.trainers.multi import clusters
 from stumpc.trainers.multi.likelihood import view_odds
 from stumpc.trainers.multi.revision import behind_sums, fewest_views, restarted
@@ -56,6 +54,7 @@ class MCBoost(AdaBoost):
         "restart": ["boolean"],
         "risk_share": [Interval(Real, 0, 1, closed="right")],
     }
+    _link_scale = 1.0
 
     def __init__(
         self,
@@ -82,34 +81,12 @@ class MCBoost(AdaBoost):
         self.restart = restart
         self.risk_share = risk_share
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Patches too flat for Haar features are left out, as the model always rejects them."""
-        with _as_our_error():
-            self._validate_params()
-            X, y = validate_data(self, X, y, allow_nd=True)
-            check_classification_targets(y)
-            prior = _check_sample_weight(
-                sample_weight, X, dtype=np.float64, ensure_non_negative=True
-            )
-        self.classes_, y = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise Error(f"Only binary classification is supported. y has {y.max() + 1} classes")
-        source = self._input(X)
-        X = as_samples(source, X)
-        kept = (prior > 0) & reference.evaluate(validate(Model(source, Sum(()))), X).accepted
-        if len(np.unique(y[kept])) < 2:
-            raise Error("training needs two classes, but the usable samples hold at most one class")
-        rule = self._boost(source, X[kept], y[kept] == 1, prior[kept])
-        no, yes = self.classes_.tolist()
-        self.model_ = validate(Model(source, rule, Output((no, yes)), type(self).__name__.lower()))
-        return self
-
     def view_proba(self, X: Any) -> Array:
         """The probability that each view fires, as (N, views)."""
         check_is_fitted(self)
         source, rule = self.model_.input, self.model_.rule
         assert isinstance(rule, NoisyOr)
-        with _as_our_error():
+        with as_our_error():
             X = validate_data(self, X, allow_nd=True, reset=False)
         samples = prepare(source, as_samples(source, X))
         scores = np.array([reference.run(view, samples).score for view in rule.views])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpc.trainers.multi.likelihood import gradient
-from stumpc.trainers.weak.kernels import Array, _haar_values, _kernel
+from stumpc.trainers.weak.kernels import Array, haar_values, kernel
 
 # What a selector knows of a learner: by class, its weights and weighted feature values; and the
 # weight that it got wrong.
@@ -12,7 +12,7 @@ FACTS = 5
 _DOUBT = 0.02  # weight counted half wrong, so that a new learner must prove itself
 
 
-@_kernel
+@kernel
 def integrate(patches: Array, min_deviation: float) -> tuple[Array, Array]:
     """`Patches.upright` and `Patches.norm` in one pass. A flat patch gets a norm of 0."""
     count, height, width = patches.shape
@@ -40,25 +40,25 @@ def integrate(patches: Array, min_deviation: float) -> tuple[Array, Array]:
     return planes.reshape(-1, count), norm
 
 
-@_kernel
+@kernel
 def _add_vote(values: Array, threshold: float, vote: float, scores: Array) -> None:
     for i in range(len(values)):
         scores[i] += -vote if values[i] < threshold else vote
 
 
-@_kernel
+@kernel
 def add_votes(
     planes: Array, norm: Array, shapes: Array, places: Array, thresholds: Array, votes: Array
 ) -> Array:
     """The score of each view on each patch, from the chosen learners."""
     scores, values = np.zeros((votes.shape[1], len(norm))), np.empty(len(norm), np.float32)
     for t, k in np.ndindex(votes.shape):
-        _haar_values(planes, norm, places[t, k], shapes[places[t, k, 0]], values)
+        haar_values(planes, norm, places[t, k], shapes[places[t, k, 0]], values)
         _add_vote(values, float(thresholds[t, k]), float(votes[t, k]), scores[k])
     return scores
 
 
-@_kernel
+@kernel
 def _observe(values: Array, no: Array, yes: Array, kept: float, facts: Array) -> tuple[float, int]:
     """Equations 9 to 12 for one learner. Gives its threshold and its parity."""
     zero = np.float32(0)
@@ -79,7 +79,7 @@ def _observe(values: Array, no: Array, yes: Array, kept: float, facts: Array) ->
     return np.float64(threshold), -1 if high < low else 1
 
 
-@_kernel
+@kernel
 def select(
     planes: Array, norm: Array, shapes: Array, positive: Array, start: Array, gates: Array,
     places: Array, facts: Array, forgetting: float, learning_rate: float,
@@ -102,7 +102,7 @@ def select(
             kept, best = 1 - forgetting * shares[k], 0
             for m in range(learners):
                 place, known = places[t, k, m], facts[t, k, m]
-                _haar_values(planes, norm, place, shapes[place[0]], values[m])
+                haar_values(planes, norm, place, shapes[place[0]], values[m])
                 threshold, parity = _observe(values[m], no, yes, kept, known)
                 error = (known[WRONG] + _DOUBT / 2) / (known[NO] + known[YES] + _DOUBT)
                 errors[t, k, m] = error
@@ -113,7 +113,7 @@ def select(
     return errors, thresholds, votes
 
 
-@_kernel
+@kernel
 def _balance(weights: Array, positive: Array, each: float, no: Array, yes: Array) -> None:
     """Share the weights out by class, with the total `each` for either."""
     no_total = yes_total = 1e-30

@@ -22,12 +22,12 @@ _SPAN = 2.25  # the Haar bins cover this many deviations on each side of the mea
 _TINY = np.float32(1e-12)
 
 
-def _kernel(function: Function) -> Function:
+def kernel(function: Function) -> Function:
     jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
     return cast(Function, jit(function))
 
 
-@_kernel
+@kernel
 def gather(rows: Array, chosen: Array) -> Array:
     """`rows[chosen].T`, contiguous."""
     planes = np.empty((rows.shape[1], len(chosen)), rows.dtype)
@@ -39,7 +39,7 @@ def gather(rows: Array, chosen: Array) -> Array:
     return planes
 
 
-@_kernel
+@kernel
 def _gain(no: Any, yes: Any, all_no: Any, all_yes: Any, criterion: int) -> Any:
     """How good it is to part this much negative and positive weight from the rest."""
     zero = np.float32(0)
@@ -54,7 +54,7 @@ def _gain(no: Any, yes: Any, all_no: Any, all_yes: Any, criterion: int) -> Any:
     )
 
 
-@_kernel
+@kernel
 def cut_gains(no: Array, yes: Array, criterion: int, gains: Array) -> None:
     """Rate the cut after each place, given running totals of negative and positive weight."""
     all_no, all_yes = no[-1], yes[-1]
@@ -62,14 +62,14 @@ def cut_gains(no: Array, yes: Array, criterion: int, gains: Array) -> None:
         gains[place] = _gain(no[place], yes[place], all_no, all_yes, criterion)
 
 
-@_kernel
+@kernel
 def _total_by_slot(slots: Array, weights: Array, totals: Array) -> None:
     totals[:] = 0
     for sample in range(len(slots)):
         totals[slots[sample]] += weights[sample]
 
 
-@_kernel
+@kernel
 def _best_cut(totals: Array, criterion: int, gains: Array) -> Any:
     """`totals` holds the negative weight of each bin, then the positive."""
     no, yes = totals[: len(gains)], totals[len(gains) :]
@@ -84,7 +84,7 @@ def _best_cut(totals: Array, criterion: int, gains: Array) -> Any:
     return best
 
 
-@_kernel
+@kernel
 def rate_columns(
     columns: Array, codes: Array, positive: Array, weights: Array, criterion: int
 ) -> Array:
@@ -100,7 +100,7 @@ def rate_columns(
     return rating
 
 
-@_kernel
+@kernel
 def _corners(place: Array, rect: Array) -> tuple[Any, Any, Any, Any]:
     origin, across, down = place[1], place[2], place[3]
     a = origin + rect[0] * across + rect[1] * down
@@ -108,8 +108,8 @@ def _corners(place: Array, rect: Array) -> tuple[Any, Any, Any, Any]:
     return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(b + c - a)
 
 
-@_kernel
-def _haar_values(planes: Array, norm: Array, place: Array, rects: Array, values: Array) -> None:
+@kernel
+def haar_values(planes: Array, norm: Array, place: Array, rects: Array, values: Array) -> None:
     a, b, c, d = _corners(place, rects[0])
     e, f, g, h = _corners(place, rects[1])
     weight = np.float32(rects[1, 4])
@@ -124,7 +124,7 @@ def _haar_values(planes: Array, norm: Array, place: Array, rects: Array, values:
             values[i] += weight * np.float32(part) * norm[i]
 
 
-@_kernel
+@kernel
 def _bin_evenly(values: Array, offsets: Array, slots: Array) -> None:
     total = squares = np.float32(0)
     for i in range(len(values)):
@@ -139,7 +139,7 @@ def _bin_evenly(values: Array, offsets: Array, slots: Array) -> None:
         slots[i] = np.int32(level) + offsets[i]
 
 
-@_kernel
+@kernel
 def rate_haar(
     places: Array, shapes: Array, planes: Array, norm: Array,
     positive: Array, weights: Array, criterion: int,
@@ -150,14 +150,14 @@ def rate_haar(
     totals, gains = np.empty(2 * HAAR_BINS, np.float32), np.empty(HAAR_BINS, np.float32)
     offsets = (positive * HAAR_BINS).astype(np.int32)
     for index in range(len(places)):
-        _haar_values(planes, norm, places[index], shapes[places[index, 0]], values)
+        haar_values(planes, norm, places[index], shapes[places[index, 0]], values)
         _bin_evenly(values, offsets, slots)
         _total_by_slot(slots, weights, totals)
         rating[index] = _best_cut(totals, criterion, gains)
     return rating
 
 
-@_kernel
+@kernel
 def _best_set(totals: Array, criterion: int) -> Any:
     """Rate the set of the codes that hold more than their share of the positive weight."""
     no, yes = totals[:256], totals[256:]
@@ -170,7 +170,7 @@ def _best_set(totals: Array, criterion: int) -> Any:
     return _gain(inside_no, inside_yes, all_no, all_yes, criterion)
 
 
-@_kernel
+@kernel
 def rate_lbp(
     places: Array, cells: Array, planes: Array, positive: Array, weights: Array, criterion: int
 ) -> Array:

@@ -7,10 +7,8 @@ import stumpc
 from stumpc.model import reference
 from stumpc.model.rules import graphs
 from stumpc.model.rules import tests as questions
-from stumpc.trainers import AdaBoost
+from stumpc.trainers import MCBQ, AdaBoost, MCBoost
 from stumpc.trainers.multi.clusters import centres_of
-from stumpc.trainers.multi.mcboost import MCBoost
-from stumpc.trainers.multi.mcbq import MCBQ
 from stumpc.trainers.multi.risk import log_risks
 from tests.trainers.multi.layouts import xor
 from tests.trainers.scenes import marks, textures
@@ -127,7 +125,7 @@ def test_mistakes_are_named(kind):
         kind(2, 1).fit(X, y).centers_image()
 
 
-@pytest.mark.parametrize("kind", [MCBoost])
+@both
 def test_its_decisions_shorten_exactly(kind):
     fitted, X = kind(3, 12).fit(*xor()[:2]), xor(seed=1)[0]
     short = stumpc.shorten(fitted.decision_model(), X, max_nodes=60)
