@@ -49,6 +49,7 @@ def train(
         bool, typer.Option("--restart/--resume", help="What to do with an unfinished run.")
     ] = False,
     threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Mine on this Dask scheduler.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = _USUAL.seed,
     strategy: Annotated[Strategy, _layers("For an .xml output, viola-jones.")] = _USUAL.strategy,
     stages: Annotated[int, _layers("The most layers.")] = _USUAL.stages,
@@ -94,6 +95,7 @@ def train(
         field.name: context.params[field.name] for field in fields(Settings) if field.name in given
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
+    options["scheduler"] = scheduler
     if stray := given & ({"window", "restart"} if extend else {"false_growth"}):
         name = min(stray).replace("_", "-")
         raise Error(f"--{name} {'does not go with' if extend else 'needs'} --extend")

@@ -37,6 +37,7 @@ def train_cascade(
     output: PathLike | None = None,
     restart: bool = False,
     threads: int | None = None,
+    scheduler: object = None,
     report: Report = silent,
     on_layer: Callable[[Layer], None] = lambda layer: None,
     **options: Any,
@@ -54,6 +55,7 @@ def train_cascade(
     output : a model file to write after every layer. A run that was cut short resumes from the
         checkpoint beside it, unless `restart` is set.
     threads : by default every usable core. It never changes the result.
+    scheduler : a Dask scheduler's address or a client, to mine on its workers. Nor does this.
     options : the fields of `Settings`.
     """
     if output and ".xml" in map(str.lower, Path(output).suffixes):
@@ -74,7 +76,8 @@ def train_cascade(
         run.restore(checkpoint)
     for layer in run.layers:
         on_layer(layer)
-    trainer = Trainer(run, survivors(run.model, inputs.positives), settings, threads, report)
+    kept = survivors(run.model, inputs.positives)
+    trainer = Trainer(run, kept, settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         if output and checkpoint:
             write(_result(run, settings, "the run was cut short"), output)

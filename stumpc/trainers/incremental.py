@@ -75,6 +75,7 @@ def extend_cascade(
     images: PathLike | None = None,
     output: PathLike | None = None,
     threads: int | None = None,
+    scheduler: object = None,
     report: Report = silent,
     **options: Anything,
 ) -> Model:
@@ -103,7 +104,8 @@ def extend_cascade(
     miner.queue, kept_back = miner.queue[:half][:_MINED_VIEWS], miner.queue[half:][-_CHECKED_VIEWS:]
     if not kept_back:
         raise Error("extending needs at least two backgrounds, or two orientations of one")
-    draft = _draft(old, missed, _train_rescue(window, missed, miner, settings, threads, report))
+    rescue = _train_rescue(window, missed, miner, settings, threads, report, scheduler)
+    draft = _draft(old, missed, rescue)
     suspects = _suspects(draft.at(0), miner, kept_back, threads, report)
     before = int(_accepts(old, suspects).sum())
     extended = _tighten(draft, suspects, before * (1 + _SPEND * (false_growth - 1)))
@@ -135,10 +137,11 @@ def _accepts(model: Model, patches: Array) -> Array:
 
 
 def _train_rescue(
-    window: Window, missed: Array, miner: Miner, settings: Settings, threads: int, report: Report
-) -> Sum:
+    window: Window, missed: Array, miner: Miner, settings: Settings,
+    threads: int, report: Report, scheduler: object,
+) -> Sum:  # fmt: skip
     run = Run({}, Model(replace(window, opencv_scan=False), Sum(())), miner, [])
-    trainer = Trainer(run, survivors(run.model, missed), settings, threads, report)
+    trainer = Trainer(run, survivors(run.model, missed), settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         pass
     if not (run.layers and isinstance(run.model.rule, Sum)):

@@ -29,6 +29,7 @@ class Trainer:
     settings: Settings
     threads: int
     report: Report
+    scheduler: object = None
 
     def finished(self) -> str:
         run, settings = self.run, self.settings
@@ -48,7 +49,7 @@ class Trainer:
         def tell(found: int) -> None:
             self.report(f"layer {number}: {found:,} negatives mined", done, 1)
 
-        miner.refill(detector, settings.negatives, rng, self.threads, tell)
+        miner.refill(detector, settings.negatives, rng, self.threads, tell, self.scheduler)
         if len(miner.stock) < max(_FEWEST_NEGATIVES, settings.negatives // 20 * (number > 1)):
             return f"the backgrounds ran out: only {len(miner.stock)} of their windows still pass"
         self.report(f"layer {number}: boosting", done, 1)

@@ -4,10 +4,16 @@ A view is one background in one orientation. The miner takes views from a shuffl
 few hits from each, so that the negatives are varied. A view that gave all its hits never comes
 back, since a longer cascade can find no others in it. Negatives that outlive a layer stay in
 stock, so the late layers, where hits are rare, cost about one pass over the views in all.
+
+Workers scan the views ahead where hits are rare, which is where the time goes. Every random draw is
+made here and in order, so neither threads nor a cluster change the result.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,12 +23,27 @@ from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
+from stumpc.runtime.workers import hire
 from stumpc.trainers.weak.kernels import Array
 
 _FEWEST_VIEWS = 128  # that a full stock comes from, if there are as many
 _PLENTY = 20  # where a view would give this many times its quota, one scale of it is enough
 _MOST_PIXELS = 2_000_000  # in that one scale, which bounds the hits
 _NEAR = 0.2  # a window that overlaps a box by more than this is not a negative
+_MOST_SENT = 4 * _PLENTY  # times its quota, in patches that a worker sends back from one view
+_VIEWS_A_TASK = 2  # on a cluster
+
+View = tuple[Array, Array, Array]
+
+
+@dataclass(frozen=True)
+class _Catch:
+    """The hits of one view, or of one scale of it. `cut` gives the patches of some `places`."""
+
+    places: Array
+    cut: Callable[[Array], Array]
+    windows: int
+    whole: bool = True
 
 
 @dataclass
@@ -60,53 +81,89 @@ class Miner:
         rng: np.random.Generator,
         threads: int,
         tell: Callable[[int], None],
+        scheduler: object = None,
     ) -> int:
         """Bring the stock up to `wanted`, within one pass over the queue. Count the windows."""
         found = {patch.tobytes(): None for patch in self.stock}
         hits = windows = 0
-        for views_left in range(len(self.queue), 0, -1):
-            if len(found) >= wanted:
-                break
-            tell(len(found))
-            view = self.queue.pop(0)
-            quota = max(wanted // _FEWEST_VIEWS, (wanted - len(found)) // views_left) + 1
-            pixels, boxes, ignored = self.view(view)
-            whole = self.rate * pixels.size < _PLENTY * quota
-            side = None if whole else self._random_size(pixels, rng)
-            scan = detector.scan(
-                pixels, min_size=side, max_size=side, threads=threads, nearest_size=True
-            )
-            places = hits_clear_of(scan, boxes, ignored)
-            hits, windows = hits + len(places), windows + scan.windows
-            if len(places) > quota or not whole:
-                self.queue.append(view)
-                places = places[rng.choice(len(places), min(quota, len(places)), replace=False)]
-            found |= {patch.tobytes(): None for patch in scan.patches(places)}
+        least = wanted // _FEWEST_VIEWS + 1
+        survey = partial(_survey, detector, self.rate, least)
+        with (
+            hire(scheduler, threads) as workers,
+            closing(workers.map(survey, map(self._place, [*self.queue]), _VIEWS_A_TASK)) as surveys,
+        ):
+            for views_left in range(len(self.queue), 0, -1):
+                if len(found) >= wanted:
+                    break
+                tell(len(found))
+                view, quota = self.queue.pop(0), max(least, (wanted - len(found)) // views_left + 1)
+                if not isinstance(catch := next(surveys), _Catch):
+                    catch = self._scan_here(detector, catch, quota, rng, threads)
+                places = catch.places
+                hits, windows = hits + len(places), windows + catch.windows
+                if len(places) > quota or not catch.whole:
+                    self.queue.append(view)
+                    places = places[rng.choice(len(places), min(quota, len(places)), replace=False)]
+                found |= {patch.tobytes(): None for patch in catch.cut(places)}
         self.stock = np.frombuffer(b"".join(found), np.uint8).reshape(-1, *self.stock.shape[1:])
         if windows:
             self.rate = hits / windows
         return windows
 
-    def view(self, number: int) -> tuple[Array, Array, Array]:
+    def view(self, number: int) -> View:
         """A view's pixels, its objects' boxes, and its ignored boxes."""
+        return _look(*self._place(number))
+
+    def _place(self, number: int) -> tuple[Picture, int]:
+        """A view's picture and turn. A path is made absolute: workers run in other folders."""
         turn, index = divmod(number, len(self.backgrounds))
         picture = self.backgrounds[index]
-        pixels = picture.pixels()
-        marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes
-        boxes = np.concatenate([marked, picture.ignored])
-        if turn & 4:
-            pixels, boxes = pixels.T, boxes[:, [1, 0, 3, 2]]
-        for axis in (0, 1):  # x, then y
-            if turn >> axis & 1:
-                pixels = np.flip(pixels, 1 - axis)
-                boxes[:, axis] = pixels.shape[1 - axis] - boxes[:, axis] - boxes[:, 2 + axis]
-        return np.ascontiguousarray(pixels), boxes[: len(marked)], boxes[len(marked) :]
+        if isinstance(picture.source, Path):
+            picture = replace(picture, source=picture.source.absolute())
+        return picture, turn
+
+    def _scan_here(
+        self, detector: Detector, view: View, quota: int, rng: np.random.Generator, threads: int
+    ) -> _Catch:
+        pixels, boxes, ignored = view
+        whole = self.rate * pixels.size < _PLENTY * quota
+        side = None if whole else self._random_size(pixels, rng)
+        scan = detector.scan(
+            pixels, min_size=side, max_size=side, threads=threads, nearest_size=True
+        )
+        return _Catch(hits_clear_of(scan, boxes, ignored), scan.patches, scan.windows, whole)
 
     def _random_size(self, pixels: Array, rng: np.random.Generator) -> tuple[int, int]:
         """A box size. Small ones are as much more likely as they have more windows."""
         height, width = self.stock.shape[1:]
         scale = max(1 / (1 - rng.random()), pixels.size / _MOST_PIXELS) ** 0.5
         return round(width * scale), round(height * scale)
+
+
+def _survey(
+    detector: Detector, rate: float, quota: int, place: tuple[Picture, int]
+) -> _Catch | View:
+    """A worker's part: all the hits of a view if they are few, and otherwise the view itself."""
+    pixels, boxes, ignored = view = _look(*place)
+    if rate * pixels.size >= _PLENTY * quota:
+        return view
+    scan = detector.scan(pixels, threads=1, nearest_size=True)
+    if len(hits := hits_clear_of(scan, boxes, ignored)) > _MOST_SENT * quota:
+        return view
+    return _Catch(np.arange(len(hits)), partial(np.take, scan.patches(hits), axis=0), scan.windows)
+
+
+def _look(picture: Picture, turn: int) -> View:
+    pixels = picture.pixels()
+    marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes
+    boxes = np.concatenate([marked, picture.ignored])
+    if turn & 4:
+        pixels, boxes = pixels.T, boxes[:, [1, 0, 3, 2]]
+    for axis in (0, 1):  # x, then y
+        if turn >> axis & 1:
+            pixels = np.flip(pixels, 1 - axis)
+            boxes[:, axis] = pixels.shape[1 - axis] - boxes[:, axis] - boxes[:, 2 + axis]
+    return np.ascontiguousarray(pixels), boxes[: len(marked)], boxes[len(marked) :]
 
 
 def hits_clear_of(scan: Scan, boxes: Array, ignored: Array) -> Array:
