@@ -72,6 +72,10 @@ def race(peer, detector, images, rounds: int) -> tuple[float, float]:
     return theirs, ours
 
 
+def _milliseconds(seconds: float) -> str:
+    return f"{float(f'{1000 * seconds:.3g}'):g} ms"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cascades", nargs="*")
@@ -92,7 +96,7 @@ def main() -> None:
         peer, cells = cv2.CascadeClassifier(str(path)), []
         for batch in images:
             theirs, ours = race(peer, detector, batch, options.rounds)
-            cells.append(f"{theirs / ours:.1f}x ({1000 * ours / len(batch):.3g} ms)")
+            cells.append(f"{theirs / ours:.1f}x ({_milliseconds(ours / len(batch))})")
         name = path.stem.removeprefix("haarcascade_")
         print(f"| `{name}` | {build:.1f} |", " | ".join(cells), "|", flush=True)
 

@@ -31,7 +31,7 @@ _output, _scan, _work = map(_in, ("Output", "Scan", "Workers"))
 
 
 def detect(
-    model: Annotated[Path, typer.Argument(help="A model file, 'face', or a saved library.")],
+    model: Annotated[Path, typer.Argument(help="A model file or a saved library.")],
     inputs: Annotated[list[Path], typer.Argument(help="Images, folders, lists and videos.")],
     as_json: Annotated[bool, _output("Print JSON Lines.", "--json")] = False,
     as_csv: Annotated[bool, _output("Print CSV.", "--csv")] = False,

@@ -108,7 +108,7 @@ def _pyav() -> Any:
     try:
         import av
     except ImportError:
-        raise Error("videos need PyAV: pip install 'stumpc[video]'") from None
+        raise Error("videos need PyAV: install stumpc's video extra, or pip install av") from None
     return av
 
 

@@ -83,7 +83,9 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise Error("a scheduler needs Dask: pip install 'stumpc[dask]'") from None
+        raise Error(
+            "a scheduler needs Dask: install stumpc's dask extra, or pip install distributed"
+        ) from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,12 +1,15 @@
 """Write a step's checks as the code that `templates/vector/kernel.h` runs."""
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stumpc.compiler.lowering.checks import Check, Step
-from stumpc.compiler.lowering.shapes import Shaped, Word, shape, twice
-from stumpc.model import Graph, Window
+from stumpc.compiler.lowering.shapes import Shaped, Word, twice
+from stumpc.model import Graph, Test
+
+Shaper = Callable[[Test], Shaped | None]
 
 STUMP, TWIG, FORK = range(3)
 ROLES = 3
@@ -35,18 +38,18 @@ class _Run(NamedTuple):
     multiplier: int
 
 
-def write_step(step: Step, window: Window) -> StepCode:
+def write_step(step: Step, shape: Shaper) -> StepCode:
     code = StepCode()
     for index, check in enumerate(step):
-        _CheckWriter(code, window).write(check, more_follow=index + 1 < len(step))
+        _CheckWriter(code, shape).write(check, more_follow=index + 1 < len(step))
     return code
 
 
 class _CheckWriter:
     """A window pays, for each branch that it surely takes, the rise in the least penalty ahead."""
 
-    def __init__(self, code: StepCode, window: Window) -> None:
-        self.code, self.window = code, window
+    def __init__(self, code: StepCode, shape: Shaper) -> None:
+        self.code, self.shape = code, shape
         self.runs: dict[_Run, list[list[Word]]] = defaultdict(list)
         self.start = 0
         self.group, self.next_slot = 0, _FIRST_SLOT
@@ -72,7 +75,7 @@ class _CheckWriter:
         while waiting:
             at, slot, depth = waiting.popleft()
             test, yes, no = term.nodes[at]
-            if (shaped := shape(test, self.window)) is None:
+            if (shaped := self.shape(test)) is None:
                 continue
             rises, slots = [], []
             for child in (no, yes) if shaped.yes_is_above else (yes, no):

@@ -1,5 +1,6 @@
 """Lay out the vector filter: where windows change from bands to batches, and the tables of both."""
 
+from functools import cache, partial
 from itertools import accumulate, count
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from stumpc.compiler.lowering.checks import proofs, steps
 from stumpc.compiler.lowering.code import StepCode, write_step
 from stumpc.compiler.lowering.layout import Layout
-from stumpc.compiler.lowering.shapes import Corner
+from stumpc.compiler.lowering.shapes import Corner, shape
 from stumpc.compiler.lowering.table import Table
 from stumpc.model import Rule
 
@@ -28,8 +29,9 @@ class _Chunk(NamedTuple):
 class Filter:
     def __init__(self, rule: Rule, layout: Layout) -> None:
         self.layout = layout
-        self.steps = [write_step(step, layout.window) for step in steps(rule)]
-        self.proofs = [write_step(step, layout.window) for step in proofs(rule)]
+        shaper = cache(partial(shape, window=layout.window))  # the proofs repeat the tests
+        self.steps = [write_step(step, shaper) for step in steps(rule)]
+        self.proofs = [write_step(step, shaper) for step in proofs(rule)]
         self.chunks, self.cells = _cover(self.steps[1:] + self.proofs)
         transposing = _SEATING_COST + _CHUNK_COST * len(self.chunks)
         self.leave = _leaving_shares([step.cost for step in self.steps], transposing)

@@ -1,7 +1,6 @@
 """Lower a test to one of the shapes that `templates/vector/kernel.h` evaluates in 16 bits."""
 
 import math
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -49,7 +48,6 @@ def deviation_error(window: Window) -> float:
     return 1 - math.sqrt(max(1 - variance_error / least**2, 0.1)) + 0.51 / (256 * least) + 1e-6
 
 
-@lru_cache(maxsize=1 << 15)
 def shape(test: Test, window: Window) -> Shaped | None:
     """None means that the feature is too large to be worth filtering by."""
     if isinstance(test, InSet):

@@ -6,7 +6,6 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from stumpc.compiler.lowering.shapes import shape
 from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, Pixels, pixels
@@ -121,7 +120,6 @@ class Tracker:
         """Nothing is learned while the target is lost, so the model is lowered once a loss."""
         if self._detector is None:
             self._detector = interpret(self._learner.model(_LEAD_MARGIN))
-            shape.cache_clear()  # these tests never come again, and would pile up with every loss
         places = leads(self._detector, image, self._place)
         return [self._look(image, place) for place in places]
 
