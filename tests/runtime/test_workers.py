@@ -69,7 +69,7 @@ def test_an_address_that_does_not_answer_is_named(monkeypatch):
         with pytest.raises(stumpc.Error, match=f"cannot reach .* {address}"), hire(address, 1):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(stumpc.Error, match=r"stumpc\[dask\]"), hire(address, 1):
+        with pytest.raises(stumpc.Error, match="dask extra"), hire(address, 1):
             pass
 
 
