@@ -1,6 +1,7 @@
 """Train beside opencv_traincascade, on the same samples, features and targets, on one thread.
 
-    python -m benchmarks.train_peer {haar,lbp,mining} [REPEATS]
+    python -m benchmarks.train_peer {haar,lbp} [REPEATS]
+    python -m benchmarks.train_peer mining [STAGE]
 
 opencv_traincascade must be on the PATH; OpenCV 3.4 is the last that has it. Times are CPU seconds.
 """
@@ -115,7 +116,7 @@ def show(name: str, row: tuple[float, ...]) -> None:
     print(f"{name:26}", text.format(*row), flush=True)
 
 
-def compare_mining(stages: int = 10) -> None:
+def compare_mining(stages: int = 14) -> None:
     """Time the peer's mining for its last LBP stage, then mine as many with the same cascade."""
     paths = datasets.background_paths()
     with tempfile.TemporaryDirectory() as folder:
@@ -153,6 +154,6 @@ def cpu_seconds(process: int) -> float:
 
 if __name__ == "__main__":
     if sys.argv[1] == "mining":
-        compare_mining()
+        compare_mining(*map(int, sys.argv[2:]))
     else:
         compare_stages(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else 3)
