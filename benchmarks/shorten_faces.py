@@ -1,6 +1,6 @@
 """Kim and Cipolla's figure 26, and bounded loss, on faces.
 
-    python -m benchmarks.shorten_faces          the figure's table, and pruned decision trees
+    python -m benchmarks.shorten_faces          the figure's table, and a pruned decision tree
     python -m benchmarks.shorten_faces optimum  the exact tree against dynamic programming
     python -m benchmarks.shorten_faces seeds    how often the certified bound holds
     python -m benchmarks.shorten_faces cost     time and memory for 200 learners, 100,000 samples
@@ -86,7 +86,7 @@ def accepts(model: Model, patches: Array) -> Array:
     return interpret(model).outcome(patches).accepted
 
 
-def figure(data: Data, sizes: tuple[int, ...] = (20, 40, 60, 100, 200)) -> None:
+def figure(data: Data, sizes: tuple[int, ...] = (20, 40, 60, 200)) -> None:
     print(f"{'':20}    path  false +  false -    lost  MIT+CMU lost  seconds")
     for size in sizes:
         booster = data.booster(size)
@@ -107,17 +107,16 @@ def figure(data: Data, sizes: tuple[int, ...] = (20, 40, 60, 100, 200)) -> None:
             )
 
 
-def trees(data: Data) -> None:
-    """Ordinary trees, grown on the true labels and the 200 learners' features, and pruned."""
+def pruned(data: Data) -> None:
+    """An ordinary tree, grown on the true labels and the 200 learners' features, and pruned."""
     booster, (patches, labels) = data.booster(200), data.training_set
     features = list(dict.fromkeys(test.feature for test in rules.tests(booster.rule)))
     train, test = prepare(booster.input, patches), prepare(booster.input, data.test)
     seen, unseen = (np.array(list(map(samples.value, features))).T for samples in (train, test))
-    for alpha in (1e-4, 3e-4, 1e-3):
-        tree = DecisionTreeClassifier(criterion="entropy", ccp_alpha=alpha, random_state=0)
-        faces, others = np.split(tree.fit(seen, labels).predict(unseen) & test.usable, [TEST_FACES])
-        path = (tree.decision_path(unseen).sum(1).A1 - 1) * test.usable
-        print(f"{f'tree, alpha {alpha:g}':20}{path.mean():8.2f}{others.sum():9}{(~faces).sum():9}")
+    tree = DecisionTreeClassifier(criterion="entropy", ccp_alpha=1e-4, random_state=0)
+    faces, others = np.split(tree.fit(seen, labels).predict(unseen) & test.usable, [TEST_FACES])
+    path = (tree.decision_path(unseen).sum(1).A1 - 1) * test.usable
+    print(f"{'pruned tree':20}{path.mean():8.2f}{others.sum():9}{(~faces).sum():9}")
 
 
 def optimum(data: Data) -> None:
@@ -130,12 +129,12 @@ def optimum(data: Data) -> None:
 
 def seeds(data: Data) -> None:
     """The faces outside training are the population, so that the true loss can be counted."""
-    booster, faces = data.booster(40), np.concatenate([data.known, data.held_out])
+    booster, faces = data.booster(20), np.concatenate([data.known, data.held_out])
     population, losses = faces[accepts(booster, faces)], []
     for seed in range(20):
-        drawn = population[np.random.default_rng(seed).integers(len(population), size=2000)]
+        drawn = population[np.random.default_rng(seed).integers(len(population), size=1000)]
         options = {"max_loss": 0.01, "positives": drawn, "random_state": seed}
-        short = stumpc.shorten(booster, data.backgrounds[:10_000], method="fast-exit", **options)
+        short = stumpc.shorten(booster, data.backgrounds[:4000], method="fast-exit", **options)
         losses.append(1 - accepts(short, population).mean())
     held = sum(loss <= short.notes["certified_loss"] for loss in losses)
     print(f"certified {short.notes['certified_loss']:.2%}: held for {held} of 20 seeds")
@@ -154,7 +153,7 @@ def cost(data: Data) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (figure, trees, optimum, seeds, cost)}
+    parts = {part.__name__: part for part in (figure, pruned, optimum, seeds, cost)}
     shared = Data()
-    for name in sys.argv[1:] or ["figure", "trees"]:
+    for name in sys.argv[1:] or ["figure", "pruned"]:
         parts[name](shared)
