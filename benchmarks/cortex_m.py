@@ -2,6 +2,7 @@
 
 python -m benchmarks.cortex_m [METHOD...] [--shapes integer small] [--frames 3]
 python -m benchmarks.cortex_m changes       what integer arithmetic changes, on all the photos
+python -m benchmarks.cortex_m loss          what the bounded loss costs, on all the photos
 
 It runs examples/cortex-m. Models are shortened on windows of MIT+CMU and on FairFace faces, and
 kept in build/; the frames come from other photos.
@@ -21,6 +22,7 @@ from benchmarks.scan import cascades, photos
 from stumpc.compiler.changes import integer_changes
 from stumpc.compiler.footprint import footprint
 from stumpc.compiler.pipeline import interpret
+from stumpc.formats.training.overlap import overlaps
 
 EXAMPLE = Path(__file__).parents[1] / "examples/cortex-m"
 METHODS = "plain", "fast-exit", "exact-tree", "bounded-loss"
@@ -63,6 +65,13 @@ def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[
     return float(np.mean(counts)), max(stacks)
 
 
+def objects_kept(images: list[np.ndarray]) -> tuple[int, int]:
+    pair = interpret(shortened("plain")), interpret(shortened("bounded-loss"))
+    found = ([detector.detect(image).boxes for detector in pair] for image in images)
+    kept = np.concatenate([(overlaps(*boxes) >= 0.5).any(1) for boxes in found])
+    return kept.sum(), len(kept)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", default=list(METHODS))
@@ -72,21 +81,21 @@ def main() -> None:
     if options.methods == ["changes"]:
         print(integer_changes(shortened("plain"), photos("native", 18)))
         return
+    if options.methods == ["loss"]:
+        print("{} of {} objects stay".format(*objects_kept(photos("native", 18))))
+        return
     frames = photos("320x240", options.frames)
-    print(
-        "| Code | Shape | Tests a window | Objects | Instructions | Flash | Workspace | Stack (bound) |"
-    )
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("| Code | Shape | Tests a window | Instructions | Flash | Workspace | Stack (bound) |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for method in options.methods:
         model = shortened(method)
         tests = interpret(model).path_lengths(windows(model, frames, 20_000)).mean()
-        found = sum(len(interpret(model).detect(frame).boxes) for frame in frames)
         for shape in options.shapes:
             count, stack = emulate(model, shape, frames)
             needs = footprint(model, (320, 240), shape=shape)
             sizes = f"{needs.flash:,} | {needs.workspace:,} | {stack:,} ({needs.stack:,})"
             print(
-                f"| {method} | {shape} | {tests:.1f} | {found} | {count / 1e6:.0f} M | {sizes} |",
+                f"| {method} | {shape} | {tests:.1f} | {count / 1e6:.0f} M | {sizes} |",
                 flush=True,
             )
 
