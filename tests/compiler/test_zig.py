@@ -34,7 +34,7 @@ def test_libraries_for_other_systems(target, file, machine, tmp_path):
 
 
 def test_exported_c_builds_for_windows(tmp_path):
-    """Not linked, since Zig would first spend minutes building its C library for Windows."""
+    """Not linked, since Zig would first spend a long time building its C library for Windows."""
     stumpc.export(model_of("haar"), tmp_path, name="d")
     run(tmp_path, *find_compiler("x86_64-windows-gnu"), *STRICT, "-c", "d.c", "-o", "d.obj")
     assert (tmp_path / "d.obj").read_bytes().startswith(b"\x64\x86")
