@@ -4,7 +4,7 @@ import logging
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stumpc.cli.display import messages, print_table, progress_bar, results
+from stumpc.cli.main import printing
 from stumpc.errors import Error
 from stumpc.progress import silent
 
@@ -105,26 +106,13 @@ def _print_rows(rows: Iterator[tuple[object, ...]]) -> None:
             line = f"{name:{width}}" + "".join(f" {cell:>7}" for cell in cells) + "\n"
             _print(line.encode(sys.stdout.encoding, "backslashreplace"))
     elif first:
-        with _printing():
+        with printing():
             print_table(_HEADINGS, first)
 
 
 def _print(content: bytes) -> None:
-    with _printing():
+    with printing():
         sys.stdout.buffer.write(content)
-
-
-@contextmanager
-def _printing() -> Iterator[None]:
-    try:
-        yield
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise  # Typer ends quietly, as `head` expects
-    except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # or Python complains again as it exits
-        raise Error(f"standard output: {error.strerror}") from error
 
 
 def _rows(result: "Result") -> list[tuple[object, ...]]:

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 from stumpc.cli.display import print_table, results
+from stumpc.cli.main import printing
+from stumpc.formats.parsing import brief
 from stumpc.model import rules
 from stumpc.model.features import Dct, Feature, Haar, Lbp
 from stumpc.model.model import Columns, Model, Window
@@ -17,9 +19,13 @@ from stumpc.model.rules import All, Any, NoisyOr, Rule, Screen, Sum, SuperTree
 def info(model: Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]) -> None:
     """Show a model's input, features and stages."""
     from stumpc.formats.models import read
-    from stumpc.formats.parsing import brief
 
     found = read(model)
+    with printing():
+        _show(found)
+
+
+def _show(found: Model) -> None:
     print_table(("Model", brief(found.name)), (tuple(map(brief, fact)) for fact in _facts(found)))
     if isinstance(found.rule, All):
         results.print()

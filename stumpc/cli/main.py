@@ -1,6 +1,8 @@
 """The `stumpc` command. Each subcommand is the function of its name in the module of its name."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 import typer
@@ -20,6 +22,20 @@ def application(arguments: list[str]) -> typer.Typer:
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
         app.command()(getattr(import_module(f"stumpc.cli.{name}"), name))
     return app
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Report a failure to write results, as on a full disk, in one line."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as `head` expects
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python complains again as it exits
+        raise Error(f"standard output: {error.strerror}") from error
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from stumpc.cli.main import printing
 from stumpc.errors import Error
 
 
@@ -32,5 +33,6 @@ def predict(
     labels = map(as_cell, detector.predict(rows).tolist())
     chances, scores = detector.predict_proba(rows)[:, 1], detector.decision_function(rows)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(("label", "probability", "score"))
-    writer.writerows(zip(labels, chances.tolist(), scores.tolist(), strict=True))
+    with printing():
+        writer.writerow(("label", "probability", "score"))
+        writer.writerows(zip(labels, chances.tolist(), scores.tolist(), strict=True))

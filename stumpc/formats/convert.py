@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,8 @@ def convert(estimator: Any) -> Model:
         return estimator
     if isinstance(own := getattr(estimator, "model_", None), Model):
         return own
+    if isinstance(estimator, str | os.PathLike):
+        raise Error(f"{estimator}: convert takes a fitted estimator; stumpc.read opens a file")
     name = type(estimator).__name__
     lineage = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in type(estimator).__mro__]
     converter = next((_CONVERTERS[known] for known in lineage if known in _CONVERTERS), None)

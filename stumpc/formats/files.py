@@ -14,6 +14,10 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Put the file's name before any complaint that the block raises."""
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected the path of a file, not {type(path).__name__}")
+    if "\0" in str(path):
+        raise Error(f"{str(path)!r}: a path cannot hold a null character")
     try:
         yield
     except OSError as error:
@@ -25,9 +29,9 @@ def naming(path: PathLike) -> Iterator[None]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    target = Path(path).resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     with naming(path):
+        target = Path(path).resolve()
+        scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from stumpc.errors import Error
 from stumpc.formats.boosters import lightgbm, xgboost
+from stumpc.formats.convert import convert
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.native import dumps
 from stumpc.formats.native.reader import is_native, native
@@ -31,14 +33,21 @@ def read(path: PathLike) -> Model:
         return validate(_parse(text, _unzipped(path).stem))
 
 
-def write(model: Model, path: PathLike) -> None:
+def as_model(source: object) -> Model:
+    """A checked model from a model, a model file or a fitted estimator."""
+    if isinstance(source, str | os.PathLike):
+        return read(source)
+    return validate(source) if isinstance(source, Model) else convert(source)
+
+
+def write(model: object, path: PathLike) -> None:
     """Write a stumpc model to a `.json` name, or an OpenCV cascade to `.xml`. `.gz` may follow."""
-    plain = _unzipped(path)
     with naming(path):
+        plain = _unzipped(path)
         writer = {".json": dumps, ".xml": to_xml}.get(plain.suffix.lower())
         if writer is None:
             raise Error("the name must end in .json (a stumpc model) or .xml (an OpenCV cascade)")
-        content = writer(validate(model)).encode()
+        content = writer(as_model(model)).encode()
     write_atomically(path, content if plain == Path(path) else gzip.compress(content, 6, mtime=0))
 
 
@@ -65,6 +74,8 @@ def _parse(text: str, stem: str) -> Model:
         raise Error("the file is empty")
     if start.startswith(_BINARY_XGBOOST):
         raise Error("this is one of XGBoost's binary formats; save the model under a .json name")
+    if start.startswith("\x7fELF"):
+        raise Error("this is a built library, not a model; `detect` and stumpc.load take it")
     if start.startswith("<"):
         model = cascade(storage.from_xml(text))
     elif start.startswith(("%YAML", "---", "#")):

@@ -24,7 +24,7 @@ from stumpc.runtime.scan import Detections, Scan, Size
 from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
-__all__ = ["Detections", "Detector", "load"]
+__all__ = ["Detections", "Detector", "is_library", "load"]
 
 # Gives a function and its arguments that make the detector again, in any process.
 Recipe = Callable[[], tuple[Callable[..., "Detector"], tuple[str | bytes, ...]]]
@@ -193,6 +193,11 @@ def _chances(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
     np.divide(1, whole, out=chances[:, 0])
     np.divide(odds, whole, out=chances[:, 1])
     return chances
+
+
+def is_library(path: PathLike) -> bool:
+    """Whether the name is that of a saved library. Only such a name lets a file run as code."""
+    return Path(path).suffix.lower() in (".so", ".dll", ".dylib")
 
 
 def load(path: PathLike) -> Detector:

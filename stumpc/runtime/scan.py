@@ -56,7 +56,8 @@ class Scan:
         nearest_size: bool = False,
     ) -> None:
         if not (is_number(scale_factor) and MIN_SCALE_FACTOR <= scale_factor < math.inf):
-            raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {scale_factor}")
+            shown = scale_factor if is_number(scale_factor) else repr(scale_factor)
+            raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {shown}")
         if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
             raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
         self._library, self._window = library, window
@@ -191,9 +192,10 @@ def whole_number(value: object, what: str) -> int:
 def _size(size: Any, which: str) -> tuple[int, int]:
     if size is None or (isinstance(size, tuple) and not size):
         return 0, 0
-    if not isinstance(size, tuple | list | np.ndarray) or np.shape(size) != (2,):
+    sides = size.tolist() if isinstance(size, np.ndarray) else size
+    if not isinstance(sides, tuple | list | range) or len(sides) != 2:
         raise Error(f"the {which} size must be a pair (width, height), not {size!r}")
-    width, height = (whole_number(side, f"each side of the {which} size") for side in size)
+    width, height = (whole_number(side, f"each side of the {which} size") for side in sides)
     return width, height
 
 

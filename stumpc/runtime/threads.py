@@ -21,8 +21,13 @@ _local = threading.local()
 
 
 def set_threads(count: int | None) -> None:
-    """Set how many threads a call uses unless it is told otherwise. None means the usable cores."""
+    """Set how many threads a call uses unless it is told otherwise.
+
+    None means the usable cores. As in `cv2.setNumThreads`, so does a negative count, and 0 means 1.
+    """
     global _default
+    if isinstance(count, Integral) and count < 1:
+        count = None if count else 1
     _default = None if count is None else thread_count(count)
 
 

@@ -10,7 +10,8 @@ from stumpc.compiler import pipeline
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.images import pixels
-from stumpc.runtime.detector import Detections, Detector
+from stumpc.model import Window
+from stumpc.runtime.detector import Detections, Detector, is_library, load
 from stumpc.runtime.library import HIT
 from stumpc.runtime.scan import Size, boxes_of, is_number, whole_number
 
@@ -21,21 +22,26 @@ Found = NDArray[Any] | tuple[()]
 class CascadeClassifier:
     """Gives OpenCV's boxes. Threads may share one; `stumpc.set_threads` sets how many it uses."""
 
-    def __init__(self, filename: PathLike | None = None) -> None:
+    def __init__(self, filename: PathLike | bytes | None = None) -> None:
         self._detector: Detector | None = None
         self._why_empty = "no cascade has been loaded"
         if filename is not None:
             self.load(filename)
 
-    def load(self, filename: PathLike) -> bool:
+    def load(self, filename: PathLike | bytes) -> bool:
         """Returns False for a missing file, as cv2 does. A file that is not a cascade raises."""
-        self._detector, self._why_empty = None, f"{filename}: the cascade could not be loaded"
-        if not isinstance(filename, str | os.PathLike):
+        self._detector, self._why_empty = None, "no cascade has been loaded"
+        if not isinstance(filename, str | bytes | os.PathLike):
             raise Error(f"a cascade is loaded from a path, not from {type(filename).__name__}")
-        if not os.path.exists(filename):  # noqa: PTH110 (a Path would read "" as ".")
-            self._why_empty = f"{filename}: no such file, so no cascade has been loaded"
+        path = os.fsdecode(filename)
+        self._why_empty = f"{path}: the cascade could not be loaded"
+        if not os.path.exists(path):  # noqa: PTH110 (a Path would read "" as ".")
+            self._why_empty = f"{path}: no such file, so no cascade has been loaded"
             return False
-        self._detector = pipeline.compile(filename)
+        detector = load(path) if is_library(path) else pipeline.compile(path)
+        if not isinstance(detector.input, Window) or detector.input.colour:
+            raise Error(f"{path}: this model is not a cascade, and finds no boxes")
+        self._detector = detector
         return True
 
     def empty(self) -> bool:
@@ -62,7 +68,8 @@ class CascadeClassifier:
         maxSize: Size = None,
     ) -> Found:
         """The boxes in a grey, BGR or BGRA image, as (N, 4): x, y, width, height."""
-        return _or_nothing(self._detect(image, scaleFactor, minNeighbors, minSize, maxSize).boxes)
+        found = self._detect(image, scaleFactor, minNeighbors, flags, minSize, maxSize)
+        return _or_nothing(found.boxes)
 
     def detectMultiScale2(
         self,
@@ -74,7 +81,7 @@ class CascadeClassifier:
         maxSize: Size = None,
     ) -> tuple[Found, Found]:
         """The boxes, and the number of windows in each."""
-        found = self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)
+        found = self._detect(image, scaleFactor, minNeighbors, flags, minSize, maxSize)
         return _or_nothing(found.boxes), _or_nothing(found.neighbors)
 
     def detectMultiScale3(
@@ -88,7 +95,7 @@ class CascadeClassifier:
         outputRejectLevels: bool = False,
     ) -> tuple[Found, Found, Found]:
         """The boxes, the number of stages that each passed, and its largest last-stage sum."""
-        found = self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)
+        found = self._detect(image, scaleFactor, minNeighbors, flags, minSize, maxSize)
         levels = np.full(len(found), self._loaded().stages, np.int32)
         return _or_nothing(found.boxes), _or_nothing(levels), _or_nothing(found.totals)
 
@@ -98,18 +105,26 @@ class CascadeClassifier:
         return self._detector
 
     def _detect(
-        self, image: NDArray[np.uint8], factor: float, neighbors: int, least: Size, most: Size
-    ) -> Detections:
+        self, image: Any, factor: float, neighbors: int | None, flags: int | None,
+        least: Size, most: Size,
+    ) -> Detections:  # fmt: skip
+        if flags is not None:  # they have no effect, but a size in their place must not be lost
+            whole_number(flags, "flags, the argument before minSize,")
+        if type(image).__name__ == "UMat":
+            image = image.get()
         detector, rgb = self._loaded(), pixels(image)
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]
         scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=True)
-        return scan.detections(neighbors)
+        return scan.detections(3 if neighbors is None else neighbors)
 
 
-def groupRectangles(rectList: Any, groupThreshold: int, eps: float = 0.2) -> tuple[Found, Found]:
+def groupRectangles(
+    rectList: Any, groupThreshold: int, eps: float | None = None
+) -> tuple[Found, Found]:
     """The groups of more than `groupThreshold` similar rectangles, and the size of each."""
     threshold = whole_number(groupThreshold, "the group threshold")
+    eps = 0.2 if eps is None else eps
     if not is_number(eps) or np.isnan(eps):
         raise Error(f"eps must be a number, not {eps!r}")
     rects = _rectangles(rectList)

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -45,3 +49,15 @@ def test_text_from_the_file_stays_text(tmp_path, capsys):
 def test_a_missing_file_gets_one_line(tmp_path):
     with pytest.raises(SystemExit, match=r"^stumpc: .*absent\.xml: No such file or directory$"):
         main(["info", str(tmp_path / "absent.xml")])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", [["info", "m.json"], ["predict", "m.json", "rows.csv"]])
+def test_a_full_disk_gets_one_line(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    stumpc.write(Model(Columns(1), Sum(())), "m.json")
+    Path("rows.csv").write_text("1\n")
+    with Path("/dev/full").open("w") as full:
+        run = [sys.executable, "-m", "stumpc", *command]
+        done = subprocess.run(run, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.stderr == "stumpc: standard output: No space left on device\n"

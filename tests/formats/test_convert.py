@@ -299,3 +299,12 @@ def test_unsupported_and_damaged_files(tmp_path):
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(Error, match=f"model: .*{cause}"):
             stumpc.read(tmp_path / "model")
+
+
+def test_write_takes_an_estimator_or_a_file(tmp_path):
+    estimator = Ada(n_estimators=2).fit([[0], [1], [2], [3]], [0, 1, 0, 1])
+    stumpc.write(estimator, tmp_path / "a.json")
+    stumpc.write(tmp_path / "a.json", tmp_path / "b.json")
+    assert stumpc.read(tmp_path / "b.json") == stumpc.convert(estimator)
+    with pytest.raises(Error, match=r"stumpc\.read opens a file"):
+        stumpc.convert(tmp_path / "a.json")

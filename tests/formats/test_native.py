@@ -125,3 +125,17 @@ def test_any_value_anywhere_gives_an_error_or_a_model_that_runs(name):
                 reference.evaluate(model, random_samples(rng, model, 2))
         holder[key] = original
     assert refused > 300
+
+
+@pytest.mark.parametrize("path", [None, b"m.json", 3, "a\0.json"])
+def test_what_is_not_a_path_is_refused(path):
+    model = Model(Columns(1), rules.Sum(()))
+    for call in (stumpc.read, stumpc.load, lambda path: stumpc.write(model, path)):
+        with pytest.raises(Error, match="path"):
+            call(path)
+
+
+def test_a_library_is_not_a_model(tmp_path):
+    (tmp_path / "face.so").write_bytes(b"\x7fELF\x02\x01")
+    with pytest.raises(Error, match="built library"):
+        stumpc.read(tmp_path / "face.so")

@@ -10,7 +10,8 @@ import pytest
 import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import usable_isas
-from stumpc.model import All, Haar, Less, Model, Rect, Sum, Window, stump
+from stumpc.model import All, Columns, Haar, Less, Model, Rect, Sum, Window, stump
+from stumpc.runtime.threads import thread_count
 from stumpc.tasks import dropin
 from tests.pictures import portrait
 from tests.random_models import random_image, random_model
@@ -121,6 +122,56 @@ def test_strided_read_only_and_four_channel_arrays(pair):
         assert_same(*(c.detectMultiScale(image, 1.3, 0) for c in pair))
 
 
+def test_other_forms_of_arguments_that_cv2_takes(pair, stock):
+    image = np.ascontiguousarray(portrait()[::4, ::4, ::-1])
+    assert len(pair[1].detectMultiScale(image))
+    for arguments in (
+        (cv2.UMat(image),),
+        (image, None, None, None, None, None),
+        (image, np.float32(1.2), np.int64(2), cv2.CASCADE_SCALE_IMAGE, [30, 30], np.full(2, 90)),
+    ):
+        assert_same(*(c.detectMultiScale(*arguments) for c in pair))
+    assert not stumpc.CascadeClassifier(bytes(stock / FACE)).empty()
+    assert_same(*(m.groupRectangles([[1, 2, 30, 40]] * 3, 1, None) for m in (stumpc, cv2)))
+
+
+def test_thread_counts_mean_what_they_do_in_cv2():
+    cores = thread_count()
+    stumpc.set_threads(0)
+    alone = thread_count()
+    stumpc.set_threads(-1)
+    assert (alone, thread_count()) == (1, cores)
+
+
+def test_a_saved_library_loads_and_a_table_model_does_not(tmp_path):
+    stumpc.write(edges(0.0), tmp_path / "edges.xml")
+    stumpc.compile(tmp_path / "edges.xml").save(tmp_path / "edges.so")
+    ours = stumpc.CascadeClassifier(tmp_path / "edges.so")
+    theirs = cv2.CascadeClassifier(str(tmp_path / "edges.xml"))
+    assert_same(*(c.detectMultiScale(portrait()[::8, ::8, 1], 1.3, 0) for c in (ours, theirs)))
+    stumpc.write(Model(Columns(1), Sum(())), tmp_path / "rows.json")
+    with pytest.raises(stumpc.Error, match=r"rows\.json: this model is not a cascade"):
+        ours.load(tmp_path / "rows.json")
+    assert ours.empty()
+
+
+def edges(threshold):
+    test = Less(Haar((Rect(0, 0, 4, 4, -1.0), Rect(0, 0, 2, 4, 2.0))), 0.0)
+    stages = (Sum((stump(test, -1.0, 1.0),), bar) for bar in (0.0, threshold))
+    return Model(Window(8, 8, opencv_scan=True), All(tuple(stages)))
+
+
+@pytest.mark.parametrize("threshold", ["-3.40282347e+38", "-.Inf", "3.4e+38"])
+def test_stage_thresholds_out_of_reach(threshold, tmp_path, monkeypatch):
+    monkeypatch.setattr(dropin.pipeline, "compile", lambda path: interpret(stumpc.read(path)))
+    stumpc.write(edges(4096.0), path := tmp_path / "far.xml")
+    path.write_text(path.read_text().replace("4.09600000e+03", threshold))
+    hits = compare_on(path, [portrait()[::8, ::8, 1]], np.random.default_rng(0))
+    assert (hits > 0) == threshold.startswith("-")
+    stumpc.write(stumpc.read(path), again := tmp_path / "again.xml")
+    assert stumpc.read(again).rule == stumpc.read(path).rule
+
+
 def test_nothing_found_is_the_empty_tuple(pair):
     for image in (np.zeros((60, 60), np.uint8), np.zeros((5, 5), np.uint8)):
         assert pair[0].detectMultiScale(image) == ()
@@ -155,6 +206,9 @@ def test_eight_threads_share_one_classifier(pair):
         ((np.zeros((50, 50), np.uint8), 1.0001), "at least 1.001"),
         ((np.zeros((50, 50), np.uint8), 1.1, 2.5), "whole number"),
         ((np.zeros((50, 50), np.uint8), 1.1, 3, 0, 30), "pair"),
+        ((np.zeros((50, 50), np.uint8), 1.1, 3, 0, (30, (1, 2))), "whole number"),
+        ((np.zeros((50, 50), np.uint8), 1.1, 3, (30, 30)), "flags"),
+        ((np.zeros((50, 50), np.uint8), "1.1"), "not '1.1'"),
     ],
 )
 def test_bad_arguments_name_their_cause(pair, arguments, cause):

@@ -1,5 +1,6 @@
 """OpenCV's new and old cascade layouts, as models that give OpenCV's answers bit for bit."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ MIN_DEVIATION = 10.0
 LBP_WORDS = 8
 STAGE_SLACK = singles([1e-5])[0]
 _FLOAT32_EPSILON = 2.0**-23
+_FAR = 2.0**99  # just within the limit on a stage threshold
 
 
 class _Tree(NamedTuple):
@@ -47,10 +49,18 @@ def _rule(stages: list[_Stage]) -> All:
     only_stumps = all(len(tree.nodes) == 1 for _, trees in stages for tree in trees)
     return All(
         tuple(
-            Sum(tuple(_graph(tree, only_stumps) for tree in trees), stage_bar(threshold))
+            Sum(tuple(_graph(tree, only_stumps) for tree in trees), _bar(threshold, trees))
             for threshold, trees in stages
         )
     )
+
+
+def _bar(threshold: float, trees: list[_Tree]) -> float:
+    """A threshold such as -FLT_MAX switches a stage off. A nearer one out of reach does so too."""
+    bar = stage_bar(threshold)
+    if abs(bar) > _FAR and sum(abs(leaf) for tree in trees for leaf in tree.leaves) < _FAR / 2:
+        return math.copysign(_FAR, bar)
+    return bar
 
 
 def _graph(tree: _Tree, only_stumps: bool) -> Graph[float]:
