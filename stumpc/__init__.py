@@ -23,7 +23,7 @@ _HOMES = {
     "train_cascade": "trainers.cascade",
     "extend_cascade": "trainers.incremental",
     "train_segmenter": "trainers.dct",
-    "shorten": "tasks.segment",
+    "shorten": "optimiser.shorten",
     "to_networkx": "optimiser.graphs",
     "compare": "tasks.compare",
     "detect_many": "tasks.batch",

@@ -15,7 +15,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.model import Model
 from stumpc.runtime.description import describe
-from stumpc.runtime.detector import Detector
+from stumpc.runtime.detector import Detector, is_library, load
 from stumpc.runtime.library import Grouping, Library
 
 SHAPES = ("auto", "vector", "portable", "branches", "small")
@@ -151,18 +151,17 @@ def _prefix(model: Model, name: str | None) -> str:
     return name
 
 
+def as_detector(source: object) -> Detector:
+    """A detector from a detector, a saved library, or anything that `compile` takes."""
+    if isinstance(source, str | os.PathLike) and is_library(source):
+        return load(source)
+    return source if isinstance(source, Detector) else compile(source)
+
+
 def _as_model(source: object) -> Model:
-    if isinstance(source, str | os.PathLike):
-        from stumpc.formats.models import read
+    from stumpc.formats.models import as_model
 
-        return read(source)
-    if isinstance(source, Model):
-        from stumpc.model.validate import validate
-
-        return validate(source)
-    from stumpc.formats.convert import convert
-
-    return convert(source)
+    return as_model(source)
 
 
 def _as_compiled(source: object, file_key: bytes | None) -> Model:

@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from stumpc.formats.models import as_model
 from stumpc.model import Columns, Graph, Less, Model, Test
 from stumpc.model.features import Column, Dct, Haar
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
@@ -9,13 +10,14 @@ from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, Su
 Place = int | str  # a node
 
 
-def to_networkx(model: Model) -> nx.DiGraph:
+def to_networkx(source: object) -> nx.DiGraph:
     """The graph that runs from node `graph.graph["root"]` to the nodes "accept" and "reject".
 
     Every node has a `label` and a `kind`: "test" (with its `test`), "tail" (a super tree's open
     `end`), "sum", "trace" or "noisy-or" (with its `rule`), or "decision". Every edge has the
     `answer` that takes it: True or False, or "sure" where a trace accepts early.
     """
+    model = as_model(source)
     builder = _Builder(model)
     root = builder.rule(model.rule, "accept", "reject")
     graph = builder.graph

@@ -10,11 +10,10 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.formats.images import ImageLike, find_images, grey, rgb
-from stumpc.formats.masks import patches_at
+from stumpc.formats.images import ImageLike, find_images, grey
 from stumpc.model import Columns, Model, Window, reference
 from stumpc.optimiser.photos import Album
-from stumpc.optimiser.traffic import Array, generator, thin
+from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report
 
 Photos = list[ImageLike]
@@ -96,17 +95,6 @@ def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
         for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
     ]
     if window.colour:
-        return _pixels_of(window, photos)
+        raise Error("a segmenter is compared on colour patches, not on whole images")
     crops = list(takewhile(lambda pixels: pixels.shape == patch, map(grey, photos)))
     return np.array(crops) if len(crops) == len(photos) else photos
-
-
-def _pixels_of(window: Window, photos: Photos) -> Array:
-    """A segmenter classifies every pixel, so its samples are the patches around random ones."""
-    rng, each, patches = generator(), room(window) // len(photos) + 1, []
-    for image in map(rgb, photos):
-        count = image.size // 3
-        patches.append(
-            patches_at(image, window, rng.choice(count, min(each, count), replace=False))
-        )
-    return np.concatenate(patches)

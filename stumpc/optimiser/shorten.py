@@ -16,12 +16,15 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.model import All, Model, Rule, Screen, Sum, SuperTree, rules
+from stumpc.formats.models import as_model
+from stumpc.model import All, Model, Rule, Screen, Sum, SuperTree, Window, rules
+from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 from stumpc.optimiser import evidence, inputs, two_stage
 from stumpc.optimiser.bounded import NOTES, screened
 from stumpc.optimiser.exact import exact_tree
+from stumpc.optimiser.pixels import feature_rows
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Traffic, generator
@@ -34,7 +37,7 @@ EXACT = METHODS[:2]
 
 
 def shorten(
-    model: Model,
+    model: Any,
     samples: Any = None,
     *,
     method: Method = "exact",
@@ -51,7 +54,7 @@ def shorten(
     Parameters
     ----------
     samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
-        that the model will see. Fast exit needs none.
+        that the model will see. Fast exit needs none. A segmenter draws pixels from images.
     method : see the module's table. With a bound, it shortens what stands behind the screen.
     max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
         In whole images, it is a share of the detected objects.
@@ -62,7 +65,20 @@ def shorten(
     max_nodes : the most nodes that the model's super trees may have between them.
     random_state : seeds the choice of what is held out for a bound.
     """
-    check_options(model, method, max_nodes, max_loss, max_extra)
+    model = as_model(model)
+    check_options(method, max_nodes, max_loss, max_extra)
+    if isinstance(window := model.input, Window) and window.colour:
+        table, features = as_columns(model)
+        rng = np.random.default_rng(random_state)
+        rows, wanted = (
+            None if given is None else feature_rows(window, features, given, rng)
+            for given in (samples, positives)
+        )
+        short = shorten(
+            table, rows, method=method, max_loss=max_loss, max_extra=max_extra, positives=wanted,
+            groups=groups, max_nodes=max_nodes, random_state=random_state, report=report,
+        )  # fmt: skip
+        return validate(from_columns(short, window, features))
     bounded = bool(max_loss or max_extra)
     if not bounded and (positives is not None or groups is not None):
         raise Error("positives and groups are used only with max_loss or max_extra")
@@ -89,12 +105,9 @@ def without_shortening(model: Model) -> Model:
 
 
 def check_options(
-    model: object, method: str = "exact", max_nodes: int = 0,
+    method: str = "exact", max_nodes: int = 0,
     max_loss: float | None = None, max_extra: float | None = None,
 ) -> None:  # fmt: skip
-    if not isinstance(model, Model):
-        raise Error(f"expected a model from stumpc.read or convert, not {type(model).__name__}")
-    validate(model)
     if method not in METHODS:
         raise Error(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
     if not (isinstance(max_nodes, Integral) and 0 <= max_nodes <= MAX_NODES):

@@ -12,6 +12,7 @@ import numpy as np
 
 from stumpc.compiler.pipeline import compile, generate, interpret
 from stumpc.errors import Error
+from stumpc.formats.models import as_model
 from stumpc.model import All, Model, Sum, rules
 from stumpc.optimiser.inputs import gather
 from stumpc.optimiser.shorten import check_options, shorten, without_shortening
@@ -32,7 +33,7 @@ _SECONDS_A_ROUND = 0.005
 
 
 def compare(
-    model: Model,
+    model: Any,
     samples: Any,
     labels: Any = None,
     *,
@@ -52,7 +53,8 @@ def compare(
     `shorten`'s, for the bounded-loss row. Each method takes one build for each shape.
     """
     methods, shapes = _chosen("method", methods, METHODS), _chosen("shape", shapes, SHAPES)
-    check_options(model, max_loss=max_loss, max_extra=max_extra)
+    model = as_model(model)
+    check_options(max_loss=max_loss, max_extra=max_extra)
     model, seen = without_shortening(model), gather(model.input, samples)
     if test is None:
         seen, unseen, labels, kept = halves(seen, labels, groups if positives is None else None)

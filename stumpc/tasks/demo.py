@@ -51,7 +51,7 @@ def faces(rng: np.random.Generator, count: int) -> Patches:
         box = (x - side / 2, y - side / 2, x + side / 2, y + side / 2)
         patches.append(turned.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box))
     noisy = np.array(patches) + rng.normal(0, 10, (count, SIDE, SIDE))
-    return noisy.clip(0, 255).astype(np.uint8)
+    return np.asarray(noisy.clip(0, 255), np.uint8)
 
 
 def windows(rng: np.random.Generator, image: Image.Image, count: int) -> Patches:

@@ -11,7 +11,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.images import pixels
 from stumpc.model import Window
-from stumpc.runtime.detector import Detections, Detector, is_library, load
+from stumpc.runtime.detector import Detections, Detector
 from stumpc.runtime.library import HIT
 from stumpc.runtime.scan import Size, boxes_of, is_number, whole_number
 
@@ -38,7 +38,7 @@ class CascadeClassifier:
         if not os.path.exists(path):  # noqa: PTH110 (a Path would read "" as ".")
             self._why_empty = f"{path}: no such file, so no cascade has been loaded"
             return False
-        detector = load(path) if is_library(path) else pipeline.compile(path)
+        detector = pipeline.as_detector(path)
         if not isinstance(detector.input, Window) or detector.input.colour:
             raise Error(f"{path}: this model is not a cascade, and finds no boxes")
         self._detector = detector

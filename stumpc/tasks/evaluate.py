@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stumpc.compiler.pipeline import as_detector
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.images import ImageLike, find_images
 from stumpc.formats.training.overlap import intersections, overlaps
 from stumpc.formats.training.sources import Picture, read_annotations
 from stumpc.progress import Report, silent
-from stumpc.runtime.detector import Detector
 
 Array = NDArray[Any]
 Ranking = Literal["scores", "neighbors"]
@@ -68,7 +68,7 @@ class Evaluation:
 
 
 def evaluate(
-    detector: Detector,
+    detector: Any,
     images: PathLike | Iterable[ImageLike],
     boxes: PathLike | Sequence[ArrayLike],
     *,
@@ -89,6 +89,7 @@ def evaluate(
         raise Error(f"iou must be above 0 and at most 1, not {iou}")
     if rank_by not in ("scores", "neighbors"):
         raise Error(f"rank_by must be scores or neighbors, not {rank_by!r}")
+    detector = as_detector(detector)
     pictures = _pictures(images, boxes, label)
     truths = [np.empty((0, 4)) if picture.boxes is None else picture.boxes for picture in pictures]
     if not (objects := sum(map(len, truths))):
@@ -135,6 +136,8 @@ def _pictures(
         home = folder or (Path(sources[0]).parent if sources else None)
         named = {Path(str(p.source)).resolve(): p for p in read_annotations(boxes, label, home)}
         return [named.get(Path(source).resolve(), Picture(source)) for source in sources]
+    if boxes is None:
+        raise Error("evaluation needs boxes: an annotation file, or an array for each image")
     if len(boxes) != len(sources):
         raise Error(f"there are {len(sources)} images, but boxes for {len(boxes)}")
     arrays = [np.asarray(own, np.float64) for own in boxes]

@@ -32,7 +32,8 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_estimators : the number of weak learners.
-    variant : "discrete", "real" or "gentle".
+    variant : "discrete", "real" or "gentle". On tables, discrete stumps are chosen by Gini
+        impurity, as in scikit-learn; on patches, by weighted error.
     max_depth : the depth of each learner; 1 gives stumps.
     learning_rate : multiplies every vote.
     features : for patches: "haar", "haar-extended", "haar-tilted" or "lbp".
@@ -125,7 +126,14 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _boost(self, source: Window | Columns, X: Array, positive: Array, prior: Array) -> Rule:
         search = self._search(source, X, positive)
-        booster = Booster(search, prior, self.variant, self.max_depth, self.learning_rate)
+        booster = Booster(
+            search,
+            prior,
+            self.variant,
+            self.max_depth,
+            self.learning_rate,
+            gini=isinstance(source, Columns),
+        )
         for _ in range(self.n_estimators):
             booster.step()
         return Sum(tuple(booster.terms))

@@ -20,6 +20,9 @@ class Booster:
 
     As it stands this is AdaBoost, starting from the sample weights `prior`. For another loss,
     override `weights` with the size of its gradient and `votes` with its line search.
+
+    A discrete stump is the one of least weighted error or, with `gini`, of least impurity, as
+    deeper trees are and as scikit-learn's are.
     """
 
     search: Search
@@ -27,6 +30,7 @@ class Booster:
     variant: Variant = "gentle"
     depth: int = 1
     learning_rate: float = 1.0
+    gini: bool = False
     terms: list[Graph[float]] = field(default_factory=list)
     scores: Array = field(init=False)
 
@@ -57,7 +61,9 @@ class Booster:
         if self.variant == "real":
             return _half_log_odds(yes, no)
         lead = yes - no
-        sign = np.where(lead > (lead.mean() if len(tree.nodes) == 1 else 0), 1, -1)
+        sign = np.where(
+            lead > (lead.mean() if len(tree.nodes) == 1 and not self.gini else 0), 1, -1
+        )
         error = np.where(sign > 0, no, yes).sum()
         return np.asarray(sign * _half_log_odds(1 - error, error))
 
@@ -65,7 +71,8 @@ class Booster:
     def _criterion(self) -> int:
         if self.variant == "real":
             return kernels.OVERLAP
-        return kernels.ERROR if (self.variant, self.depth) == ("discrete", 1) else kernels.SQUARES
+        by_error = (self.variant, self.depth, self.gini) == ("discrete", 1, False)
+        return kernels.ERROR if by_error else kernels.SQUARES
 
 
 def _half_log_odds(right: Array, wrong: Array) -> Array:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from stumpc.compiler.pipeline import compile
+from stumpc.compiler.pipeline import as_detector
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.progress import Report, silent
-from stumpc.runtime.detector import Detector, load
+from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Size
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import hire
@@ -26,7 +26,6 @@ from stumpc.tasks.batch.journal import Journal, Progress
 from stumpc.tasks.batch.pieces import Piece, Result, examine, pieces_of
 from stumpc.tasks.batch.records import BY_SUFFIX
 
-_LIBRARIES = (".so", ".dll", ".dylib")
 _IMAGES_A_TASK, _FRAMES_A_TASK = 8, 1  # on a cluster
 
 
@@ -132,7 +131,7 @@ def detect_many(
     scheduler : a Dask scheduler's address or a client. The workers must see the same files.
     """
     given, threads = as_paths(inputs), thread_count(threads)
-    detector = _as_detector(model)
+    detector = as_detector(model)
     options: dict[str, Any] = {
         "scale_factor": detector.window.scale_factor if scale_factor is None else scale_factor,
         "min_neighbors": detector.window.min_neighbors if min_neighbors is None else min_neighbors,
@@ -143,12 +142,6 @@ def detect_many(
     names = gather(given, None if draw is None else set_aside(Path(draw), given))
     copies = Copies.plan(names, Path(draw)) if draw is not None and names else None
     return Batch(detector, given, names, options, copies, threads, scheduler, report)
-
-
-def _as_detector(model: object) -> Detector:
-    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() in _LIBRARIES:
-        return load(model)
-    return model if isinstance(model, Detector) else compile(model)
 
 
 def _filmed(pieces: Iterable[Piece]) -> Generator[Piece, None, None]:
