@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stumpc import Error
+from stumpc import Detector, Error
 from stumpc.tasks.curves import plot_curves
 from stumpc.tasks.evaluate import evaluate
 
 A, B, NEAR_A, FAR = [0, 0, 10, 10], [20, 0, 10, 10], [1, 0, 10, 10], [50, 50, 10, 10]
 
 
-class Scripted:
+class Scripted(Detector):
     """Answers each image, known by its grey level, with a list of (box, score)."""
 
     def __init__(self, *answers):
