@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,7 +42,8 @@ def test_the_reports(export):
     printed = export("--shape", "integer", *options).replace(",", "")
     sizes = {what: int(size) for what, size in re.findall(r"(\w+) +(\d+) bytes", printed)}
     assert 3000 < sizes["flash"] < 20000 and 200 < sizes["stack"] < 4000
-    assert 0 < sizes["workspace"] - 4 * 63 * 41 - 56 * 332 < 1200  # a plane, and the hits
+    allowed, hits = int(re.search(r"\((\d+) \+ 56", Path("out/d.h").read_text())[1]), 56 * 332
+    assert allowed - 1000 < sizes["workspace"] - hits <= allowed
     accepted = len(stumpc.compile("model.json").scan("picture.png").hits)
     assert f" {accepted} accepted windows: 0 lost 0 gained" in printed
 
