@@ -20,6 +20,7 @@ _HOMES = {
     "set_threads": "runtime.threads",
     "compile": "compiler.pipeline",
     "export": "compiler.pipeline",
+    "export_library": "compiler.pipeline",
     "train_cascade": "trainers.cascade",
     "extend_cascade": "trainers.incremental",
     "train_segmenter": "trainers.dct",

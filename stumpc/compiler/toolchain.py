@@ -29,7 +29,7 @@ ISA_FLAGS = {
 }
 _CPU_NEEDS = {"avx512": "AVX512_SKX", "avx2": "AVX2"}
 _FLAGS = ["-std=c99", "-O2", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
-_GET_ZIG = "pip install 'stumpc[zig]'"
+_GET_ZIG = "pip install ziglang"
 
 
 def usable_isas() -> list[str]:

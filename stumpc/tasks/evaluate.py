@@ -89,7 +89,7 @@ def evaluate(
         raise Error(f"iou must be above 0 and at most 1, not {iou}")
     if rank_by not in ("scores", "neighbors"):
         raise Error(f"rank_by must be scores or neighbors, not {rank_by!r}")
-    detector = as_detector(detector)
+    detector = detector if hasattr(detector, "detect") else as_detector(detector)
     pictures = _pictures(images, boxes, label)
     truths = [np.empty((0, 4)) if picture.boxes is None else picture.boxes for picture in pictures]
     if not (objects := sum(map(len, truths))):

@@ -62,6 +62,7 @@ def test_a_wrong_scheduler_is_named(scheduler, cause):
 
 
 def test_an_address_that_does_not_answer_is_named(monkeypatch):
+    pytest.importorskip("distributed")  # before any setting, or its defaults are rolled back too
     dask = pytest.importorskip("dask")
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
         deaf.bind(("127.0.0.1", 0))

@@ -7,6 +7,7 @@ from PIL import Image
 from stumpc import Detector, Error
 from stumpc.tasks.curves import plot_curves
 from stumpc.tasks.evaluate import evaluate
+from tests.pictures import portrait
 
 A, B, NEAR_A, FAR = [0, 0, 10, 10], [20, 0, 10, 10], [1, 0, 10, 10], [50, 50, 10, 10]
 
@@ -75,3 +76,10 @@ def test_mistakes_are_named():
         evaluate(Scripted(), images(2), [[A]])
     with pytest.raises(Error, match="none of the images has a box"):
         evaluate(Scripted(), images(1), [[]])
+
+
+def test_a_model_file_is_compiled(stock):
+    cascade, face = stock / "haarcascade_frontalface_default.xml", [[160, 105, 215, 215]]
+    assert evaluate(cascade, [portrait()], [face]).average_precision == 1
+    with pytest.raises(Error, match="needs boxes"):
+        evaluate(cascade, [portrait()], None)

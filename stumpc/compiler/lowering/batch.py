@@ -47,7 +47,7 @@ class Batch(ABC):
         return {
             "value": C_TYPES[self.precision],
             "value_bits": _BITS[self.precision],
-            "total": C_TYPES[self.rule.precision],
+            "sum": C_TYPES[self.rule.precision],
         }
 
     def _new_planes(self, count: int) -> int:
@@ -148,7 +148,7 @@ class Trees(Batch):
             Table("trees", "tree_row", records(self.trees, *["i4"] * 3)),
             Table(
                 "values",
-                "total_type",
+                "sum_type",
                 np.array(self.values + [0.0] * _OVERREAD, self.rule.precision),
             ),
         ]

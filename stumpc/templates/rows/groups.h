@@ -9,16 +9,16 @@
 
 typedef value_type value_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef value_bits_type value_bits __attribute__((vector_size(VECTOR_BYTES)));
-typedef total_type total_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef sum_type total_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
 enum {
     VALUE_VECTORS = sizeof(value_type), VALUE_LANES = GROUP_ROWS / VALUE_VECTORS,
-    TOTAL_VECTORS = sizeof(total_type), TOTAL_LANES = GROUP_ROWS / TOTAL_VECTORS
+    TOTAL_VECTORS = sizeof(sum_type), TOTAL_LANES = GROUP_ROWS / TOTAL_VECTORS
 };
 
 typedef column_type column_vec __attribute__((vector_size(VALUE_LANES * sizeof(column_type))));
 
-INLINE total_vec in_every_lane(total_type value) { return value - (total_vec){0}; }
+INLINE total_vec in_every_lane(sum_type value) { return value - (total_vec){0}; }
 
 INLINE void load_cells(const char *cell, ptrdiff_t stride, size_t cell_bytes, value_vec *values)
 {

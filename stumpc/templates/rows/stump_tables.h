@@ -8,7 +8,7 @@ typedef struct {
 
 typedef struct {
     value_type threshold;
-    total_type yes, no;
+    sum_type yes, no;
     int32_t plane;
 } stump_row;
 

@@ -25,7 +25,7 @@ static void fill_planes(row_batch rows, size_t row, row_block *block)
 #include <immintrin.h>
 INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
 {
-    if (sizeof(total_type) == sizeof(float))
+    if (sizeof(sum_type) == sizeof(float))
         return (total_vec)_mm256_blendv_ps((__m256)no, (__m256)yes, _mm256_cmp_ps((__m256)threshold, (__m256)value, _CMP_GT_OQ));
     return (total_vec)_mm256_blendv_pd((__m256d)no, (__m256d)yes, _mm256_cmp_pd((__m256d)threshold, (__m256d)value, _CMP_GT_OQ));
 }
@@ -37,7 +37,7 @@ INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes
 }
 #endif
 
-static void add_stumps(const row_block *block, fetcher ahead, total_type *results)
+static void add_stumps(const row_block *block, fetcher ahead, sum_type *results)
 {
     total_vec totals[TOTAL_VECTORS];
     const stump_row *stump;
@@ -61,7 +61,7 @@ static void classify_groups(const row_batch *rows, row_block *block, uint8_t *ac
     size_t next, i;
     for (next = 0; next < rows->count; next += GROUP_ROWS) {
         const size_t first = group_start(rows, next);
-        total_type totals[GROUP_ROWS];
+        sum_type totals[GROUP_ROWS];
         fill_planes(*rows, first, block);
         add_stumps(block, fetch_from(rows, first + GROUP_ROWS), totals);
         for (i = 0; i < GROUP_ROWS; i++)

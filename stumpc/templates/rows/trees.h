@@ -17,12 +17,12 @@ INLINE void find_labels(const tree_row *tree, row_block *block, byte_vec *labels
 #define PERMUTED_LEAVES 8
 
 /* So few leaves fit in a register, or in one for each half of a double. */
-INLINE void add_few_leaves(const total_type *values, byte_vec labels, total_vec *totals)
+INLINE void add_few_leaves(const sum_type *values, byte_vec labels, total_vec *totals)
 {
     const __m256 first = _mm256_loadu_ps((const void *)values), second = _mm256_loadu_ps((const void *)(values + 4));
     const __m256 low = _mm256_shuffle_ps(first, second, 0x88), high = _mm256_shuffle_ps(first, second, 0xdd);
     int k;
-    if (sizeof(total_type) == sizeof(float)) {
+    if (sizeof(sum_type) == sizeof(float)) {
         EACH(k, 4)
             totals[k] += (total_vec)_mm256_permutevar8x32_ps(first, _mm256_srli_epi32((__m256i)labels, 8 * k));
         return;
@@ -37,7 +37,7 @@ INLINE void add_few_leaves(const total_type *values, byte_vec labels, total_vec 
 }
 #endif
 
-INLINE void add_leaves(const total_type *values, const uint8_t *labels, total_vec *totals)
+INLINE void add_leaves(const sum_type *values, const uint8_t *labels, total_vec *totals)
 {
     int k, j;
     __asm__("" : "+r"(values)); /* or the compiler adds the table's offset to every label */
