@@ -10,6 +10,12 @@ typedef struct {
     uint8_t is_open[BLOCK_COLUMNS], passed[SIEVE_WINDOWS];
 } sieve;
 
+/* A super tree that does not pay gives way to its original, which the sieve runs faster. */
+static inline const rule_row *quickest(const exact_tables *model, const rule_row *rule)
+{
+    return HAS_TREE && rule->kind == RULE_TREE && !rule->pays ? model->rules + rule->first : rule;
+}
+
 static inline int passes(const exact_tables *model, const rule_row *rule, sample window, verdict *out)
 {
     if (rule->unrolled && (!HAS_TREE || rule->kind != RULE_TREE) && rule->pays)
@@ -76,7 +82,7 @@ static void empty_sieve(scanner *s, sieve *v)
     const rule_row *top = s->model->rules;
     int32_t i;
     for (i = 1; top->kind == RULE_ALL && i < top->count && v->count; i++) {
-        run_stage(s->model, top + top->first + i, v);
+        run_stage(s->model, quickest(s->model, top + top->first + i), v);
         keep_passed(v);
     }
     for (i = 0; i < v->count; i++) {
@@ -98,7 +104,8 @@ static void empty_sieve(scanner *s, sieve *v)
 static void check_region(scanner *s, sieve *v, region origins)
 {
     const exact_tables *model = s->model;
-    const rule_row *top = model->rules, *first = top->kind == RULE_ALL ? top + top->first : top;
+    const rule_row *top = model->rules;
+    const rule_row *first = quickest(model, top->kind == RULE_ALL ? top + top->first : top);
     /* Does `first` reject just what OpenCV's first stage does? Then no skipped window need be run. */
     const int can_skip = OPENCV_SCAN && !HAS_SCREEN;
     const int32_t step = s->at.step;
