@@ -43,12 +43,15 @@ class Columns:
 
     `categories`, if given, lists for each column the values that a data frame or CSV file may
     hold in it, or nothing for a column of numbers. A row holds a value's place in that list.
+
+    A test of a set drops a value's fraction. With `exact_sets`, a value that has one is no member.
     """
 
     count: int
     names: tuple[str, ...] = ()
     precision: Precision = "float64"
     categories: tuple[tuple[Label, ...], ...] = ()
+    exact_sets: bool = False
 
     def __post_init__(self) -> None:
         if len(self.categories) not in (0, self.count):

@@ -19,6 +19,7 @@ class Samples(ABC):
     """A batch of inputs. `usable` is false for those that are rejected before any test."""
 
     usable: NDArray[np.bool_]
+    exact_sets = False
 
     def __len__(self) -> int:
         return len(self.usable)
@@ -37,7 +38,7 @@ class Samples(ABC):
         if isinstance(test, Less):
             answer = value < test.threshold
         else:
-            answer = np.isin(np.trunc(value), list(test.members))
+            answer = np.isin(value if self.exact_sets else np.trunc(value), list(test.members))
         return np.where(np.isnan(value), test.missing, answer)
 
 
@@ -46,6 +47,7 @@ class Rows(Samples):
         with np.errstate(over="ignore"):
             self.rows = np.asarray(rows, columns.precision, order="F")
         self.usable = np.ones(len(rows), bool)
+        self.exact_sets = columns.exact_sets
 
     def value(self, feature: Feature, chosen: Chosen = EVERY) -> NDArray[Any]:
         assert isinstance(feature, Column)

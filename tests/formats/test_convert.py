@@ -17,6 +17,7 @@ from xgboost import DMatrix, XGBClassifier, XGBRegressor, XGBRFClassifier
 
 import stumpc
 from stumpc import Error
+from stumpc.compiler.changes import Tally, integer_row_changes
 from stumpc.formats.arrays import as_samples
 from stumpc.model import Less, reference, rules
 
@@ -96,7 +97,7 @@ def edge_rows(rng, model, holes):
             centres = [at, *singles, *(singles[1:] + singles[:-1]) / 2]
             beside = np.nextafter(centres, [[-np.inf], [np.inf]])
             edges[test.feature.index] += [*centres, *beside.flat]
-    edges[4] += [-1, -0.5, 0.5, 3, 69, 71, 4000]
+    edges[4] += [-1, -0.5, 0.5, 1.5, 2 + 2**-51, 3, 31.25, 69, 71, 4000]
     for column, values in zip(X.T, edges, strict=True):
         chosen = rng.random(len(X)) < 0.3
         column[chosen] = rng.choice(values + [np.nan, np.inf, -np.inf] * holes * 3, chosen.sum())
@@ -130,7 +131,7 @@ def fitted(name, seed):
     estimator.fit(X, y if "xgboost" in name else np.array(["healthy", "sick"])[y])
     X = edge_rows(rng, stumpc.convert(estimator), holes)
     if name == "histogram categories":
-        X[:, 4] = np.where(np.isinf(X[:, 4]), 9, np.trunc(X[:, 4]))
+        X[:, 4] = np.where(np.isinf(X[:, 4]), 9, X[:, 4])
     return estimator, X
 
 
@@ -149,6 +150,18 @@ def test_compiled_answers_are_the_librarys(name):
     np.testing.assert_allclose(detector.decision_function(X), margins(estimator, X), atol=2e-6)
     if "hinge" not in name:
         np.testing.assert_allclose(detector.predict_proba(X), estimator.predict_proba(X), atol=2e-6)
+
+
+def test_a_fraction_is_an_unknown_category_in_files_single_rows_and_integers(tmp_path):
+    estimator, X = fitted("histogram categories", 0)
+    X = X[X[:, 4] % 1 > 0]
+    expected = estimator.predict(X)
+    assert (expected != estimator.predict(np.c_[X[:, :4], np.trunc(X[:, 4])])).sum() > 20
+    stumpc.write(estimator, tmp_path / "model.json")
+    model = stumpc.read(tmp_path / "model.json")
+    detector = stumpc.compile(model)
+    assert [detector.predict(row)[0] for row in X] == expected.tolist()
+    assert integer_row_changes(model, X) == Tally((expected == "sick").sum(), 0, 0)
 
 
 def test_xgboost_totals_match_bit_for_bit():

@@ -74,6 +74,7 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
     plan = Plan(constants, c_types, exact.tables(types), unrolled=unrolled)
     if isinstance(source, Columns):
         plan.constants |= {"COLUMNS": source.count, "HAS_SETS": int(interpreted or any(exact.sets))}
+        plan.constants["EXACT_SETS"] = int(source.exact_sets)
         plan.types["column"] = C_TYPES[precision]
         if quick_rows and (batch := lower_batch(model.rule, source)):
             _add_batch(plan, batch)

@@ -57,6 +57,7 @@ def histogram_boosting(estimator: Any) -> Model:
     order = [*known, *(index for index in range(columns.count) if index not in known)]
     codes = [_codes(values) for values in known.values()]
     terms = tuple(_histogram_tree(tree, order, codes) for (tree,) in estimator._predictors)
+    columns = replace(columns, exact_sets=bool(known))  # 2.5 is an unknown category, not 2
     if worded := {index: values for index, values in known.items() if _is_text(values)}:
         listed = tuple(worded.get(index, ()) for index in range(columns.count))
         columns = replace(columns, categories=listed)

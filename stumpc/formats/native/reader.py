@@ -55,6 +55,7 @@ def _input(source: Any) -> Window | Columns:
             _each(_text, source["names"]),
             _precision(source["precision"]),
             _each(lambda column: _each(_label, column), source["categories"]),
+            _flag(source.get("exact_sets", False)),
         )
     if source["type"] == "colour-patch":
         return Window(_whole(source["width"]), _whole(source["height"]), None, colour=True)
@@ -64,7 +65,7 @@ def _input(source: Any) -> Window | Columns:
         _whole(source["width"]),
         _whole(source["height"]),
         None if source["min_deviation"] is None else _real(source["min_deviation"]),
-        _typed(source["opencv_scan"], bool, "true or false"),
+        _flag(source["opencv_scan"]),
         _real(source["scale_factor"]),
         _whole(source["min_neighbors"]),
     )
@@ -173,6 +174,10 @@ def _each(read: Callable[[Any], T], values: Any) -> tuple[T, ...]:
 
 def _whole(value: Any) -> int:
     return _typed(value, int, "a whole number")
+
+
+def _flag(value: Any) -> bool:
+    return _typed(value, bool, "true or false")
 
 
 def _real(value: Any) -> float:

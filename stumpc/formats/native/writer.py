@@ -42,6 +42,7 @@ def _input(source: Window | Columns) -> dict[str, object]:
             "names": source.names,
             "precision": source.precision,
             "categories": [list(map(_label, column)) for column in source.categories],
+            **({"exact_sets": True} if source.exact_sets else {}),
         }
     if source.colour:
         return {"type": "colour-patch", "width": int(source.width), "height": int(source.height)}

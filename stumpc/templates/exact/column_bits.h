@@ -5,12 +5,14 @@ typedef const column_type *sample;
 #define LEADING_ONE ((threshold_type)1 << FRACTION_BITS)
 #define INFINITE_BITS ((2 * EXPONENT_BIAS + 1) * LEADING_ONE)
 
-/* Is the value, cut to a whole number toward zero, in the set? */
+/* Is the value in the set? Unless sets are exact, it is first cut to a whole number toward zero. */
 static inline int is_member(const uint32_t *set, int negative, threshold_type size)
 {
     const int exponent = (int)(size >> FRACTION_BITS) - EXPONENT_BIAS;
     uint32_t whole = 0;
     if (exponent > FRACTION_BITS || exponent > 30 || (negative && exponent >= 0))
+        return 0;
+    if (EXACT_SETS && (exponent < 0 ? size : size & ((LEADING_ONE - 1) >> exponent)))
         return 0;
     if (exponent >= 0)
         whole = (uint32_t)(((size & (LEADING_ONE - 1)) | LEADING_ONE) >> (FRACTION_BITS - exponent));

@@ -2,6 +2,12 @@
 
 typedef const column_type *sample;
 
+/* Does the value stand for one of the whole numbers from 0 to below `count`? */
+static inline int is_listed(column_type value, int32_t count)
+{
+    return value > -1 && value < (column_type)count && (!EXACT_SETS || value == (column_type)(int32_t)value);
+}
+
 static inline int answer(const exact_tables *model, const node_row *node, sample row)
 {
     const uint32_t *set;
@@ -14,5 +20,5 @@ static inline int answer(const exact_tables *model, const node_row *node, sample
     value = row[set[0]];
     if (value != value)
         return node->missing;
-    return value > -1 && value < (column_type)(32 * set[1]) && bit_at(set + 2, (uint32_t)(int)value);
+    return is_listed(value, (int32_t)(32 * set[1])) && bit_at(set + 2, (uint32_t)(int32_t)value);
 }

@@ -43,8 +43,7 @@ static void look_up_group(const row_batch *rows, size_t row, row_block *block, i
         unsigned_byte_vec bits = {0};
         for (i = 0; lookup->fresh && i < GROUP_ROWS; i++) {
             const column_type value = cell_value(cell_at(rows, row + (size_t)i, lookup->column), rows->cell_bytes);
-            const int listed = value > -1 && value < (column_type)lookup->count;
-            places[byte_of_row(i)] = listed ? (int32_t)value : lookup->count + (value == value);
+            places[byte_of_row(i)] = is_listed(value, lookup->count) ? (int32_t)value : lookup->count + (value == value);
         }
         for (i = 0; i < GROUP_ROWS; i++)
             bits[i] = MEMBERS[lookup->first + places[i]];
