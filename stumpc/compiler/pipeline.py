@@ -12,7 +12,7 @@ from pathlib import Path
 from stumpc.compiler import toolchain
 from stumpc.compiler.cache import cached
 from stumpc.errors import Error
-from stumpc.formats.files import PathLike, naming, write_atomically
+from stumpc.formats.files import PathLike, as_path, naming, write_atomically, write_together
 from stumpc.model import Model
 from stumpc.runtime.description import describe
 from stumpc.runtime.detector import Detector, is_library, load
@@ -79,9 +79,7 @@ def export(
     a few decisions.
     """
     files = _sources(_as_model(source), name, shape)
-    for file, text in files.items():
-        write_atomically(Path(folder) / file, text)
-    return [Path(folder) / file for file in files]
+    return write_together(folder, files)
 
 
 def export_library(
@@ -95,7 +93,7 @@ def export_library(
     """Write a library for `stumpc.load`. Zig builds it for a `target` such as "aarch64-macos"."""
     _check_choice("shape of a library", shape, SHAPES)
     model = _as_model(source)
-    path = Path(folder) / (_prefix(model, name) + toolchain.library_suffix(target))
+    path = as_path(folder) / (_prefix(model, name) + toolchain.library_suffix(target))
     write_atomically(path, _build(model, shape, toolchain.family_isas(target), target))
     return path
 
@@ -142,7 +140,7 @@ def _prefix(model: Model, name: str | None) -> str:
         name = "_".join(re.findall(r"[A-Za-z0-9]+", model.name))[:48].strip("_")
         is_free = name[:1].isalpha() and name.lower() not in taken
         return name if is_free else f"model_{name}".strip("_")
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name)):
         raise Error(
             f"the name {name!r} must be a letter and up to 63 letters, digits or underscores"
         )

@@ -11,13 +11,15 @@ from stumpc.errors import Error
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    _check_path(path)
+    return Path(path)
+
+
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Put the file's name before any complaint that the block raises."""
-    if not isinstance(path, str | os.PathLike):
-        raise Error(f"expected the path of a file, not {type(path).__name__}")
-    if "\0" in str(path):
-        raise Error(f"{str(path)!r}: a path cannot hold a null character")
+    _check_path(path)
     try:
         yield
     except OSError as error:
@@ -31,6 +33,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     with naming(path):
         target = Path(path).resolve()
+        if target.exists() and not target.is_file():
+            raise Error("this is a folder, a device or a pipe; name a file")
         scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -56,3 +60,19 @@ def filling(path: PathLike) -> Iterator[Path]:
 def write_atomically(path: PathLike, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_together(folder: PathLike, texts: dict[str, str]) -> list[Path]:
+    """Write files that only work as a set. None is replaced until all are on the disk."""
+    paths = [as_path(folder) / name for name in texts]
+    with ExitStack() as stack:
+        for path, text in zip(paths, texts.values(), strict=True):
+            stack.enter_context(filling(path)).write_bytes(text.encode())
+    return paths
+
+
+def _check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected the path of a file or folder, not {type(path).__name__}")
+    if "\0" in str(path):
+        raise Error(f"{str(path)!r}: a path cannot hold a null character")
