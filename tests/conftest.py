@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import stumpc
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -26,3 +28,13 @@ def shared():
 def stock():
     """The folder of OpenCV's own Haar cascades."""
     return Path(pytest.importorskip("cv2").data.haarcascades)
+
+
+@pytest.fixture(scope="session")
+def cascade(stock):
+    return stock / "haarcascade_frontalface_default.xml"
+
+
+@pytest.fixture(scope="session")
+def detector(cascade):
+    return stumpc.compile(cascade)

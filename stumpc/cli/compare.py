@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import print_table, progress_bar, results
-from stumpc.cli.shorten import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
+from stumpc.cli.display import print_lines, print_table, progress_bar, results
+from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
 
 
 def compare(
@@ -44,10 +44,10 @@ def compare(
             methods=method or METHODS, shapes=shape or SHAPES, report=report, **bounds,
         )  # fmt: skip
     if as_json:
-        print(json.dumps(comparison.as_dict()))
+        print_lines(json.dumps(comparison.as_dict()))
     else:
         results.width = max(results.width, str(comparison).index("\n"))  # numbers must not fold
         print_table(*comparison.table())
-        results.print("\n".join(comparison.remarks()), soft_wrap=True)
+        print_lines(*comparison.remarks())
     if html:
         comparison.write_html(html)

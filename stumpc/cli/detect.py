@@ -1,18 +1,17 @@
 """`stumpc detect`: find objects in images and videos."""
 
 import logging
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stumpc.cli.display import messages, print_table, progress_bar, results
-from stumpc.cli.main import printing
+from stumpc.cli.display import messages, print_table, printing, progress_bar, results
+from stumpc.cli.options import panel, size
 from stumpc.errors import Error
 from stumpc.progress import silent
 
@@ -22,13 +21,7 @@ if TYPE_CHECKING:
 
 _HEADINGS = ("image", "x", "y", "width", "height", "score")
 _LONGEST_TABLE = 200  # rows; Rich holds a whole table, and lays it out slower than stumpc scans
-
-
-def _in(panel: str) -> Any:
-    return lambda help, *names: typer.Option(*names, help=help, rich_help_panel=panel)
-
-
-_output, _scan, _work = map(_in, ("Output", "Scan", "Workers"))
+_output, _scan, _work = map(panel, ("Output", "Scan", "Workers"))
 
 
 def detect(
@@ -41,8 +34,12 @@ def detect(
         bool, _output("What to do with an unfinished output.", "--restart/--resume")
     ] = False,
     draw: Annotated[Path | None, _output("A folder for annotated copies.")] = None,
-    scale_factor: Annotated[float | None, _scan("By default the model's own.")] = None,
-    min_neighbors: Annotated[int | None, _scan("By default the model's; 0 gives all hits.")] = None,
+    scale_factor: Annotated[
+        float | None, _scan("The step between sizes; by default the model's.")
+    ] = None,
+    min_neighbors: Annotated[
+        int | None, _scan("A box needs more hits than this; 0 gives every hit.")
+    ] = None,
     min_size: Annotated[str | None, _scan("The smallest box, such as 30 or 30x40.")] = None,
     max_size: Annotated[str | None, _scan("The largest box.")] = None,
     threads: Annotated[int | None, _work("By default every usable core.")] = None,
@@ -55,7 +52,7 @@ def detect(
     named = [records.BY_SUFFIX.get(output.suffix.lower())] if output else []
     if len({*asked, *named} - {None}) > 1:
         raise Error("--json, --csv and the name of the output must agree on one format")
-    least, most = _size(min_size, "--min-size"), _size(max_size, "--max-size")
+    least, most = size(min_size, "--min-size"), size(max_size, "--max-size")
     if scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks for what is reported here in a line
     complaints = _Complaints()
@@ -106,8 +103,7 @@ def _print_rows(rows: Iterator[tuple[object, ...]]) -> None:
             line = f"{name:{width}}" + "".join(f" {cell:>7}" for cell in cells) + "\n"
             _print(line.encode(sys.stdout.encoding, "backslashreplace"))
     elif first:
-        with printing():
-            print_table(_HEADINGS, first)
+        print_table(_HEADINGS, first)
 
 
 def _print(content: bytes) -> None:
@@ -127,11 +123,3 @@ def _name(result: "Result") -> str:
     """Control characters are spelt out, so that a file's name cannot drive the terminal."""
     name = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in result.image)
     return name if result.frame is None else f"{name} #{result.frame}"
-
-
-def _size(text: str | None, option: str) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (sides := re.fullmatch(r"\s*(\d{1,9})(?:\s*[xX\u00d7, ]\s*(\d{1,9}))?\s*", text)):
-        raise Error(f"{option} must be a side or WIDTHxHEIGHT, such as 30 or 30x40, not {text!r}")
-    return int(sides[1]), int(sides[2] or sides[1])

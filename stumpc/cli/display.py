@@ -1,17 +1,38 @@
 """What the commands share for display: results on standard output, progress on standard error."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from stumpc.errors import Error
 from stumpc.progress import Report
 
 # Markup is off, so that a name from a user's file stays text.
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """Report a failure to write results, as on a full disk, in one line."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise  # Typer ends quietly, as `head` expects
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python complains again as it exits
+        raise Error(f"standard output: {error.strerror}") from error
+
+
+def print_lines(*lines: object) -> None:
+    with printing():
+        print(*lines, sep="\n")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -20,7 +41,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(heading, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(str, row))
-    results.print(table)
+    with results.capture() as laid_out:
+        results.print(table)
+    print_lines(laid_out.get().removesuffix("\n"))
 
 
 @contextmanager

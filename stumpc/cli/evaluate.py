@@ -1,4 +1,4 @@
-"""stumpc evaluate"""
+"""`stumpc evaluate`: measure detectors on annotated images."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stumpc.cli.display import print_table, progress_bar
+from stumpc.cli.display import print_lines, print_table, progress_bar
 
 _FALSE_POSITIVES = (10, 50, 100)
 
@@ -45,7 +45,7 @@ def evaluate(
             for name, detector in detectors.items()
         }  # fmt: skip
     if as_json:
-        print(json.dumps({name: result.as_dict() for name, result in results.items()}))
+        print_lines(json.dumps({name: result.as_dict() for name, result in results.items()}))
     else:
         rows = [
             (

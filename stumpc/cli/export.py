@@ -1,20 +1,24 @@
 """`stumpc export`: write a model as standalone C, or as a built library."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from stumpc.cli.display import messages, print_lines
+from stumpc.cli.options import Label, ModelFile, size
 from stumpc.compiler import pipeline
 from stumpc.errors import Error
 from stumpc.model import Columns, Model
 
 
 def export(
-    model: Annotated[str, typer.Argument(help="Any model file that stumpc reads.")],
+    model: ModelFile,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")],
-    name: Annotated[str | None, typer.Option(help="The prefix of every file and symbol.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The prefix of every file and symbol; by default the model's name."),
+    ] = None,
     shape: Annotated[str, typer.Option(help=", ".join(pipeline.EXPORT_SHAPES) + ".")] = "auto",
     library: Annotated[
         bool, typer.Option("--library", help="Also build a library for stumpc.load.")
@@ -32,22 +36,19 @@ def export(
         list[Path] | None,
         typer.Option(help="Images or CSV rows on which to count what --shape integer changes."),
     ] = None,
-    label: Annotated[
-        str | None, typer.Option(help="The heading or number of a CSV column to leave out.")
-    ] = None,
+    label: Label = None,
 ) -> None:
-    """Write NAME.c, NAME.h and NAME_example.c."""
+    """Write a model as standalone C: NAME.c, NAME.h and NAME_example.c."""
     from stumpc.formats.models import read
 
     if check and shape != "integer":
         raise Error("--check is for --shape integer; the other shapes change no decision")
     if cc and not footprint:
         raise Error("--cc is used only with --footprint; CC names the compiler of a library")
-    frame, source = _frame(footprint) if footprint else None, read(model)
+    frame, source = size(footprint, "--footprint"), read(model)
     if library or target:
-        typer.echo(pipeline.export_library(source, output, name=name, shape=shape, target=target))
-    for path in pipeline.export(source, output, name=name, shape=shape):
-        typer.echo(path)
+        print_lines(pipeline.export_library(source, output, name=name, shape=shape, target=target))
+    print_lines(*pipeline.export(source, output, name=name, shape=shape))
     if frame:
         _show_footprint(source, frame, shape, cc)
     if check and isinstance(source.input, Columns):
@@ -55,23 +56,17 @@ def export(
     elif check:
         _show_changes(source, check)
     elif shape == "integer":
-        typer.echo("Integers may change a few decisions; --check SAMPLES counts them.", err=True)
-
-
-def _frame(text: str) -> tuple[int, int]:
-    if sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", text):
-        return int(sides[1]), int(sides[2])
-    raise Error(f"--footprint takes a frame size such as 320x240, not {text!r}")
+        messages.print("Integers may change a few decisions; --check SAMPLES counts them.")
 
 
 def _show_footprint(model: Model, frame: tuple[int, int], shape: str, cc: str | None) -> None:
     from stumpc.compiler.footprint import footprint
 
     needs = footprint(model, frame, shape=shape, compiler=cc)
-    typer.echo(f"With {needs.compiler} -Os, for a {frame[0]}x{frame[1]} frame:")
-    typer.echo(f"  flash     {needs.flash:>9,} bytes")
-    typer.echo(f"  workspace {needs.workspace:>9,} bytes")
-    typer.echo(f"  stack     {needs.stack:>9,} bytes at most")
+    print_lines(f"With {needs.compiler} -Os, for a {frame[0]}x{frame[1]} frame:")
+    print_lines(f"  flash     {needs.flash:>9,} bytes")
+    print_lines(f"  workspace {needs.workspace:>9,} bytes")
+    print_lines(f"  stack     {needs.stack:>9,} bytes at most")
 
 
 def _show_changes(model: Model, images: list[Path]) -> None:
@@ -79,9 +74,9 @@ def _show_changes(model: Model, images: list[Path]) -> None:
     from stumpc.formats.images import find_images
 
     changes = integer_changes(model, find_images(images))
-    typer.echo(f"Integers beside floating point, on {changes.scanned:,} windows:")
+    print_lines(f"Integers beside floating point, on {changes.scanned:,} windows:")
     for what, tally in ("accepted windows", changes.windows), ("objects", changes.objects):
-        typer.echo(f"  {tally.exact:,} {what}: {tally.lost:,} lost, {tally.gained:,} gained")
+        print_lines(f"  {tally.exact:,} {what}: {tally.lost:,} lost, {tally.gained:,} gained")
 
 
 def _show_row_changes(model: Model, columns: Columns, files: list[Path], label: str | None) -> None:
@@ -92,5 +87,5 @@ def _show_row_changes(model: Model, columns: Columns, files: list[Path], label: 
 
     rows = np.concatenate([read_rows(file, columns, label) for file in files])
     tally = integer_row_changes(model, rows)
-    typer.echo(f"Integers beside floating point, on {len(rows):,} rows:")
-    typer.echo(f"  {tally.exact:,} accepted rows: {tally.lost:,} lost, {tally.gained:,} gained")
+    print_lines(f"Integers beside floating point, on {len(rows):,} rows:")
+    print_lines(f"  {tally.exact:,} accepted rows: {tally.lost:,} lost, {tally.gained:,} gained")

@@ -2,13 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from stumpc.cli.display import print_table, results
-from stumpc.cli.main import printing
+from stumpc.cli.display import print_lines, print_table
+from stumpc.cli.options import ModelFile
 from stumpc.formats.parsing import brief
 from stumpc.model import rules
 from stumpc.model.features import Dct, Feature, Haar, Lbp
@@ -16,19 +12,14 @@ from stumpc.model.model import Columns, Model, Window
 from stumpc.model.rules import All, Any, NoisyOr, Rule, Screen, Sum, SuperTree
 
 
-def info(model: Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]) -> None:
+def info(model: ModelFile) -> None:
     """Show a model's input, features and stages."""
     from stumpc.formats.models import read
 
     found = read(model)
-    with printing():
-        _show(found)
-
-
-def _show(found: Model) -> None:
     print_table(("Model", brief(found.name)), (tuple(map(brief, fact)) for fact in _facts(found)))
     if isinstance(found.rule, All):
-        results.print()
+        print_lines()
         print_table(
             ("Stage", "Rule", "Trees", "Nodes"),
             ((i, _kind(stage), *_size(stage)) for i, stage in enumerate(found.rule.rules, 1)),

@@ -1,13 +1,12 @@
 """The `stumpc` command. Each subcommand is the function of its name in the module of its name."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from stumpc.errors import Error
+from stumpc import Error, __version__
 
 COMMANDS = (
     "demo", "info", "train", "shorten", "export", "detect", "predict", "compare", "evaluate",
@@ -15,32 +14,46 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def main(arguments: list[str] | None = None) -> None:
+    arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        sys.exit(application(arguments)(arguments, prog_name="stumpc", standalone_mode=False) or 0)
+    except Error as error:
+        sys.exit(f"stumpc: {error}")
+    except typer.TyperException as mistake:
+        cause = " ".join(mistake.format_message().split())
+        stop = "" if cause.endswith((".", "?")) else "."
+        command = " ".join(["stumpc", *_asked_for(arguments)])
+        print(f"stumpc: {cause}{stop} See `{command} --help`.", file=sys.stderr)
+        sys.exit(mistake.exit_code)
+
+
 def application(arguments: list[str]) -> typer.Typer:
     """Load only the subcommand that is asked for, so that each starts quickly."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Compile boosted classifiers and cascades into standalone C.")(lambda: None)
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(_stumpc)
+    for name in _asked_for(arguments) or COMMANDS:
         app.command()(getattr(import_module(f"stumpc.cli.{name}"), name))
     return app
 
 
-@contextmanager
-def printing() -> Iterator[None]:
-    """Report a failure to write results, as on a full disk, in one line."""
-    try:
-        yield
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise  # Typer ends quietly, as `head` expects
-    except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # or Python complains again as it exits
-        raise Error(f"standard output: {error.strerror}") from error
+def _asked_for(arguments: list[str]) -> list[str]:
+    return [name for name in arguments[:1] if name in COMMANDS]
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    try:
-        application(arguments)(arguments, prog_name="stumpc")
-    except Error as error:
-        sys.exit(f"stumpc: {error}")
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"stumpc {__version__}")
+        raise typer.Exit
+
+
+def _stumpc(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Compile boosted classifiers and cascades into standalone C. Try `stumpc demo` first."""

@@ -7,16 +7,15 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.main import printing
+from stumpc.cli.display import printing
+from stumpc.cli.options import Label
 from stumpc.errors import Error
 
 
 def predict(
     model: Annotated[Path, typer.Argument(help="A model of table columns.")],
     samples: Annotated[Path, typer.Argument(help="A CSV file with one sample in each row.")],
-    label: Annotated[
-        str | None, typer.Option(help="The heading or number of a column to leave out.")
-    ] = None,
+    label: Label = None,
 ) -> None:
     """Classify the rows of a CSV file. Prints label, probability and score as CSV."""
     from stumpc.compiler.pipeline import compile

@@ -5,21 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from stumpc.cli.display import progress_bar, results
+from stumpc.cli.display import print_lines, progress_bar
+from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
 from stumpc.errors import Error
-
-ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]
-SAMPLES_HELP = "CSV, .npz, .npy or .vec files, or images and folders of them."
-MaxLoss = Annotated[
-    float | None, typer.Option(help="The share of acceptances that may be lost, such as 0.01.")
-]
-MaxExtra = Annotated[
-    float | None, typer.Option(help="The share of rejected rows or patches that may be accepted.")
-]
-Positives = Annotated[
-    list[Path] | None, typer.Option(help="The rows or patches that --max-loss is about.")
-]
-Label = Annotated[str | None, typer.Option(help="The heading or number of a CSV's label column.")]
 
 
 def shorten(
@@ -67,4 +55,4 @@ def shorten(
         lines += certificate(short)
     else:
         lines.append("No decision changes." if method in EXACT else "Some decisions may change.")
-    results.print("\n".join(lines), soft_wrap=True)
+    print_lines(*lines)

@@ -1,9 +1,10 @@
 """Boxes drawn on a copy of an image."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from stumpc.errors import Error
@@ -24,9 +25,7 @@ def draw_boxes(
 
     A label is written above its box. The line's `width` by default grows with the image.
     """
-    places = np.asarray(boxes, np.float64)
-    if places.size and (places.shape[1:] != (4,) or not np.isfinite(places).all()):
-        raise Error("boxes must be rows of four numbers: x, y, width and height")
+    places = _places(boxes)
     words = [""] * len(places) if labels is None else list(map(str, labels))
     if len(words) != len(places):
         raise Error(f"there are {len(words)} labels for {len(places)} boxes")
@@ -41,3 +40,11 @@ def draw_boxes(
                 font_size=6 * line, stroke_width=1, stroke_fill="black",
             )  # fmt: skip
     return copy
+
+
+def _places(boxes: ArrayLike) -> NDArray[np.float64]:
+    with suppress(TypeError, ValueError):
+        places = np.asarray(boxes, np.float64)
+        if not places.size or (places.shape[1:] == (4,) and np.isfinite(places).all()):
+            return places
+    raise Error("boxes must be rows of four numbers, x, y, width and height, as in `found.boxes`")

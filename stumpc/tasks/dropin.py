@@ -1,6 +1,7 @@
 """`cv2.CascadeClassifier` and `cv2.groupRectangles`, with cv2's arguments and return types."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,17 @@ from stumpc.runtime.scan import Size, boxes_of, is_number, whole_number
 
 # cv2 answers with the empty tuple, not an empty array, when it finds nothing.
 Found = NDArray[Any] | tuple[()]
+
+# Scripts pass these as `flags`, and OpenCV 5 has dropped them.
+CASCADE_DO_CANNY_PRUNING = 1
+CASCADE_SCALE_IMAGE = 2
+CASCADE_FIND_BIGGEST_OBJECT = 4
+CASCADE_DO_ROUGH_SEARCH = 8
+
+_STOCK_HAS_GONE = (
+    "; OpenCV 5 ships none, but `pip install --no-deps --target old-opencv "
+    '"opencv-python-headless<5"` puts them in old-opencv/cv2/data'
+)
 
 
 class CascadeClassifier:
@@ -37,6 +49,8 @@ class CascadeClassifier:
         self._why_empty = f"{path}: the cascade could not be loaded"
         if not os.path.exists(path):  # noqa: PTH110 (a Path would read "" as ".")
             self._why_empty = f"{path}: no such file, so no cascade has been loaded"
+            if Path(path).parent.match("cv2/data"):
+                self._why_empty += _STOCK_HAS_GONE
             return False
         detector = pipeline.as_detector(path)
         if not isinstance(detector.input, Window) or detector.input.colour:

@@ -6,7 +6,6 @@ import pytest
 from lightgbm import LGBMClassifier
 
 import stumpc
-from stumpc.cli.main import main
 from stumpc.model import Model, Sum, Window
 
 
@@ -23,32 +22,28 @@ def trained(tmp_path_factory):
     return path, estimator, X
 
 
-def predict(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(["predict", *map(str, arguments)])
-    return stop.value.code
-
-
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
-def test_rows_get_the_librarys_answers(trained, tmp_path, capsys, style):
+def test_rows_get_the_librarys_answers(trained, tmp_path, command, style):
     path, estimator, X = trained
     X[X.columns[::-1]].assign(note="text").to_csv(tmp_path / "rows.csv", **style)
-    assert not predict(path, tmp_path / "rows.csv")
-    printed = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    status, out, _ = command("predict", path, "rows.csv")
+    assert status == 0
+    printed = pd.read_csv(io.StringIO(out))
     assert list(printed.label) == [label.replace("=", "'=") for label in estimator.predict(X)]
     np.testing.assert_allclose(printed.probability, estimator.predict_proba(X)[:, 1])
     np.testing.assert_allclose(printed.score, estimator.predict(X, raw_score=True))
 
 
-def test_a_header_alone_gives_a_header_alone(trained, tmp_path, capsys):
+def test_a_header_alone_gives_a_header_alone(trained, tmp_path, command):
     (tmp_path / "rows.csv").write_text("mean radius,area,colour\n")
-    assert not predict(trained[0], tmp_path / "rows.csv")
-    assert capsys.readouterr().out == "label,probability,score\n"
+    assert command("predict", trained[0], "rows.csv") == (0, "label,probability,score\n", "")
 
 
-def test_mistakes_get_one_line(trained, tmp_path):
+def test_mistakes_get_one_line(trained, tmp_path, command):
     rows, window = tmp_path / "rows.csv", tmp_path / "window.json"
     rows.write_text("mean radius,colour\n1,red\n")
-    assert predict(trained[0], rows) == f"stumpc: {rows}: column is missing: 'area'"
+    assert (
+        command("predict", trained[0], rows).status == f"stumpc: {rows}: column is missing: 'area'"
+    )
     stumpc.write(Model(Window(8, 8), Sum(())), window)
-    assert "window.json: this model takes images" in predict(window, rows)
+    assert "window.json: this model takes images" in command("predict", window, rows).status

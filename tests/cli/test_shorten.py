@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.cli.main import main
 from stumpc.cli.samples import load
 from stumpc.model import Window, reference
 from tests.optimiser.problems import graded_rows, voters
@@ -28,29 +27,29 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "rows.csv").write_text("\r\n".join(["\ufeffLabel;a;b;c;d;e;f;g;h;i", *lines]))
 
 
-def run(capsys, command):
-    with pytest.raises(SystemExit) as stop:
-        main(command.split())
-    return stop.value.code or capsys.readouterr().out
+@pytest.fixture
+def run(command):
+    """Gives the complaint, or else what was printed."""
+    return lambda typed: (done := command(*typed.split())).status or done.out
 
 
 @pytest.mark.parametrize("samples", ["rows.csv", "rows.npy", "rows.npz"])
-def test_shorten_writes_what_python_gives(capsys, tmp_path, samples):
-    output = run(capsys, f"shorten model.json {samples} -o short.json --dot tree.dot")
+def test_shorten_writes_what_python_gives(run, tmp_path, samples):
+    output = run(f"shorten model.json {samples} -o short.json --dot tree.dot")
     short = stumpc.shorten(MODEL, ROWS)
     assert stumpc.read("short.json") == short
     assert f"from 9.00 to {reference.evaluate(short, ROWS).path.mean():.2f} tests" in output
     assert (tmp_path / "tree.dot").read_text().startswith("digraph")
 
 
-def test_shorten_states_its_bound(capsys):
-    output = run(capsys, "shorten model.json rows.csv -o short.json --max-loss 0.1")
+def test_shorten_states_its_bound(run):
+    output = run("shorten model.json rows.csv -o short.json --max-loss 0.1")
     bound = stumpc.read("short.json").notes["certified_loss"]
     assert f"the bounded model loses at most {bound:.2%}" in output
 
 
 @pytest.mark.parametrize(
-    ("command", "complaint"),
+    ("typed", "complaint"),
     [
         ("shorten model.json rows.npz -o short.json --max-loss 0.1", "have 19; add 30 more"),
         ("shorten model.json rows.csv -o short.xml", "short.xml: only a .json"),
@@ -59,16 +58,16 @@ def test_shorten_states_its_bound(capsys):
         ("compare model.json rows.csv --label truth", "rows.csv: column is missing: 'truth'"),
     ],
 )
-def test_a_mistake_gets_one_line(capsys, tmp_path, command, complaint):
-    assert complaint in run(capsys, command)
+def test_a_mistake_gets_one_line(run, tmp_path, typed, complaint):
+    assert complaint in run(typed)
     assert not list(tmp_path.glob("short.*"))
 
 
-def test_compare_finds_the_labels_in_a_table(capsys):
+def test_compare_finds_the_labels_in_a_table(run):
     command = "compare model.json rows.npy --test rows.csv --method exact --shape branches"
-    facts = json.loads(run(capsys, f"{command} --json"))["methods"]["exact"]
+    facts = json.loads(run(f"{command} --json"))["methods"]["exact"]
     assert facts["false_negatives"] == (reference.evaluate(MODEL, ROWS).accepted < LABELS).sum()
-    assert run(capsys, command).splitlines()[1].split()[:2] == [
+    assert run(command).splitlines()[1].split()[:2] == [
         "exact",
         f"{facts['mean_path']:.2f}",
     ]

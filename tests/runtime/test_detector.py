@@ -15,16 +15,6 @@ from tests.random_models import random_model
 
 
 @pytest.fixture(scope="module")
-def path(stock):
-    return stock / "haarcascade_frontalface_default.xml"
-
-
-@pytest.fixture(scope="module")
-def detector(path):
-    return stumpc.compile(path)
-
-
-@pytest.fixture(scope="module")
 def saved(detector, tmp_path_factory):
     library = tmp_path_factory.mktemp("saved") / "face.so"
     detector.save(library)
@@ -76,9 +66,9 @@ def test_a_file_is_turned_by_its_exif(detector, tmp_path):
     assert np.array_equal(detector.detect(tmp_path / "turned.png").boxes, upright)
 
 
-def test_patches_are_the_windows_that_were_scanned(detector, path):
+def test_patches_are_the_windows_that_were_scanned(detector, cascade):
     scanned = detector.scan(portrait())
-    outcome = reference.evaluate(stumpc.read(path), scanned.patches(scanned.hits))
+    outcome = reference.evaluate(stumpc.read(cascade), scanned.patches(scanned.hits))
     assert outcome.accepted.all() and np.array_equal(outcome.score, scanned.hits["score"])
 
 

@@ -31,6 +31,8 @@ def test_a_label_stands_above_its_box():
     [
         ([1, 2, 3, 4], None, "rows of four"),
         ([[1, 2, 3, np.nan]], None, "rows of four"),
+        ("text", None, "rows of four"),
+        (object(), None, "found.boxes"),
         ([[1, 2, 3, 4]], [], "0 labels for 1"),
     ],
 )

@@ -216,6 +216,13 @@ def test_bad_arguments_name_their_cause(pair, arguments, cause):
         pair[0].detectMultiScale(*arguments)
 
 
+def test_a_script_can_do_without_what_opencv_5_dropped(tmp_path):
+    flags = [name for name in dir(cv2) if name.startswith("CASCADE_")]
+    assert [getattr(stumpc, name) for name in flags] == [getattr(cv2, name) for name in flags] != []
+    with pytest.raises(stumpc.Error, match=r"OpenCV 5 ships none.*pip install"):
+        stumpc.CascadeClassifier(tmp_path / "cv2/data" / FACE).detectMultiScale(portrait())
+
+
 def test_a_missing_file_is_empty_and_named_later(tmp_path, stock):
     classifier = stumpc.CascadeClassifier(str(tmp_path / "absent.xml"))
     assert classifier.empty() and stumpc.CascadeClassifier().empty()

@@ -28,7 +28,9 @@ def is_video(name: str) -> bool:
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
-    given = list(inputs) if isinstance(inputs, Iterable) and type(inputs) is not str else [inputs]
+    if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
+        inputs = [inputs]
+    given = list(inputs)
     for item in given:
         if not isinstance(item, str | os.PathLike):
             raise Error(f"a batch takes paths, not {type(item).__name__}; use Detector.detect")

@@ -14,7 +14,7 @@ from PIL import Image
 
 from stumpc.compiler.pipeline import as_detector
 from stumpc.errors import Error
-from stumpc.formats.files import PathLike
+from stumpc.formats.files import PathLike, as_path
 from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Size
@@ -57,7 +57,7 @@ class Batch:
 
         Gives the counts of `results`, `boxes` and `failures` in the whole file.
         """
-        if (form := BY_SUFFIX.get(Path(output).suffix.lower())) is None:
+        if (form := BY_SUFFIX.get(as_path(output).suffix.lower())) is None:
             raise Error(f"{output}: the name of the output must end in .jsonl or .csv")
         if os.path.realpath(output) in map(os.path.realpath, self.given):
             raise Error(f"{output}: the output would overwrite an input")
@@ -131,7 +131,7 @@ def detect_many(
     scheduler : a Dask scheduler's address or a client. The workers must see the same files.
     """
     given, threads = as_paths(inputs), thread_count(threads)
-    detector = as_detector(model)
+    detector, folder = as_detector(model), None if draw is None else as_path(draw)
     options: dict[str, Any] = {
         "scale_factor": detector.window.scale_factor if scale_factor is None else scale_factor,
         "min_neighbors": detector.window.min_neighbors if min_neighbors is None else min_neighbors,
@@ -139,8 +139,8 @@ def detect_many(
         "max_size": max_size,
     }
     detector.detect(np.zeros((1, 1), np.uint8), **options)  # a wrong setting is no image's fault
-    names = gather(given, None if draw is None else set_aside(Path(draw), given))
-    copies = Copies.plan(names, Path(draw)) if draw is not None and names else None
+    names = gather(given, set_aside(folder, given) if folder else None)
+    copies = Copies.plan(names, folder) if folder and names else None
     return Batch(detector, given, names, options, copies, threads, scheduler, report)
 
 

@@ -2,18 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import stumpc
 from tests.pictures import portrait
-
-
-@pytest.fixture(scope="session")
-def cascade(stock):
-    return stock / "haarcascade_frontalface_default.xml"
-
-
-@pytest.fixture(scope="session")
-def detector(cascade):
-    return stumpc.compile(cascade)
 
 
 @pytest.fixture(scope="session")

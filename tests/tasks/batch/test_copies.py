@@ -49,5 +49,5 @@ def test_copies_inside_an_input_are_not_scanned_next_time(detector, photos):
 
 def test_a_copy_that_cannot_be_written_stops_the_batch(detector, photos):
     Path("out/2.png").mkdir(parents=True)
-    with pytest.raises(Error, match=r"out/2\.png: Is a directory"):
+    with pytest.raises(Error, match=r"out/2\.png: this is a folder"):
         list(detect_many(detector, "photos", draw="out"))

@@ -101,3 +101,12 @@ def test_a_model_of_rows_is_refused(photos):
 
     with pytest.raises(Error, match="cannot scan an image"):
         detect_many(stumpc.Model(Columns(2), Sum(())), photos)
+
+
+def test_what_is_no_path_is_named(detector, photos):
+    with pytest.raises(Error, match="not bytes"):
+        detect_many(detector, b"photos")
+    with pytest.raises(Error, match="not bool"):
+        detect_many(detector, photos, draw=True)
+    with pytest.raises(Error, match="not NoneType"):
+        detect_many(detector, photos).save(None)
