@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.arrays import as_samples, locate, loosely
+from stumpc.formats.arrays import as_samples
 from stumpc.formats.files import naming
-from stumpc.formats.tables import LABEL_HEADINGS, read_rows, read_table
-from stumpc.formats.training.patches import read_stack, read_vec
+from stumpc.formats.headings import loosely
+from stumpc.formats.sheets import read_table
+from stumpc.formats.tables import LABEL_HEADINGS, read_rows
+from stumpc.formats.training.patches import read_named, read_stack, read_vec
 from stumpc.model import Columns, Window
 
 _STACKS = ".npz", ".npy", ".vec"
@@ -69,8 +71,7 @@ def _table(path: Path, columns: Columns, label: str | None) -> Loaded:
             return Loaded(rows)
         label = named[0]
     with naming(path):
-        by_number = label.isdecimal() and 1 <= int(label) <= table.width
-        place = int(label) - 1 if by_number else locate([label], table.header)[0]
+        place = table.place(label)
     return Loaded(rows, np.array([row[place] for row in table.rows]))
 
 
@@ -79,6 +80,8 @@ def _stack(path: Path, source: Window | Columns) -> Loaded:
         if path.suffix.lower() == ".vec" and isinstance(source, Window):
             return Loaded(read_vec(path, source.width, source.height))
         samples = as_samples(source, read_stack(path, ("images", "patches", "rows", "X")))
+        if path.suffix.lower() == ".npy":
+            return Loaded(samples)
         negatives, labels, groups = (
             _optional(path, names)
             for names in (("negatives",), ("labels", "y"), ("groups", "source_id"))
@@ -90,8 +93,4 @@ def _stack(path: Path, source: Window | Columns) -> Loaded:
 
 
 def _optional(path: Path, names: tuple[str, ...]) -> NDArray[Any] | None:
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return None
-    with loaded:
-        return read_stack(path, names) if set(names) & set(loaded.files) else None
+    return next(iter(read_named(path, names).values()), None)

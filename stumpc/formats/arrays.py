@@ -1,8 +1,6 @@
 """Arrays, lists and data frames, as the checked rows or patches that a model takes."""
 
 import math
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
+from stumpc.formats.headings import category_codes, locate
 from stumpc.formats.parsing import brief
 from stumpc.model import Columns, Window
 from stumpc.model.model import Label
@@ -47,35 +46,6 @@ def as_rows(columns: Columns, X: Any) -> NDArray[Any]:
         if rows.dtype in _DTYPES.values() and rows.flags.aligned:
             return rows
         return rows.astype(columns.precision)
-
-
-def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:
-    """The place of each name in a header. Case and spacing count only where they must."""
-    exact, loose = defaultdict(list), defaultdict(list)
-    for place, heading in enumerate(map(str, header)):
-        exact[heading].append(place)
-        loose[loosely(heading)].append(place)
-    places = [exact.get(name) or loose.get(loosely(name), []) for name in names]
-    if missing := [name for name, found in zip(names, places, strict=True) if not found]:
-        subject = "column is" if len(missing) == 1 else f"{len(missing)} columns are"
-        raise Error(f"{subject} missing: {brief(', '.join(map(repr, missing)))}")
-    taken: set[int] = set()
-    for name, found in zip(names, places, strict=True):
-        if len(found) > 1 or found[0] in taken:
-            raise Error(f"column {brief(repr(name))} does not have one heading of its own")
-        taken.add(found[0])
-    return [found[0] for found in places]
-
-
-def loosely(name: str) -> str:
-    """A name without its case, spacing and full stop. LightGBM stores spaces as underscores."""
-    plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-    return "_".join(plain.replace("_", " ").split())
-
-
-def category_codes(categories: Sequence[Label]) -> dict[object, float]:
-    """The place of each category, under its value and under its text."""
-    return {key: float(place) for place, c in enumerate(categories) for key in (str(c), c)}
 
 
 def _patches(shape: tuple[int, ...], X: Any) -> NDArray[Any]:

@@ -28,6 +28,15 @@ def naming(path: PathLike) -> Iterator[None]:
         raise Error(f"{path}: {error}") from error
 
 
+def read_limited(path: PathLike, limit: int) -> bytes:
+    """A whole file or pipe, unless it holds more than `limit` bytes."""
+    with Path(path).open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise Error(f"the file is larger than the limit of {limit >> 20:,} MB")
+    return content
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""

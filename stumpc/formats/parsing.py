@@ -1,14 +1,9 @@
-"""What the model readers share: tree ordering, bit sets, rounding and complaints about damage."""
+"""Untrusted documents: their faults and their text, as one-line complaints."""
 
-from array import array
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from stumpc.errors import Error
-from stumpc.model import Graph, Node
 
 
 @contextmanager
@@ -36,49 +31,3 @@ def brief(value: object) -> str:
 def storable(text: str) -> str:
     """Refuses half of a surrogate pair, which JSON can spell but no file can hold."""
     return text.encode().decode()
-
-
-def singles(values: Iterable[float]) -> list[float]:
-    """Each value rounded to float32."""
-    return array("f", values).tolist()
-
-
-def bit_set(words: Iterable[int]) -> frozenset[int]:
-    """The positions of the ones in 32-bit words, signed or not, lowest word and bit first."""
-    packed = np.array([word & 0xFFFFFFFF for word in words], "<u4").view(np.uint8)
-    return frozenset(np.flatnonzero(np.unpackbits(packed, bitorder="little")).tolist())
-
-
-def ordered(nodes: Sequence[Node], leaves: Iterable[float]) -> Graph[float]:
-    """The graph that starts at node 0, renumbered if need be so that children follow parents."""
-    count = len(nodes)
-    if any(max(node.yes, node.no) >= count for node in nodes):
-        raise Error("a node of a tree has a child index out of range")
-    if not any(0 <= yes <= index or 0 <= no <= index for index, (_, yes, no) in enumerate(nodes)):
-        return Graph(tuple(nodes), tuple(leaves))
-    place = {old: new for new, old in enumerate(_parents_first(nodes))}
-    moved = (nodes[old] for old in place)
-    return Graph(
-        tuple(Node(test, place.get(yes, yes), place.get(no, no)) for test, yes, no in moved),
-        tuple(leaves),
-    )
-
-
-def _parents_first(nodes: Sequence[Node]) -> list[int]:
-    """The nodes that can be reached from node 0, in topological order."""
-    children = [[child for child in (node.yes, node.no) if child >= 0] for node in nodes]
-    reached, parents = [0], Counter({0: 0})
-    for index in reached:
-        for child in children[index]:
-            if child not in parents:
-                reached.append(child)
-            parents[child] += 1
-    order = [] if parents[0] else [0]
-    for index in order:
-        for child in children[index]:
-            parents[child] -= 1
-            if not parents[child]:
-                order.append(child)
-    if len(order) < len(reached):
-        raise Error("the nodes of a tree form a loop")
-    return order

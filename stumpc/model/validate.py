@@ -1,6 +1,7 @@
 """Checks that make an untrusted model safe to evaluate, lower and run."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -9,7 +10,18 @@ from stumpc.model.features import Column, Dct, Feature, Haar, Lbp
 from stumpc.model.gate import MAX_DIMENSIONS, MAX_MODES, Gate
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.model import Columns, Model, Window
-from stumpc.model.rules import NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree, graphs, parts, walk
+from stumpc.model.rules import (
+    NoisyOr,
+    OpenEnd,
+    Rule,
+    Screen,
+    Sum,
+    SuperTree,
+    graphs,
+    parts,
+    tests,
+    walk,
+)
 
 MAX_WINDOW_SIDE = 1024
 MAX_COLOUR_SIDE = 45  # so that a DCT total fits 32 bits
@@ -17,6 +29,7 @@ MAX_COLUMNS = 1_000_000
 MAX_NODES = 4_000_000
 MAX_NESTING = 16
 MAX_CATEGORY = 65_535
+MAX_SET_BITS = 500_000_000  # a set is built as a bit for each number up to its largest member
 MAX_MAGNITUDE = 1e30  # of leaves and weights, so that no total overflows even a float32
 
 
@@ -30,6 +43,7 @@ def validate(model: Model) -> Model:
     every_graph = list(graphs(model.rule))
     nodes = sum(len(graph.nodes) for graph in every_graph)
     _require(nodes <= MAX_NODES, f"the model has {nodes:,} nodes; the limit is {MAX_NODES:,}")
+    _check_sets(model.rule)
     features = set()
     for graph in every_graph:
         _check_edges(graph)
@@ -140,16 +154,31 @@ def _check_edges(graph: Graph[object]) -> None:
                 raise Error(f"node {index} of a tree has a child index out of range")
 
 
+def _check_sets(rule: Rule) -> None:
+    """Each leaf of a super tree counts as a set of its tail's terms."""
+    trees = (inner for inner in walk(rule) if isinstance(inner, SuperTree))
+    bits = sum(len(tree.tree.leaves) * len(tree.tail) for tree in trees)
+    uses = Counter(
+        (test.members, 255 if isinstance(test.feature, Lbp) else MAX_CATEGORY)
+        for test in tests(rule)
+        if isinstance(test, InSet) and test.members
+    )
+    for (members, top), count in uses.items():
+        largest = max(members)
+        _require(
+            min(members) >= 0 and largest <= top, f"the members of a set must be from 0 to {top:,}"
+        )
+        bits += count * (largest + 1)
+    _require(
+        bits <= MAX_SET_BITS, f"the model's sets need {bits:,} bits; the limit is {MAX_SET_BITS:,}"
+    )
+
+
 def _check_test(test: Test) -> None:
     if isinstance(test, InSet):
-        top = 255 if isinstance(test.feature, Lbp) else MAX_CATEGORY
         _require(
             not isinstance(test.feature, Haar | Dct),
             "a Haar or DCT feature takes a threshold, not a set",
-        )
-        _require(
-            not test.members or (min(test.members) >= 0 and max(test.members) <= top),
-            f"the members of a set must be from 0 to {top:,}",
         )
     else:
         _require(not isinstance(test.feature, Lbp), "an LBP feature takes a set, not a threshold")

@@ -1,7 +1,6 @@
 """The state of a run between two layers, in a versioned .npz file without pickles."""
 
 import json
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,11 +12,13 @@ from stumpc.formats.files import naming, replacing
 from stumpc.formats.native import dumps
 from stumpc.formats.native.reader import native
 from stumpc.formats.parsing import brief, expecting
+from stumpc.formats.training.patches import read_named
 from stumpc.model import Model
 from stumpc.model.validate import validate
 from stumpc.trainers.mining import Miner
 
 VERSION = 1
+_ARRAYS = ("header", "model", "queue", "stock", "rate")
 _WAY_OUT = "delete the checkpoint or pass --restart to start again"
 
 
@@ -57,10 +58,9 @@ class Run:
 
     def restore(self, path: Path) -> None:
         try:
-            with naming(path), expecting("checkpoint"), np.load(path, allow_pickle=False) as file:
+            with naming(path), expecting("checkpoint"):
+                file = read_named(path, _ARRAYS, "damaged checkpoint")
                 self._adopt(json.loads(file["header"].tobytes()), file)
-        except (EOFError, zipfile.BadZipFile) as error:
-            raise Error(f"{path}: damaged checkpoint: {error}; {_WAY_OUT}") from error
         except Error as error:
             raise Error(f"{error}; {_WAY_OUT}") from error
 

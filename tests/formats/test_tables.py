@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from stumpc import Error
-from stumpc.formats import tables
-from stumpc.formats.tables import as_cell, read_rows, read_table
+from stumpc.formats import sheets
+from stumpc.formats.sheets import read_table
+from stumpc.formats.tables import as_cell, read_rows
 from stumpc.model import Columns
 
 NAMED, UNNAMED = Columns(3, ("mean radius", "area", "age")), Columns(3)
@@ -97,7 +98,7 @@ def test_faults_name_the_file_and_the_cause(saved, content, columns, cause):
 
 
 def test_size_limit(saved, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 10)
     with pytest.raises(Error, match="larger than the limit"):
         read_table(saved("1,2,3\n4,5,6\n"))
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 from stumpc.errors import Error
 from stumpc.formats.boosters.trees import Entries, at_most, divert, graph, plain_values, spans
-from stumpc.formats.parsing import bit_set, brief, expecting, singles
+from stumpc.formats.importing import BitSets, singles
+from stumpc.formats.parsing import brief, expecting
 from stumpc.model import Column, Columns, Graph, InSet, Model, Node, Output, Sum
 from stumpc.model.model import Label
 
@@ -28,7 +29,8 @@ def from_text(text: str) -> Model:
         scale = _link_scale(header)
         if "average_output" in header:  # a random forest
             scale /= max(1, len(trees))
-        rule = Sum(tuple(map(_tree, trees)), _HALF / scale)
+        bits = BitSets()
+        rule = Sum(tuple(_tree(tree, bits) for tree in trees), _HALF / scale)
         return Model(_columns(header, footer), rule, Output(link_scale=scale))
 
 
@@ -49,7 +51,7 @@ def _link_scale(header: Fields) -> float:
     return scale
 
 
-def _tree(tree: Fields) -> Graph[float]:
+def _tree(tree: Fields, bits: BitSets) -> Graph[float]:
     if int(tree.get("is_linear", 0)):
         raise Error("linear trees (linear_tree=true) are not supported")
     leaves = list(map(float, tree["leaf_value"].split()))
@@ -64,7 +66,7 @@ def _tree(tree: Fields) -> Graph[float]:
         [child if child >= 0 else count + ~child for child in _wholes(tree, side)]
         for side in ("left_child", "right_child")
     )
-    sets = _sets(tree)
+    sets = _sets(tree, bits)
     entries: Entries = [
         _node(*fields, sets) for fields in zip(columns, kinds, limits, lefts, rights, strict=True)
     ]
@@ -94,11 +96,11 @@ def _wholes(tree: Fields, key: str) -> list[int]:
     return list(map(int, tree[key].split()))
 
 
-def _sets(tree: Fields) -> list[frozenset[int]]:
+def _sets(tree: Fields, bits: BitSets) -> list[frozenset[int]]:
     if not int(tree["num_cat"]):
         return []
     words, offsets = _wholes(tree, "cat_threshold"), _wholes(tree, "cat_boundaries")
-    return [bit_set(words[start:end]) for start, end in spans(offsets)]
+    return [bits.unpack(words[start:end]) for start, end in spans(offsets)]
 
 
 def _columns(header: Fields, footer: str) -> Columns:

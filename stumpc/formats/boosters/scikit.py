@@ -16,7 +16,7 @@ from stumpc.formats.boosters.trees import (
     plain_values,
     two_labels,
 )
-from stumpc.formats.parsing import bit_set
+from stumpc.formats.importing import bit_set
 from stumpc.model import Column, Columns, Graph, InSet, Model, Node, Output, Sum
 from stumpc.model.model import Label
 from stumpc.model.rules import Precision

@@ -10,7 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.parsing import ordered, storable
+from stumpc.formats.importing import ordered
+from stumpc.formats.parsing import storable
 from stumpc.model import Column, Graph, Less, Node
 from stumpc.model.model import Label
 

@@ -16,7 +16,8 @@ from stumpc.formats.boosters.trees import (
     spans,
     two_labels,
 )
-from stumpc.formats.parsing import brief, expecting, singles, storable
+from stumpc.formats.importing import singles
+from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import Column, Columns, Graph, InSet, Less, Model, Node, Output, Sum
 from stumpc.model.model import Label
 

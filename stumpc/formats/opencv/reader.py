@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from stumpc.errors import Error
-from stumpc.formats.parsing import bit_set, brief, expecting, ordered, singles
+from stumpc.formats.importing import BitSets, ordered, singles
+from stumpc.formats.parsing import brief, expecting
 from stumpc.model import All, Graph, Haar, InSet, Lbp, Less, Model, Node, Rect, Sum, Test, Window
 
 MIN_DEVIATION = 10.0
@@ -79,11 +80,11 @@ def _new_layout(root: dict[str, Any]) -> tuple[Window, list[_Stage]]:
     if kind not in ("HAAR", "LBP"):
         raise Error(f"{brief(kind)} cascades are not supported; only HAAR and LBP")
     features = [_haar(item) if kind == "HAAR" else _lbp(item) for item in _items(root["features"])]
-    step = 4 if kind == "HAAR" else 3 + LBP_WORDS
+    step, sets = 4 if kind == "HAAR" else 3 + LBP_WORDS, BitSets()
     stages = [
         (
             _real(stage["stageThreshold"]),
-            [_new_tree(tree, features, step) for tree in _items(stage["weakClassifiers"])],
+            [_new_tree(tree, features, step, sets) for tree in _items(stage["weakClassifiers"])],
         )
         for stage in _items(root["stages"])
     ]
@@ -91,7 +92,7 @@ def _new_layout(root: dict[str, Any]) -> tuple[Window, list[_Stage]]:
     return Window(_whole(root["width"]), _whole(root["height"]), deviation, True), stages
 
 
-def _new_tree(tree: dict[str, Any], features: list[Haar | Lbp], step: int) -> _Tree:
+def _new_tree(tree: dict[str, Any], features: list[Haar | Lbp], step: int, sets: BitSets) -> _Tree:
     numbers = _items(tree["internalNodes"])
     if len(numbers) % step:
         raise Error(f"damaged cascade: a tree has {len(numbers)} numbers, for nodes of {step} each")
@@ -105,7 +106,7 @@ def _new_tree(tree: dict[str, Any], features: list[Haar | Lbp], step: int) -> _T
         if isinstance(feature, Haar):
             test = Less(feature, _single(rest[0]))
         else:
-            test = InSet(feature, bit_set(map(_whole, rest)))
+            test = InSet(feature, sets.unpack(list(map(_whole, rest))))
         nodes.append(Node(test, _child(left), _child(right)))
     return _Tree(nodes, _singles(_items(tree["leafValues"])))
 

@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 
 from stumpc.errors import Error
+from stumpc.formats.importing import singles
 from stumpc.formats.opencv.reader import LBP_WORDS, MIN_DEVIATION, STAGE_SLACK, stage_bar
-from stumpc.formats.parsing import singles
 from stumpc.model import rules
 from stumpc.model.features import Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Test, stump

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from stumpc.errors import Error
-from stumpc.formats.arrays import locate, loosely
 from stumpc.formats.files import naming
+from stumpc.formats.headings import locate, loosely
 from stumpc.formats.parsing import brief
-from stumpc.formats.tables import Table, read_table
+from stumpc.formats.sheets import Table, read_table
 from stumpc.formats.training.marks import Mark, checked_box
 
 _IMAGE = ("image", "filename", "file_name", "file", "path", "image_path", "image_name")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stumpc.errors import Error
+from stumpc.formats.files import read_limited
 from stumpc.formats.parsing import brief
 
 Box = tuple[float, float, float, float]
@@ -27,9 +28,7 @@ class Mark(NamedTuple):
 
 
 def content(path: Path) -> bytes:
-    if path.stat().st_size > MAX_BYTES:
-        raise Error(f"the file is larger than the limit of {MAX_BYTES >> 30} GB")
-    return path.read_bytes()
+    return read_limited(path, MAX_BYTES)
 
 
 def checked_box(values: Sequence[float], where: str, corners: bool = False) -> Box:

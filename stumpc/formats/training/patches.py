@@ -1,8 +1,9 @@
 """Files that hold a stack of patches: NumPy's .npz and .npy, and OpenCV's .vec."""
 
-import zipfile
-import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from stumpc.formats.training.marks import content, some
 
 MAX_UNPACKED_BYTES = 4 << 30
 _VEC_HEADER = 12
+_NOT_NUMPY = "this is not a NumPy file of plain arrays"
 
 
 def read_vec(path: Path, width: int, height: int) -> NDArray[np.uint8]:
@@ -35,18 +37,36 @@ def read_vec(path: Path, width: int, height: int) -> NDArray[np.uint8]:
 
 def read_stack(path: Path, names: tuple[str, ...]) -> NDArray[np.uint8]:
     """The first array that has one of the names, or else the file's only array."""
-    try:
-        loaded = np.load(path, allow_pickle=False)
+    with _opened(path, _NOT_NUMPY) as loaded:
         if isinstance(loaded, np.ndarray):
             return loaded
-        with loaded:
-            if sum(entry.file_size for entry in loaded.zip.infolist()) > MAX_UNPACKED_BYTES:
+        known = [name for name in names if name in loaded] or loaded.files
+        if len(known) != 1 and not set(known) & set(names):
+            raise Error(f"expected an array named {names[0]!r}, but it has: {some(known)}")
+        return np.asarray(loaded[known[0]])
+
+
+def read_named(
+    path: Path, names: Iterable[str], complaint: str = _NOT_NUMPY
+) -> dict[str, NDArray[Any]]:
+    """Those of these arrays that the file has, in this order."""
+    with _opened(path, complaint) as loaded:
+        if isinstance(loaded, np.ndarray):
+            return {}
+        return {name: np.asarray(loaded[name]) for name in names if name in loaded}
+
+
+@contextmanager
+def _opened(path: Path, complaint: str) -> Iterator[Any]:
+    """An .npz file's arrays are read as the block asks for them, so its faults are the file's."""
+    with path.open("rb") as file:
+        try:
+            loaded = np.load(file, allow_pickle=False)
+            members = () if isinstance(loaded, np.ndarray) else loaded.zip.infolist()
+            if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
                 raise Error(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB")
-            known = [name for name in names if name in loaded] or loaded.files
-            if len(known) != 1 and not set(known) & set(names):
-                raise Error(f"expected an array named {names[0]!r}, but it has: {some(known)}")
-            return np.asarray(loaded[known[0]])
-    except Error:
-        raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise Error(f"this is not a NumPy file of plain arrays: {brief(error)}") from error
+            yield loaded
+        except Error:
+            raise
+        except Exception as error:  # zipfile, its decompressors and NumPy raise many types
+            raise Error(f"{complaint}: {brief(error)}") from error

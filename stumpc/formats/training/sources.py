@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.arrays import loosely
 from stumpc.formats.files import PathLike, naming
+from stumpc.formats.headings import loosely
 from stumpc.formats.images import ImageLike, Pixels, find_images, grey
 from stumpc.formats.training.boxes_csv import read_boxes_csv
 from stumpc.formats.training.coco import read_coco
