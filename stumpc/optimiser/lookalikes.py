@@ -81,7 +81,7 @@ def _view(picture: Image.Image, rng: np.random.Generator) -> Array:
     centre = np.array(picture.size) / 2 + (picture.size - size) * rng.uniform(-0.5, 0.5, 2)
     matrix = np.column_stack([warp, centre - warp @ size / 2]).ravel().tolist()
     view = picture.transform(
-        size.tolist(), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
+        tuple(size.tolist()), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
     )
     tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
     return np.asarray(
