@@ -79,7 +79,8 @@ def random_colour_image(rng, height, width):
 def random_window(rng, normalised=True):
     width, height = map(int, rng.integers(*_pick(rng, ((3, 9), (9, 33), (9, 33), (30, 72))), 2))
     deviation = _pick(rng, (10.0, 10.0, 1.0, 25.5)) if normalised else None
-    return Window(width, height, deviation, opencv_scan=bool(rng.integers(2)))
+    opencv_scan = bool(rng.integers(2))
+    return Window(width, height, deviation, opencv_scan, sparse=(width + height) % 3 == 0)
 
 
 def random_samples(rng, model, n):

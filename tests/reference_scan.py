@@ -15,7 +15,7 @@ def reference_hits(model, image, scale_factor):
         scale = np.float32(factor)
         height, width = (round(float(np.float32(side) / scale)) for side in image.shape)
         resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-        step = 2 if scale < 2 else 1
+        step = 2 if window.sparse or scale < 2 else 1
         grid = np.lib.stride_tricks.sliding_window_view(resized, _shape(window))
         if window.opencv_scan:
             stripes = stripes or -(-grid.shape[1] // 32)

@@ -41,8 +41,10 @@ def _input(source: Window | Columns) -> Iterator[tuple[str, object]]:
         yield "Input", f"{source.width}x{source.height} colour patch around each pixel"
     elif isinstance(source, Window):
         yield "Input", f"{source.width}x{source.height} window"
-        yield "Scan", "OpenCV's windows" if source.opencv_scan else "every window"
-        yield "Defaults", f"scale factor {source.scale_factor:g}, {source.min_neighbors} neighbours"
+        grid = "OpenCV's windows" if source.opencv_scan else "every window"
+        votes = "weighted votes" if source.weighted_votes else "neighbours"
+        yield "Scan", grid + ", two pixels apart" * source.sparse
+        yield "Defaults", f"scale factor {source.scale_factor:g}, {source.min_neighbors} {votes}"
     else:
         yield "Input", f"{source.count:,} {source.precision} columns"
         if source.names:

@@ -12,6 +12,7 @@ from pathlib import Path
 from stumpc.compiler import toolchain
 from stumpc.compiler.cache import cached
 from stumpc.errors import Error
+from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike, as_path, naming, write_atomically, write_together
 from stumpc.model import Model
 from stumpc.runtime.description import describe
@@ -46,7 +47,7 @@ def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> D
     built = Library(library([_choose_isa(isa)]))
     return Detector(
         built,
-        lambda: (_compile_text, (_text(model()), shape)),
+        lambda: (_rebuild, (_text(model()), shape)),
         lambda: library(toolchain.family_isas()).read_bytes(),
     )
 
@@ -66,7 +67,7 @@ def interpret(model: Model) -> Detector:
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
     tables = [[table.rows for table in group] for group in (plan.exact, plan.filter)]
     return Detector(
-        library.with_model(describe(model), tables), lambda: (_interpret_text, (_text(model),))
+        library.with_model(describe(model), tables), lambda: (_rebuild, (_text(model),))
     )
 
 
@@ -177,7 +178,7 @@ def _file_key(source: object) -> bytes | None:
     if not isinstance(source, str | os.PathLike):
         return None
     with naming(source):
-        path = Path(source)
+        path = Path(model_path(source))
         if path.is_file() and path.stat().st_size <= _LARGEST_HASHED_FILE:
             return os.fsencode(path.name) + b"/" + path.read_bytes()
     return None
@@ -189,16 +190,11 @@ def _text(model: Model) -> str:
     return dumps(model)
 
 
-def _compile_text(text: str, shape: str) -> Detector:
+def _rebuild(text: str, shape: str | None = None) -> Detector:
+    """What a detector is sent to another process as. Without a shape, it is interpreted."""
     from stumpc.formats.native import loads
 
-    return compile(loads(text), shape=shape)
-
-
-def _interpret_text(text: str) -> Detector:
-    from stumpc.formats.native import loads
-
-    return interpret(loads(text))
+    return compile(loads(text), shape=shape) if shape else interpret(loads(text))
 
 
 def _choose_isa(isa: str | None) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from stumpc.errors import Error
 from stumpc.formats.boosters import lightgbm, xgboost
+from stumpc.formats.bundled import model_path
 from stumpc.formats.convert import convert
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.native import dumps
@@ -27,7 +28,11 @@ _BINARY_XGBOOST = ("{L\0", "binf")
 
 
 def read(path: PathLike) -> Model:
-    """Read and check a stumpc, OpenCV, XGBoost or LightGBM model file, gzipped or not."""
+    """Read and check a stumpc, OpenCV, XGBoost or LightGBM model file, gzipped or not.
+
+    The name "face" gives the bundled face detector.
+    """
+    path = model_path(path)
     with naming(path):
         text = _content(Path(path)).decode("utf-8-sig", "replace")
         return validate(_parse(text, _unzipped(path).stem))

@@ -19,6 +19,12 @@ class Window:
     `opencv_scan` leaves out the windows that OpenCV leaves out: the one after each window that
     the first stage rejects, and sometimes the last row of a scale.
 
+    A scan steps two pixels of the resized image below a scale of 2, and one from there on. A
+    `sparse` scan always steps two.
+
+    A group of windows is kept if it has over `min_neighbors` votes. Each window has one vote or,
+    with `weighted_votes`, one plus its score; of two overlapping groups, the weaker then goes.
+
     With `colour`, the patch is RGB and its features are DCT coefficients. Such a model segments:
     it classifies the pixel at the patch's centre, at one scale, and the other settings are unused.
     """
@@ -30,6 +36,8 @@ class Window:
     scale_factor: float = 1.1
     min_neighbors: int = 3
     colour: bool = False
+    sparse: bool = False
+    weighted_votes: bool = False
 
     @property
     def inner_area(self) -> int:

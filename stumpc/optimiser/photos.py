@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.compiler.pipeline import grouping, interpret
+from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike
 from stumpc.formats.training.overlap import overlaps
@@ -81,4 +81,4 @@ class Album:
     def _objects(self, hits: Hits) -> Array:
         """Even with no neighbours asked for, an object is a group: its hits are not independent."""
         neighbors = max(self._detector.window.min_neighbors, 1)
-        return boxes_of(grouping()(hits.copy(), neighbors, 0.2))
+        return boxes_of(self._detector.group(hits, neighbors))

@@ -20,7 +20,7 @@ from stumpc.model.reference import Outcome
 from stumpc.runtime.description import read_description
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
-from stumpc.runtime.scan import Detections, Scan, Size
+from stumpc.runtime.scan import Detections, Hits, Scan, Size, grouped
 from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
@@ -104,6 +104,10 @@ class Detector:
             self._library, self.window, pixels(image), factor, min_size, max_size, threads,
             nearest_size,
         )  # fmt: skip
+
+    def group(self, hits: Hits, min_neighbors: int) -> Hits:
+        """Group any part of a scan's hits as `detect` groups them all."""
+        return grouped(self._library, hits, min_neighbors)
 
     @property
     def window(self) -> Window:

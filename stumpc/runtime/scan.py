@@ -68,7 +68,7 @@ class Scan:
         self._threads = min(thread_count(threads), 1 + self._pixels.size // _PIXELS_A_THREAD)
 
     def detections(self, min_neighbors: int) -> Detections:
-        """The groups of more than `min_neighbors` hits; with 0, the hits themselves."""
+        """The groups of more than `min_neighbors` votes; with 0, the hits themselves."""
         found = self._finish(self._find(), whole_number(min_neighbors, "the neighbour count"))
         fields = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
         return Detections(boxes_of(found), *fields)
@@ -171,6 +171,13 @@ class Scan:
     def _finish(self, hits: Hits, min_neighbors: int) -> Hits:
         finish, options = self._library.calls.finish, self._options(min_neighbors)
         return hits[: finish(ffi.from_buffer(hits), len(hits), self._image, options)]
+
+
+def grouped(library: Library, hits: Hits, min_neighbors: int) -> Hits:
+    """The groups that some of a scan's hits would make, not cut at the image's edges."""
+    hits, boundless = hits.copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
+    options = ffi.new("options *", {"min_neighbors": min_neighbors})
+    return hits[: library.calls.finish(ffi.from_buffer(hits), len(hits), boundless, options)]
 
 
 def boxes_of(hits: Hits) -> NDArray[np.int32]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stumpc.compiler import pipeline
 from stumpc.errors import Error
+from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike
 from stumpc.formats.images import pixels
 from stumpc.model import Window
@@ -45,7 +46,7 @@ class CascadeClassifier:
         self._detector, self._why_empty = None, "no cascade has been loaded"
         if not isinstance(filename, str | bytes | os.PathLike):
             raise Error(f"a cascade is loaded from a path, not from {type(filename).__name__}")
-        path = os.fsdecode(filename)
+        path = os.fspath(model_path(os.fsdecode(filename)))
         self._why_empty = f"{path}: the cascade could not be loaded"
         if not os.path.exists(path):  # noqa: PTH110 (a Path would read "" as ".")
             self._why_empty = f"{path}: no such file, so no cascade has been loaded"

@@ -129,7 +129,6 @@ def _window_constants(
     window = layout.window
     haars = [feature for feature in exact.features if isinstance(feature, Haar)]
     return {
-        "HAS_HAAR": int(window.min_deviation is not None),
         "HAS_TILTED": int(any(feature.tilted for feature in haars)),
         "HAS_LBP": int(any(isinstance(feature, Lbp) for feature in exact.features)),
         "WHOLE_WEIGHTS": int(types["weight"] != "float32"),
@@ -138,6 +137,8 @@ def _window_constants(
         "NORMALISED": int(window.min_deviation is not None),
         "MIN_DEVIATION": literal(window.min_deviation or 0),
         "OPENCV_SCAN": int(window.opencv_scan),
+        "SPARSE": int(window.sparse),
+        "WEIGHTED_VOTES": int(window.weighted_votes),
         **layout.constants(),
     }
 
@@ -154,6 +155,6 @@ def _add_filter(plan: Plan, lowered: Filter, interpreted: bool) -> None:
             "BATCH_CHUNKS": min(chunks, MOST_CHUNKS),
             "STATIONS": MOST_STATIONS,
             "SLOTS": MOST_SLOTS,
-            "KINDS_OF_RUN": constants["HAS_HAAR"] * haar_kinds
+            "KINDS_OF_RUN": constants["NORMALISED"] * haar_kinds
             | constants["HAS_LBP"] * (every_kind - haar_kinds),
         }

@@ -68,6 +68,8 @@ def _input(source: Any) -> Window | Columns:
         _flag(source["opencv_scan"]),
         _real(source["scale_factor"]),
         _whole(source["min_neighbors"]),
+        sparse=_flag(source.get("sparse", False)),
+        weighted_votes=_flag(source.get("weighted_votes", False)),
     )
 
 

@@ -54,6 +54,7 @@ def _input(source: Window | Columns) -> dict[str, object]:
         "opencv_scan": bool(source.opencv_scan),
         "scale_factor": _real(source.scale_factor),
         "min_neighbors": int(source.min_neighbors),
+        **{name: True for name in ("sparse", "weighted_votes") if getattr(source, name)},
     }
 
 

@@ -116,9 +116,31 @@ static hit merge_members(const hit *hits, int32_t root)
     return group;
 }
 
+static int has_votes(const hit *group, int32_t threshold)
+{
+    return WEIGHTED_VOTES ? group->score > (score_type)threshold * SCORE_ONE : group->neighbors > threshold;
+}
+
+static int64_t shared_length(int64_t a, int64_t a_length, int64_t b, int64_t b_length)
+{
+    const int64_t end = a + a_length < b + b_length ? a + a_length : b + b_length;
+    const int64_t length = end - (a > b ? a : b);
+    return length > 0 ? length : 0;
+}
+
+/* Is it the stronger, and do they share over two fifths of the smaller box? */
+static int outvotes(const hit *a, const hit *b)
+{
+    const int64_t least = (int64_t)smaller(a->width, b->width) * smaller(a->height, b->height);
+    return a->score > b->score && 5 * shared_length(a->x, a->width, b->x, b->width) *
+                                      shared_length(a->y, a->height, b->y, b->height) > 2 * least;
+}
+
 static int swallows(const hit *outer, const hit *inner, ratio_type eps)
 {
     int64_t dx, dy;
+    if (WEIGHTED_VOTES)
+        return outvotes(outer, inner);
     if (outer->neighbors <= larger(3, inner->neighbors) && inner->neighbors >= 3)
         return 0;
     dx = share_of(outer->width, eps);
@@ -128,7 +150,7 @@ static int swallows(const hit *outer, const hit *inner, ratio_type eps)
            (int64_t)inner->y + inner->height <= dy + outer->y + outer->height;
 }
 
-/* Replaces hits by their groups of more than `threshold` members, and returns how many. */
+/* Replaces hits by their groups of more than `threshold` votes, and returns how many. */
 static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_type eps)
 {
     int32_t a, b, groups = 0, kept = 0;
@@ -147,7 +169,7 @@ static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_typ
     for (a = 0; a < count; a++) {
         if (hits[a].link == a) {
             const hit group = merge_members(hits, a);
-            if (group.neighbors > threshold)
+            if (has_votes(&group, threshold))
                 hits[groups++] = group;
         }
     }

@@ -77,7 +77,7 @@ static int next_level(pyramid *from, level *to)
     to->height = shrunk(from->image->height, to->scale);
     to->columns = larger(to->width - WINDOW_WIDTH + 1, 0);
     to->rows = larger(to->height - WINDOW_HEIGHT + 1, 0);
-    to->step = to->scale < 2 * SCALE_ONE ? 2 : 1;
+    to->step = SPARSE || to->scale < 2 * SCALE_ONE ? 2 : 1;
     to->box_width = scaled(WINDOW_WIDTH, to->scale);
     to->box_height = scaled(WINDOW_HEIGHT, to->scale);
     if (OPENCV_SCAN) {

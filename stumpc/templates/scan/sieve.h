@@ -39,7 +39,7 @@ HOT void add_stump(const exact_tables *model, const node_row *node, int rect_cou
 static void add_term(const exact_tables *model, int32_t term, sieve *v)
 {
     const node_row *node = model->nodes + larger(term, 0);
-    const int is_stump = HAS_HAAR && term >= 0 && node->next[0] < 0 && node->next[1] < 0;
+    const int is_stump = NORMALISED && term >= 0 && node->next[0] < 0 && node->next[1] < 0;
     int32_t i, tests = 0;
     if (is_stump && node->kind == 2)
         add_stump(model, node, 2, v);
