@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import print_lines, print_table, progress_bar, results
+from stumpc.cli.display import print_lines, progress_bar
 from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
 
 
@@ -17,7 +17,8 @@ def compare(
         list[Path] | None, typer.Option(help="Test on these, and not on half of the samples.")
     ] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help="A row of the table to keep; repeat for more.")
+        list[str] | None,
+        typer.Option(help="One of shorten's, boosting or bounded-loss; repeat for more."),
     ] = None,
     shape: Annotated[
         list[str] | None, typer.Option(help="vector, portable or branches; by default all.")
@@ -30,24 +31,19 @@ def compare(
     html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
 ) -> None:
     """Shorten a model by each method, and measure path, changed decisions, size and time."""
-    from stumpc.cli.samples import load, load_bounds
     from stumpc.formats.models import read
+    from stumpc.formats.samples import read_bounds, read_samples
     from stumpc.tasks.compare import METHODS, SHAPES
     from stumpc.tasks.compare import compare as run
 
     found = read(model)
-    seen, unseen = (load(paths, found.input, label) for paths in (samples, test))
-    bounds = load_bounds(seen, positives, found.input, label, max_loss, max_extra)
+    seen, unseen = (read_samples(paths, found.input, label) for paths in (samples, test))
+    bounds = read_bounds(seen, positives, found.input, label, max_loss, max_extra)
     with progress_bar() as report:
         comparison = run(
-            found, seen.samples, (unseen if test else seen).labels, test=unseen.samples,
+            found, seen.values, (unseen if test else seen).labels, test=unseen.values,
             methods=method or METHODS, shapes=shape or SHAPES, report=report, **bounds,
         )  # fmt: skip
-    if as_json:
-        print_lines(json.dumps(comparison.as_dict()))
-    else:
-        results.width = max(results.width, str(comparison).index("\n"))  # numbers must not fold
-        print_table(*comparison.table())
-        print_lines(*comparison.remarks())
+    print_lines(json.dumps(comparison.as_dict()) if as_json else comparison)
     if html:
         comparison.write_html(html)

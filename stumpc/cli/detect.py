@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stumpc.cli.display import messages, print_table, printing, progress_bar, results
-from stumpc.cli.options import panel, size
+from stumpc.cli.options import SCALE_HELP, panel, size
 from stumpc.errors import Error
 from stumpc.progress import silent
 
@@ -34,9 +34,7 @@ def detect(
         bool, _output("What to do with an unfinished output.", "--restart/--resume")
     ] = False,
     draw: Annotated[Path | None, _output("A folder for annotated copies.")] = None,
-    scale_factor: Annotated[
-        float | None, _scan("The step between sizes; by default the model's.")
-    ] = None,
+    scale_factor: Annotated[float | None, _scan(SCALE_HELP)] = None,
     min_neighbors: Annotated[
         int | None, _scan("A box needs more hits than this; 0 gives every hit.")
     ] = None,

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from stumpc.cli.display import print_lines, print_table, progress_bar
+from stumpc.cli.options import SCALE_HELP
 
 _FALSE_POSITIVES = (10, 50, 100)
 
@@ -20,8 +21,10 @@ def evaluate(
     rank_by: Annotated[
         Literal["scores", "neighbors"], typer.Option(help="What orders the detections.")
     ] = "scores",
-    scale_factor: Annotated[float | None, typer.Option(help="By default the model's own.")] = None,
-    min_neighbors: Annotated[int, typer.Option(help="Low, so that the curve is whole.")] = 1,
+    scale_factor: Annotated[float | None, typer.Option(help=SCALE_HELP)] = None,
+    min_neighbors: Annotated[
+        int, typer.Option(help="A box needs more hits than this. Low gives the whole curve.")
+    ] = 1,
     threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the curves to a PNG, SVG or PDF.")] = None,
     as_json: Annotated[

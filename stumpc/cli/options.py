@@ -10,6 +10,7 @@ from stumpc.errors import Error
 
 ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]
 SAMPLES_HELP = "CSV, .npz, .npy or .vec files, or images and folders of them."
+SCALE_HELP = "The step between sizes; by default the model's."
 MaxLoss = Annotated[
     float | None, typer.Option(help="The share of acceptances that may be lost, such as 0.01.")
 ]

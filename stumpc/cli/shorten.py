@@ -26,9 +26,9 @@ def shorten(
     dot: Annotated[Path | None, typer.Option(help="Also write the tree for Graphviz.")] = None,
 ) -> None:
     """Shorten a model's mean path, on unlabelled samples. By default no decision changes."""
-    from stumpc.cli.samples import load, load_bounds
     from stumpc.formats.files import write_atomically
     from stumpc.formats.models import read, write
+    from stumpc.formats.samples import read_bounds, read_samples
     from stumpc.optimiser.graphs import to_dot, to_networkx
     from stumpc.optimiser.shorten import EXACT
     from stumpc.optimiser.shorten import shorten as run
@@ -38,18 +38,18 @@ def shorten(
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")
     original = read(model)
-    loaded = load(samples, original.input, label)
-    bounds = load_bounds(loaded, positives, original.input, label, max_loss, max_extra)
+    loaded = read_samples(samples, original.input, label)
+    bounds = read_bounds(loaded, positives, original.input, label, max_loss, max_extra)
     with progress_bar() as report:
         short = run(
-            original, loaded.samples, method=method, max_nodes=max_nodes, report=report, **bounds
+            original, loaded.values, method=method, max_nodes=max_nodes, report=report, **bounds
         )
     write(short, output)
     if dot:
         write_atomically(dot, to_dot(to_networkx(short)))
     lines = [f"Wrote {output}."]
     if samples:
-        before, after = mean_paths((original, short), loaded.samples)
+        before, after = mean_paths((original, short), loaded.values)
         lines.append(f"The mean path on the samples went from {before:.2f} to {after:.2f} tests.")
     if max_loss or max_extra:
         lines += certificate(short)

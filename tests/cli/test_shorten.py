@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.cli.samples import load
+from stumpc.formats.samples import read_samples
 from stumpc.model import Window, reference
 from tests.optimiser.problems import graded_rows, voters
 
@@ -77,5 +77,5 @@ def test_negatives_beside_patches_give_labels(tmp_path):
     np.savez(
         "both.npz", images=np.ones((2, 4, 5), np.uint8), negatives=np.zeros((1, 4, 5), np.uint8)
     )
-    loaded = load([tmp_path / "both.npz"], Window(5, 4))
-    assert loaded.samples[:, 0, 0].tolist() == loaded.labels.tolist() == [1, 1, 0]
+    loaded = read_samples([tmp_path / "both.npz"], Window(5, 4))
+    assert loaded.values[:, 0, 0].tolist() == loaded.labels.tolist() == [1, 1, 0]

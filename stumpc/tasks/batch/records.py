@@ -15,7 +15,7 @@ class Format(NamedTuple):
     encode: Callable[[Result], bytes]
 
 
-def rows(result: Result) -> list[tuple[Any, ...]]:
+def _rows(result: Result) -> list[tuple[Any, ...]]:
     """The x, y, width, height, score, neighbour count and view of each box."""
     if (found := result.found) is None:
         return []
@@ -41,7 +41,7 @@ def _csv_lines(result: Result) -> bytes:
     from stumpc.formats.tables import as_cell
 
     text, name, error = io.StringIO(), as_cell(result.image), as_cell(result.error or "")
-    boxes = rows(result) or [("",) * 7]
+    boxes = _rows(result) or [("",) * 7]
     csv.writer(text).writerows((name, result.frame, *box, error) for box in boxes)
     return text.getvalue().encode(errors="surrogateescape")
 

@@ -1,4 +1,4 @@
-"""The sample files that `shorten` and `compare` take."""
+"""Files of samples to shorten or compare a model on: tables, stacks of patches, or images."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,78 +18,80 @@ from stumpc.model import Columns, Window
 _STACKS = ".npz", ".npy", ".vec"
 
 
-class Loaded(NamedTuple):
+class Samples(NamedTuple):
     """An array, or the paths of images. `labels` and `groups` are there if every file has them."""
 
-    samples: Any
+    values: Any
     labels: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
 
 
-def load(paths: list[Path] | None, source: Window | Columns, label: str | None = None) -> Loaded:
+def read_samples(
+    paths: list[Path] | None, source: Window | Columns, label: str | None = None
+) -> Samples:
     if not paths:
-        return Loaded(None)
+        return Samples(None)
     stacks = [path.suffix.lower() in _STACKS for path in paths]
     if isinstance(source, Window) and not all(stacks):
         if any(stacks):
             raise Error(f"{paths[stacks.index(True)]}: give files of patches or images, not both")
-        return Loaded(paths)
+        return Samples(paths)
     parts = [
         _table(path, source, label)
         if isinstance(source, Columns) and not stack
         else _stack(path, source)
         for path, stack in zip(paths, stacks, strict=True)
     ]
-    return Loaded(*(
+    return Samples(*(
         None if any(piece is None for piece in pieces) else np.concatenate(pieces)
         for pieces in zip(*parts, strict=True)
     ))  # fmt: skip
 
 
-def load_bounds(
-    samples: Loaded, positives: list[Path] | None, source: Window | Columns, label: str | None,
+def read_bounds(
+    samples: Samples, positives: list[Path] | None, source: Window | Columns, label: str | None,
     max_loss: float | None, max_extra: float | None,
 ) -> dict[str, Any]:  # fmt: skip
     """The options of bounded loss. Groups come from the files that the bound is about."""
-    known = load(positives, source, label)
+    known = read_samples(positives, source, label)
     groups = (known if positives else samples).groups if max_loss or max_extra else None
     return {
         "max_loss": max_loss,
         "max_extra": max_extra,
-        "positives": known.samples,
+        "positives": known.values,
         "groups": groups,
     }
 
 
-def _table(path: Path, columns: Columns, label: str | None) -> Loaded:
+def _table(path: Path, columns: Columns, label: str | None) -> Samples:
     rows, table = read_rows(path, columns, label), read_table(path, columns.names)
     if label is None:
         spare = table.header if table.width > columns.count else []
         inputs = set(map(loosely, columns.names))
         named = [name for name in spare if loosely(name) in set(LABEL_HEADINGS) - inputs]
         if len(named) != 1:
-            return Loaded(rows)
+            return Samples(rows)
         label = named[0]
     with naming(path):
         place = table.place(label)
-    return Loaded(rows, np.array([row[place] for row in table.rows]))
+    return Samples(rows, np.array([row[place] for row in table.rows]))
 
 
-def _stack(path: Path, source: Window | Columns) -> Loaded:
+def _stack(path: Path, source: Window | Columns) -> Samples:
     with naming(path):
         if path.suffix.lower() == ".vec" and isinstance(source, Window):
-            return Loaded(read_vec(path, source.width, source.height))
+            return Samples(read_vec(path, source.width, source.height))
         samples = as_samples(source, read_stack(path, ("images", "patches", "rows", "X")))
         if path.suffix.lower() == ".npy":
-            return Loaded(samples)
+            return Samples(samples)
         negatives, labels, groups = (
             _optional(path, names)
             for names in (("negatives",), ("labels", "y"), ("groups", "source_id"))
         )
         if negatives is None:
-            return Loaded(samples, labels, groups)
+            return Samples(samples, labels, groups)
         both = np.concatenate([samples, as_samples(source, negatives)])
-        return Loaded(both, np.arange(len(both)) < len(samples))
+        return Samples(both, np.arange(len(both)) < len(samples))
 
 
 def _optional(path: Path, names: tuple[str, ...]) -> NDArray[Any] | None:
