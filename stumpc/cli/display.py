@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 from stumpc.errors import Error
-from stumpc.progress import Report
+from stumpc.progress import Report, silent
 
 # Markup is off, so that a name from a user's file stays text.
 results = Console(markup=False, highlight=False, emoji=False)
@@ -48,10 +48,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 @contextmanager
 def progress_bar() -> Iterator[Report]:
+    if not messages.is_terminal:
+        yield silent
+        return
     label = TextColumn("{task.description}", markup=False)
     with Progress(
         label, BarColumn(), TimeRemainingColumn(), console=messages, transient=True,
-        disable=not messages.is_terminal, redirect_stdout=results.is_terminal,
+        redirect_stdout=results.is_terminal,
     ) as bar:  # fmt: skip
         task = bar.add_task("", total=None)
         yield lambda doing, done, total: bar.update(

@@ -31,7 +31,7 @@ def test_each_command_has_help(command, name):
         ("detcet", ["Did you mean 'detect'?", "`stumpc --help`"]),
         ("--verison", ["--version", "`stumpc --help`"]),
         ("detect m.xml . --min-neighbours 2", ["--min-neighbors", "`stumpc detect --help`"]),
-        ("detect m.xml . --threads two", ["--threads", "integer"]),
+        ("detect m.xml . --threads two", ["Invalid value", "--threads"]),
         ("shorten m.json -o s.json --method exat", ["'exact'"]),
         ("export m.xml", ["--output"]),
         ("info", ["Missing argument"]),

@@ -36,7 +36,7 @@ def test_each_worker_builds_for_its_own_cpu(client, cascade, detector):
 
 def test_a_workers_complaint_keeps_its_words(client, detector, photos):
     Path("out/2.png").mkdir(parents=True)
-    with pytest.raises(Error, match=r"out/2\.png: Is a directory"):
+    with pytest.raises(Error, match=r"out/2\.png: this is a folder"):
         saved(detector, photos, scheduler=client, draw="out")
 
 
