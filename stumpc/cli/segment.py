@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import progress_bar, results
+from stumpc.cli.display import print_lines, progress_bar
 from stumpc.errors import Error
 
 
@@ -51,7 +51,7 @@ def segment(
             patch=patch, balance=balance, threads=threads, report=report,
         )  # fmt: skip
     write(trained, model)
-    results.print(str(model), soft_wrap=True)
+    print_lines(model)
 
 
 def _segment(model: Path, files: list[Path], output: Path, threads: int | None) -> None:
@@ -63,5 +63,5 @@ def _segment(model: Path, files: list[Path], output: Path, threads: int | None) 
         raise Error(f"{model}: this model is not a segmenter; train one with --train")
     with progress_bar() as report:
         for done, (image, share) in enumerate(segment_files(detector, files, output, threads), 1):
-            results.print(f"{image}  {share:.1%}", soft_wrap=True)
+            print_lines(f"{image}  {share:.1%}")
             report("Segmenting", done, len(files))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from stumpc.cli.display import messages, progress_bar
+from stumpc.cli.display import messages, printing, progress_bar
 from stumpc.errors import Error
 from stumpc.formats.files import filling
 
@@ -47,7 +47,8 @@ def track(
             with filling(output) as scratch, scratch.open("w", encoding="utf-8") as stream:
                 count, lost = clip.write_rows(steps, stream)
         else:
-            count, lost = clip.write_rows(steps, sys.stdout)
+            with printing():
+                count, lost = clip.write_rows(steps, sys.stdout)
     messages.print(f"{count:,} frames; the target was lost in {lost:,}")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from stumpc.cli.display import messages, progress_bar
+from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.errors import Error
 from stumpc.trainers.settings import Family, Settings, Strategy, Variant
 
@@ -116,7 +116,7 @@ def train(
                 on_layer=_show, **options,
             )  # fmt: skip
             outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
-    print(f"{output}: {count_learners(model):,} learners, {outcome}")
+    print_lines(f"{output}: {count_learners(model):,} learners, {outcome}")
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:

@@ -6,8 +6,11 @@ import pytest
 
 import stumpc
 from stumpc.compiler import toolchain
+from stumpc.compiler.cache import cached
 from stumpc.model import Column, Columns, Less, Model, Sum, stump
+from tests.hard_times import full_disk, open_folder, read_only
 
+LIBRARY = bytes(range(256)) * 8
 ROWS = np.array([[0.0], [1.0], [2.0]])
 
 
@@ -45,6 +48,44 @@ def test_processes_build_at_once_and_repair_damage(tmp_path, cache):
         assert [process.communicate()[0] for process in running] == ["[0 1 1]\n"] * processes
         (library,) = cache.glob("*/*")
         library.write_bytes(library.read_bytes()[:3000])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda old: b"",
+        lambda old: old[:-1],
+        lambda old: old[::-1],
+        lambda old: old[:999] + b"?" + old[1000:],
+    ],
+    ids=["emptied", "truncated", "garbage", "one byte"],
+)
+def test_a_damaged_entry_is_built_again(damage, cache):
+    path, builds = cached(b"key", lambda: LIBRARY), []
+    assert [file for file in cache.rglob("*") if file.is_file()] == [path]
+    path.write_bytes(damage(LIBRARY))
+    for _ in range(2):
+        assert cached(b"key", lambda: builds.append(1) or LIBRARY).read_bytes() == LIBRARY
+    assert len(builds) == 1
+
+
+def test_a_read_only_cache_serves_what_it_has_and_names_itself_for_the_rest(monkeypatch):
+    with open_folder() as folder:
+        monkeypatch.setenv("STUMPC_CACHE", str(folder))
+        path = cached(b"old", lambda: LIBRARY)
+        with read_only(folder):
+            assert cached(b"old", pytest.fail) == path
+            with pytest.raises(stumpc.Error, match=r"STUMPC_CACHE.*Permission denied$"):
+                cached(b"new", lambda: LIBRARY)
+
+
+def test_a_full_disk_leaves_no_entry(cache):
+    with full_disk(room=100), pytest.raises(stumpc.Error, match=r"STUMPC_CACHE.*too large$"):
+        cached(b"key", lambda: LIBRARY)
+    with full_disk(room=100), pytest.raises(stumpc.Error, match=r"temporary folder.*too large$"):
+        stumpc.compile(model(0.5))
+    assert not any(path.is_file() for path in cache.rglob("*"))
+    assert stumpc.compile(model(0.5)).predict(ROWS).tolist() == [0, 1, 1]
 
 
 def test_a_cache_that_cannot_be_written_is_named(cache):

@@ -4,15 +4,14 @@ Planes are indexed [point, sample]. Each feature is rated by one thread from sta
 number of threads cannot change a result.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.trainers.jit import Function, compiled
+
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # What a split is rated by: squared error (gentle), Schapire and Singer's Z (real), or the
 # weighted error of a stump with opposite votes (discrete).
@@ -23,8 +22,7 @@ _TINY = np.float32(1e-12)
 
 
 def kernel(function: Function) -> Function:
-    jit = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-    return cast(Function, jit(function))
+    return compiled(function, fastmath=True)
 
 
 @kernel
