@@ -110,7 +110,7 @@ def _find_zig() -> list[str]:
 def _system(target: str | None) -> str:
     if target is None:
         return _SYSTEM
-    if parts := re.fullmatch(r"\w+-(linux|windows|macos)(\.[\d.]+)?(-[\w.]+)?", target):
+    if parts := re.fullmatch(r"\w+-(linux|windows|macos)(\.[\d.]+)?(-[\w.]+)?", str(target)):
         return parts[1]
     raise Error(
         "the target must be like aarch64-linux-gnu, x86_64-windows-gnu or aarch64-macos, "

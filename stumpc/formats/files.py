@@ -41,7 +41,7 @@ def read_limited(path: PathLike, limit: int) -> bytes:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     with naming(path):
-        target = Path(path).resolve()
+        target = Path(os.path.realpath(path))  # `resolve` raises on a loop of links
         if target.exists() and not target.is_file():
             raise Error("this is a folder, a device or a pipe; name a file")
         scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"

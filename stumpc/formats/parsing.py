@@ -15,6 +15,8 @@ def expecting(kind: str) -> Iterator[None]:
         raise
     except RecursionError:
         raise Error(f"damaged {kind}: it is nested too deeply") from None
+    except MemoryError:
+        raise Error("there is not enough memory to read it") from None
     except KeyError as error:
         raise Error(f"damaged {kind}: {brief(error)} is missing") from error
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:

@@ -1,7 +1,10 @@
 """Tests, and the decision graphs made of them: stumps, small trees and super trees."""
 
+import math
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from stumpc.model.features import Feature
 
@@ -47,3 +50,14 @@ class Graph(Generic[Leaf]):
 
 def stump(test: Test, yes: float, no: float) -> Graph[float]:
     return Graph((Node(test, ~0, ~1),), (yes, no))
+
+
+def round_up(threshold: float, precision: str) -> float:
+    """The threshold of this precision that the same values of this precision are below."""
+    if precision == "float64":
+        return threshold
+    largest = 3.4028234663852886e38
+    if abs(threshold) > largest:
+        return math.inf if threshold > 0 else -math.inf if math.isinf(threshold) else -largest
+    near = np.float32(threshold)
+    return float(near if float(near) >= threshold else np.nextafter(near, np.float32(math.inf)))

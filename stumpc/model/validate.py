@@ -52,7 +52,10 @@ def validate(model: Model) -> Model:
             features.add(node.test.feature)
     for feature in features:
         _check_feature(feature, model.input)
-    _require(math.isfinite(model.output.link_scale), "the link scale is not a finite number")
+    _require(
+        0 < abs(model.output.link_scale) <= MAX_MAGNITUDE,
+        f"the link scale is zero, NaN or beyond {MAX_MAGNITUDE:g}",
+    )
     return model
 
 

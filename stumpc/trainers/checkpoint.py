@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from operator import index
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.native.reader import native
 from stumpc.formats.parsing import brief, expecting
 from stumpc.formats.training.patches import read_named
-from stumpc.model import Model
+from stumpc.model import Model, Window
 from stumpc.model.validate import validate
 from stumpc.trainers.mining import Miner
 
@@ -71,10 +72,15 @@ class Run:
             if (then := header["recipe"].get(name)) != now:
                 change = f"other {name}" if name.endswith("images") else f"{name} {then}, not {now}"
                 raise Error(f"cannot resume: the unfinished run had {brief(change)}")
-        queue, stock = file["queue"].tolist(), file["stock"]
+        queue, stock, rate = list(map(index, file["queue"])), file["stock"], file["rate"].item()
         fits = (stock.dtype, stock.shape[1:]) == (np.uint8, self.miner.stock.shape[1:])
-        if not (fits and set(queue) <= set(self.miner.queue)):
+        if not (fits and set(queue) <= set(self.miner.queue) and 0 <= rate <= 1):
             raise Error("damaged checkpoint: its negatives do not fit this run")
         self.model = validate(native(json.loads(file["model"].tobytes())))
-        self.miner = Miner(self.miner.backgrounds, queue, stock, float(file["rate"]))
-        self.layers = [Layer(*layer) for layer in header["layers"]]
+        window = self.model.input
+        if not (isinstance(window, Window) and (window.height, window.width) == stock.shape[1:]):
+            raise Error("damaged checkpoint: its model does not fit this run")
+        self.miner = Miner(self.miner.backgrounds, queue, stock, float(rate))
+        self.layers = [
+            Layer._make([*map(index, n[:4]), *map(float, n[4:])]) for n in header["layers"]
+        ]

@@ -1,6 +1,7 @@
 """Exported C gives Python's boxes under AddressSanitizer and UBSan, and on emulated AVX-512."""
 
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,11 @@ import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import ISA_FLAGS, usable_isas
 from stumpc.model import All, Model, Sum, Window
+from tests.compiler.exports import needs
+from tests.compiler.exports import run as run_program
 from tests.pictures import portrait
 from tests.random_models import random_image, random_model
+from tests.sanitizers import sanitizing_environment
 
 HERE = Path(__file__).parent
 SANITIZE = ["-O0", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -79,3 +83,10 @@ def test_exported_c(make_model, build, stock, tmp_path):
         boxes += len(printed)
     assert boxes > 5
     assert {run(cases[1][0], factor, 0) for factor in (1, 1.0001, "nan")} == {"refused\n"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sanitizer is preloaded into Python")
+def test_threads_and_a_very_large_image():
+    needs("gcc")
+    command = [sys.executable, "-m", "tests.compiler.shared_work"]
+    assert run_program(HERE.parent.parent, *command, env=sanitizing_environment()) == "agreed\n"

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stumpc.compiler.lowering.exact import round_up
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal, records
 from stumpc.model import Column, Columns, Graph, InSet, Less, Rule, Sum, Test
+from stumpc.model.graphs import round_up
 from stumpc.model.rules import tests, unshortened
 
 _LOWEST_RANK, _ALWAYS = -127, -128

@@ -26,6 +26,7 @@ from stumpc.model import (
     SuperTree,
     Test,
 )
+from stumpc.model.graphs import round_up
 from stumpc.model.rules import parts
 
 SUM, SUM32, ALL, ANY, NOISY_OR, SCREEN, TREE, TAIL = range(8)
@@ -193,17 +194,6 @@ class ExactTables:
             a, b, c, _ = (self.layout.block_offset(x, y, tilted) for x, y in rect.corners(tilted))
             self.rects.append((a, c - a, b - a, rect.weight))
         return len(self.rects) - len(rects)
-
-
-def round_up(threshold: float, precision: str) -> float:
-    """The threshold of this precision that the same values of this precision are below."""
-    if precision == "float64":
-        return threshold
-    largest = 3.4028234663852886e38
-    if abs(threshold) > largest:
-        return math.inf if threshold > 0 else -math.inf if math.isinf(threshold) else -largest
-    near = np.float32(threshold)
-    return float(near if float(near) >= threshold else np.nextafter(near, np.float32(math.inf)))
 
 
 def _bits(members: Iterable[int], size: int) -> list[int]:

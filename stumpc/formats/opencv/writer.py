@@ -12,11 +12,13 @@ from stumpc.formats.importing import singles
 from stumpc.formats.opencv.reader import LBP_WORDS, MIN_DEVIATION, STAGE_SLACK, stage_bar
 from stumpc.model import rules
 from stumpc.model.features import Feature, Haar, Lbp, Rect
-from stumpc.model.graphs import Graph, InSet, Less, Test, stump
+from stumpc.model.graphs import Graph, InSet, Less, Test, round_up, stump
 from stumpc.model.model import Model, Window
 from stumpc.model.rules import Sum
 
 MAX_NODES = 100_000
+MAX_LEAF = 1e20
+_OUT_OF_REACH = 1e29  # of any total
 
 
 def to_xml(model: Model) -> str:
@@ -68,6 +70,8 @@ def _window(model: Model) -> tuple[Window, bool]:
             f"its minimum deviation is {window.min_deviation}, "
             f"and OpenCV's is {MIN_DEVIATION} for Haar and none for LBP"
         )
+    if window.sparse or window.weighted_votes:
+        raise _refusal("OpenCV has neither a sparse scan nor weighted votes")
     if not window.opencv_scan:
         raise _refusal(
             "it scans every window, and OpenCV skips some; to accept that, "
@@ -118,10 +122,13 @@ class _Body:
     def stage(self, rule: Sum) -> str:
         bias = [Graph((), (rule.bias,))] if rule.bias or not rule.terms else []
         terms = [*bias, *rule.terms]
+        if any(abs(leaf) > MAX_LEAF for term in terms for leaf in term.leaves):
+            raise _refusal(f"it has a leaf or bias beyond {MAX_LEAF:g}")
         self.longest_stage = max(self.longest_stage, len(terms))
         # The bar gives way by what rounding can take from the total, so that ties still pass.
         lost = math.fsum(np.max(np.subtract(t.leaves, singles(t.leaves))) for t in terms)
         exact = all(list(term.leaves) == singles(term.leaves) for term in terms)
+        rule = replace(rule, threshold=max(-_OUT_OF_REACH, min(rule.threshold, _OUT_OF_REACH)))
         bar = rule.threshold - (0.0 if exact else lost + rule.rounding)
         return (
             _tag("maxWeakCount", len(terms))
@@ -160,14 +167,9 @@ def _threshold(bar: float) -> float:
 
 def _against(test: Test) -> list[object]:
     if isinstance(test, Less):  # the value is a float32, so rounding up changes no answer
-        return [_real(_single_at_least(test.threshold))]
+        return [_real(round_up(test.threshold, "float32"))]
     bits = np.isin(np.arange(32 * LBP_WORDS), list(test.members))
     return list(np.packbits(bits, bitorder="little").view("<i4"))
-
-
-def _single_at_least(value: float) -> float:
-    (nearest,) = singles([value])
-    return nearest if nearest >= value else float(np.nextafter(np.float32(nearest), np.inf))
 
 
 def _feature(feature: Feature) -> str:

@@ -1,0 +1,1 @@
+"""A seeded fuzzer for stumpc's readers, through to building and running the C."""

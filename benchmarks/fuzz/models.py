@@ -1,0 +1,150 @@
+"""What happens to a model that a reader accepts. Each step yields its name once it has passed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+import stumpc
+from benchmarks.fuzz.seeds import HAAR_WINDOW, LBP_WINDOW, VOTING_WINDOW
+from stumpc.compiler.changes import integer_changes, integer_row_changes
+from stumpc.compiler.pipeline import EXPORT_SHAPES, generate, interpret
+from stumpc.formats.native import dumps, loads
+from stumpc.model import Columns, Model, SuperTree, Window, reference
+from stumpc.model.rules import walk
+from tests.random_models import random_image, random_samples
+from tests.reference_scan import reference_hits
+
+_INTERPRETED = (HAAR_WINDOW, LBP_WINDOW, VOTING_WINDOW)
+_PLAIN_SHAPES = ("portable", "small", "branches")
+_MOST_SAMPLES, _MOST_VALUES = 70, 100_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The share of accepted inputs that take each dearer step, and the compilers' commands."""
+
+    plain_compiler: str
+    vector_compiler: str
+    plain: float = 0
+    integer: float = 0
+    vector: float = 0
+    interpreted: float = 0
+    shortened: float = 0
+    trained: float = 0
+
+
+def exercise(model: Model, rng: Random, effort: Effort) -> Iterator[str]:
+    shape = _emit(model, rng.choice(EXPORT_SHAPES))
+    yield "emitted"
+    _write_and_read(model)
+    yield "rewritten"
+    draws = np.random.default_rng(rng.getrandbits(32))
+    os.environ["CC"] = effort.plain_compiler
+    if rng.random() < effort.plain:
+        _compare(
+            stumpc.compile(model, shape=rng.choice(_PLAIN_SHAPES), isa="baseline"), model, draws
+        )
+        yield "plain C"
+    if shape == "integer" and rng.random() < effort.integer:
+        _run_integers(model, draws)
+        yield "integer C"
+    os.environ["CC"] = effort.vector_compiler
+    if rng.random() < effort.vector:
+        _compare(stumpc.compile(model), model, draws)
+        yield "vector C"
+    if model.input in _INTERPRETED and rng.random() < effort.interpreted:
+        _compare(interpret(model), model, draws)
+        yield "interpreted"
+    if rng.random() < effort.shortened and _shorten(model, draws):
+        yield "shortened"
+
+
+def _emit(model: Model, shape: str) -> str:
+    """Only the integer shape may refuse a valid model."""
+    if shape == "integer":
+        with suppress(stumpc.Error):
+            generate(model, shape=shape)
+            return shape
+        shape = "small"
+    generate(model, shape=shape)
+    return shape
+
+
+def _write_and_read(model: Model) -> None:
+    text = dumps(model)
+    assert dumps(loads(text)) == text, "the native format changed the model"
+    if isinstance(model.input, Window):
+        try:
+            stumpc.write(model, "written.xml")
+        except stumpc.Error:
+            return
+        stumpc.read(Path("written.xml"))
+
+
+def _samples(model: Model, rng: np.random.Generator) -> np.ndarray:
+    source = model.input
+    values = source.count if isinstance(source, Columns) else source.width * source.height
+    return random_samples(rng, model, min(1 + _MOST_VALUES // values, _MOST_SAMPLES))
+
+
+def _image(window: Window, rng: np.random.Generator) -> np.ndarray:
+    room = (7, 37) if window.width * window.height < 10_000 else (1, 3)
+    return random_image(rng, window.height + room[0], window.width + room[1])
+
+
+def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) -> None:
+    samples = _samples(model, rng)
+    built, expected = detector.outcome(samples), reference.evaluate(model, samples)
+    labels, chances = detector.predict(samples), detector.predict_proba(samples)
+    assert len(labels) == len(samples) and np.allclose(chances.sum(1), 1), "chances"
+    if _trees_are_true(model, samples):
+        assert np.array_equal(built.accepted, expected.accepted), "decisions differ"
+        assert np.allclose(built.score, expected.score, rtol=1e-12, atol=1e-12), "scores differ"
+        assert np.array_equal(built.path, expected.path), "path lengths differ"
+    if isinstance(window := model.input, Window) and window.colour:
+        detector.segment(_image(window, rng))
+    elif isinstance(window, Window):
+        image = _image(window, rng)
+        scan = detector.scan(image, 1.45)
+        found = scan.hits[["level", "row", "column"]].tolist()
+        assert len(scan.detections(window.min_neighbors)) <= len(found), "more groups than hits"
+        if not any(isinstance(rule, SuperTree) for rule in walk(model.rule)):
+            assert found == reference_hits(model, image, 1.45)[0], "hits differ"
+
+
+def _trees_are_true(model: Model, samples: np.ndarray) -> bool:
+    """A changed super tree may contradict its original, and code is free to ask either."""
+
+    def decisions(rule: stumpc.model.Rule) -> list[bool]:
+        return reference.evaluate(replace(model, rule=rule), samples).accepted.tolist()
+
+    trees = (rule for rule in walk(model.rule) if isinstance(rule, SuperTree))
+    return all(decisions(tree) == decisions(tree.original) for tree in trees)
+
+
+def _run_integers(model: Model, rng: np.random.Generator) -> None:
+    """Their decisions may differ, so this only shows that the exported C builds and runs."""
+    if isinstance(model.input, Columns):
+        integer_row_changes(model, _samples(model, rng))
+    else:
+        model = replace(
+            model, input=replace(model.input, scale_factor=max(model.input.scale_factor, 1.2))
+        )
+        integer_changes(model, [_image(model.input, rng)])
+
+
+def _shorten(model: Model, rng: np.random.Generator) -> bool:
+    samples, others = _samples(model, rng), _samples(model, rng)
+    try:
+        short = stumpc.shorten(model, samples, max_nodes=12)
+    except stumpc.Error:
+        return False
+    if _trees_are_true(model, others):
+        before, after = (reference.evaluate(each, others).accepted for each in (model, short))
+        assert np.array_equal(before, after), "shortening changed a decision"
+    return True

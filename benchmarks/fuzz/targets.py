@@ -1,0 +1,99 @@
+"""Each reader, with its seeds, its mutations and what is done with a file that it accepts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+import stumpc
+from benchmarks.fuzz import seeds
+from benchmarks.fuzz.models import Effort, exercise
+from benchmarks.fuzz.mutations import BYTES, JSON, NPY, NPZ, TEXT, XML, Mutation, packed
+from stumpc.formats.tables import read_rows
+from stumpc.formats.training.sources import Picture, read_backgrounds, read_positives
+from stumpc.model import Columns
+from tests.random_models import random_image
+
+_WINDOW = (8, 8)
+_QUICKLY = {"stages": 2, "negatives": 40, "max_learners": 2, "augment_to": 0, "threads": 1}
+
+
+def _nothing(found: Any, rng: Random, effort: Effort) -> Iterator[str]:
+    yield from ()
+
+
+class Target(NamedTuple):
+    """`share` is its part of all inputs. Files are read from the current folder."""
+
+    file: str
+    share: int
+    seeds: Callable[[], Iterable[str | bytes]]
+    mutations: tuple[Mutation, ...]
+    read: Callable[[Path], Any] = stumpc.read
+    use: Callable[[Any, Random, Effort], Iterator[str]] = exercise
+
+
+def write_images() -> None:
+    """Those that the lists name."""
+    for index, name in enumerate(seeds.IMAGES):
+        Image.fromarray(random_image(np.random.default_rng(index), 48, 64)).save(name)
+
+
+def _positives(path: Path) -> list[Picture]:
+    return read_positives(path, _WINDOW)
+
+
+def _train_on(pictures: list[Picture], rng: Random, effort: Effort) -> Iterator[str]:
+    if rng.random() < effort.trained:
+        with suppress(stumpc.Error):
+            _train(pictures)
+            yield "trained"
+
+
+def _train(positives: Any, **options: Any) -> stumpc.Model:
+    return stumpc.train_cascade(positives, seeds.IMAGES, _WINDOW, **_QUICKLY, **options)
+
+
+def _rows(path: Path) -> np.ndarray:
+    with suppress(stumpc.Error):
+        return read_rows(path, seeds.COLUMNS)
+    return read_rows(path, Columns(3, precision="float32"))
+
+
+def _checkpoints() -> Iterator[bytes]:
+    saved: list[bytes] = []
+    checkpoint = Path("resumed.json.checkpoint")
+    _train(
+        seeds.patches(),
+        output="resumed.json",
+        on_layer=lambda _: saved.append(checkpoint.read_bytes()),
+    )
+    yield from saved
+
+
+def _resume(path: Path) -> stumpc.Model:
+    return _train(seeds.patches(), output=path.stem)
+
+
+TARGETS = {
+    "stumpc JSON": Target("model.json", 22, seeds.native, (*JSON * 4, packed)),
+    "OpenCV XML": Target("new.xml", 12, seeds.new_cascades, XML),
+    "OpenCV old XML": Target("old.xml", 8, seeds.old_cascades, XML),
+    "OpenCV YAML, JSON": Target("cascade.yml", 4, seeds.yaml_cascades, TEXT),
+    "LightGBM": Target("model.txt", 9, seeds.lightgbm, TEXT),
+    "XGBoost": Target("booster.json", 7, seeds.xgboost, JSON),
+    ".vec": Target("crops.vec", 4, seeds.vec, BYTES, _positives, _train_on),
+    ".npy": Target("crops.npy", 2, seeds.npy, NPY, _positives, _train_on),
+    ".npz": Target("crops.npz", 3, seeds.npz, NPZ, _positives, _train_on),
+    "info.dat": Target("info.dat", 4, seeds.info_lists, TEXT, _positives, _train_on),
+    "boxes CSV": Target("boxes.csv", 5, seeds.box_tables, TEXT, _positives, _train_on),
+    "COCO": Target("coco.json", 4, seeds.coco, JSON, _positives, _train_on),
+    "VOC": Target("voc.xml", 4, seeds.voc, XML, _positives, _train_on),
+    "bg.txt": Target("bg.txt", 2, seeds.background_lists, TEXT, read_backgrounds, _nothing),
+    "table": Target("rows.csv", 8, seeds.tables, TEXT, _rows, _nothing),
+    "checkpoint": Target("resumed.json.checkpoint", 2, _checkpoints, NPZ, _resume, _nothing),
+}
