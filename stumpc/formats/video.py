@@ -61,8 +61,9 @@ def writing_video(path: PathLike, rate: Fraction) -> Iterator[Callable[[Pixels],
             def add(frame: Pixels) -> None:
                 nonlocal count
                 if not count:  # the codecs need even sides
-                    stream.height, stream.width = (side + side % 2 for side in frame.shape[:2])
-                    stream.bit_rate = int(stream.height * stream.width * rate / 3)
+                    coder = stream.codec_context
+                    coder.height, coder.width = (side + side % 2 for side in frame.shape[:2])
+                    coder.bit_rate = int(coder.height * coder.width * rate / 3)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
                 count += 1
 
@@ -94,7 +95,8 @@ def _filmed(path: Path) -> Iterator[Frame]:
         # A playlist may name other places, so only local files are allowed.
         with av.open(str(path.resolve()), options={"protocol_whitelist": "file"}) as container:
             for stream in container.streams.video[:1]:
-                rate = stream.average_rate or _IMAGE_RATE
+                given = stream.average_rate or _IMAGE_RATE  # from PyAV 19, not a Fraction
+                rate = Fraction(given.numerator, given.denominator)
                 for number, frame in enumerate(container.decode(stream)):
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
                     yield Frame(str(number), upright, stream.frames, rate)
