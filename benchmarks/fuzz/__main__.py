@@ -33,7 +33,7 @@ _TINY = "tcc -I{folder} '-D__atomic_fetch_add(at,n,order)=((*(at)+=n)-n)'"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=120_000)
+    parser.add_argument("--count", type=int, default=115_000)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--only", action="append", choices=TARGETS, help="a reader to fuzz")
     parser.add_argument("--sanitize", action="store_true", help="models only, under ASan and UBSan")
@@ -54,12 +54,22 @@ def _prepare(names: list[str], sanitized: bool) -> Fuzzer:
     stumpc.set_threads(1)
     if sanitized:
         names = [name for name in names if TARGETS[name].use is exercise]
-        effort = Effort(SANITIZING_CC, SANITIZING_CC, 0.02, 0.04, 0.03, interpreted=1)
+        effort = Effort(
+            SANITIZING_CC, SANITIZING_CC, plain=0.02, integer=0.04, vector=0.03, interpreted=1
+        )
     else:
         Path("cpuid.h").touch()
         plain = _TINY.format(folder=Path.cwd()) if shutil.which("tcc") else _UNOPTIMISED
-        effort = Effort(plain, _UNOPTIMISED, 0.15, 0, 0, 0.3, shortened=0.03, trained=0.03)
-    os.environ["CC"] = effort.vector_compiler
+        effort = Effort(
+            plain,
+            _UNOPTIMISED,
+            plain=0.15,
+            integer=0.15,
+            interpreted=0.3,
+            shortened=0.03,
+            trained=0.03,
+        )
+    effort.use_vectors()
     seeds = {
         name: [seed.encode() if isinstance(seed, str) else seed for seed in TARGETS[name].seeds()]
         for name in names

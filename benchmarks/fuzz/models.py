@@ -37,6 +37,9 @@ class Effort:
     shortened: float = 0
     trained: float = 0
 
+    def use_vectors(self) -> None:
+        os.environ.update(CC=self.vector_compiler, STUMPC_ISA="")
+
 
 def exercise(model: Model, rng: Random, effort: Effort) -> Iterator[str]:
     shape = _emit(model, rng.choice(EXPORT_SHAPES))
@@ -44,16 +47,14 @@ def exercise(model: Model, rng: Random, effort: Effort) -> Iterator[str]:
     _write_and_read(model)
     yield "rewritten"
     draws = np.random.default_rng(rng.getrandbits(32))
-    os.environ["CC"] = effort.plain_compiler
+    os.environ.update(CC=effort.plain_compiler, STUMPC_ISA="baseline")
     if rng.random() < effort.plain:
-        _compare(
-            stumpc.compile(model, shape=rng.choice(_PLAIN_SHAPES), isa="baseline"), model, draws
-        )
+        _compare(stumpc.compile(model, shape=rng.choice(_PLAIN_SHAPES)), model, draws)
         yield "plain C"
     if shape == "integer" and rng.random() < effort.integer:
         _run_integers(model, draws)
         yield "integer C"
-    os.environ["CC"] = effort.vector_compiler
+    effort.use_vectors()
     if rng.random() < effort.vector:
         _compare(stumpc.compile(model), model, draws)
         yield "vector C"

@@ -1,7 +1,6 @@
 """Makes each input from its number, and tries it under caps on time and memory."""
 
 import multiprocessing
-import os
 import resource
 import signal
 import traceback
@@ -100,7 +99,7 @@ class Fuzzer:
     def _steps(self, number: int, content: bytes) -> Iterator[str]:
         target = TARGETS[self.name_of(number)]
         (path := Path(target.file)).write_bytes(content)
-        os.environ["CC"] = self.effort.vector_compiler
+        self.effort.use_vectors()
         try:
             found = target.read(path)
         except stumpc.Error as error:

@@ -140,7 +140,8 @@ class Detector:
     def predict_proba(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
         """The chance of each class, as (N, 2)."""
         if (score := self._one_row(X, _TO_SCORE)) is None:
-            return _chances(self.output.link_scale * self._classify(X, _TO_SCORE, threads))
+            with np.errstate(over="ignore"):
+                return _chances(self.output.link_scale * self._classify(X, _TO_SCORE, threads))
         odds = math.exp(min(self.output.link_scale * score, _LARGEST_EXPONENT))
         chances = np.empty((1, 2))
         _fill_pair(chances, 0, 1 / (1 + odds), odds / (1 + odds))

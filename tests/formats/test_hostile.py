@@ -1,6 +1,7 @@
 """Faults that fuzzing found, and small files that stand for huge models."""
 
 import io
+import json
 import math
 import os
 import zipfile
@@ -12,6 +13,7 @@ import pytest
 import stumpc
 from stumpc import Error
 from stumpc.formats import importing
+from stumpc.formats.training.coco import read_coco
 from stumpc.formats.training.sources import read_positives
 from stumpc.model import (
     All,
@@ -111,6 +113,20 @@ def test_sets_and_super_trees_that_need_huge_tables_are_refused():
 def test_a_link_scale_that_gives_no_chances_is_refused(scale):
     with pytest.raises(Error, match="link scale"):
         validate(Model(Columns(1), Sum(()), Output(link_scale=scale)))
+
+
+def test_a_crowd_flag_saved_as_text_keeps_its_meaning(tmp_path):
+    marks = [{"image_id": 1, "bbox": [0, 0, 4, 4], "iscrowd": flag} for flag in ("0", "1", None)]
+    document = {"images": [{"id": 1, "file_name": "a.png"}], "annotations": marks}
+    (tmp_path / "a.json").write_text(json.dumps(document))
+    assert [mark.ignored for mark in read_coco(tmp_path / "a.json")[1:]] == [False, True, False]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_score_too_large_to_scale_is_certain():
+    rule = Sum((stump(Less(Column(0), 0.0), 1.0, -1.0),), floors=(1e308,))
+    detector = stumpc.compile(Model(Columns(1), rule, Output(link_scale=2.0)), shape="small")
+    assert detector.predict_proba([[1.0], [-1.0]]).tolist() == [[1, 0], [1, 0]]
 
 
 def npz(member, patch=lambda archive: archive):

@@ -20,6 +20,6 @@ def read_coco(path: Path) -> list[Mark]:
             if entry["image_id"] not in images:
                 raise Error(f"{where}: no image has the id {brief(entry['image_id'])}")
             box = checked_box([float(value) for value in entry["bbox"]], where)
-            label, crowd = labels.get(kind, str(kind)), bool(entry.get("iscrowd"))
+            label, crowd = labels.get(kind, str(kind)), bool(float(entry.get("iscrowd") or 0))
             marks.append(Mark(images[entry["image_id"]], box, label, crowd))
         return marks
