@@ -95,4 +95,4 @@ def _stack(path: Path, source: Window | Columns) -> Samples:
 
 
 def _optional(path: Path, names: tuple[str, ...]) -> NDArray[Any] | None:
-    return next(iter(read_named(path, names).values()), None)
+    return next(map(np.ravel, read_named(path, names).values()), None)

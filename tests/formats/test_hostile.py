@@ -13,6 +13,7 @@ import pytest
 import stumpc
 from stumpc import Error
 from stumpc.formats import importing
+from stumpc.formats.samples import read_samples
 from stumpc.formats.training.coco import read_coco
 from stumpc.formats.training.sources import read_positives
 from stumpc.model import (
@@ -127,6 +128,13 @@ def test_a_score_too_large_to_scale_is_certain():
     rule = Sum((stump(Less(Column(0), 0.0), 1.0, -1.0),), floors=(1e308,))
     detector = stumpc.compile(Model(Columns(1), rule, Output(link_scale=2.0)), shape="small")
     assert detector.predict_proba([[1.0], [-1.0]]).tolist() == [[1, 0], [1, 0]]
+
+
+def test_labels_of_any_shape_are_joined_across_files(tmp_path):
+    np.savez(tmp_path / "one.npz", X=[[0.5]], y=1)
+    np.savez(tmp_path / "two.npz", X=[[1.5], [2.5]], y=[[0], [1]])
+    found = read_samples([tmp_path / "one.npz", tmp_path / "two.npz"], Columns(1))
+    assert found.labels.tolist() == [1, 0, 1]
 
 
 def npz(member, patch=lambda archive: archive):
