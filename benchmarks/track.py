@@ -1,6 +1,6 @@
 """The tracker's accuracy, speed and memory. A frame reported as lost counts as a miss.
 
-python -m benchmarks.track first-frame | speed | unseen | paper [PLOT.png] | memory
+python -m benchmarks.track first-frame | david | speed | unseen | paper [PLOT.png] | memory
 """
 
 import sys
@@ -12,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import sequences
+from benchmarks.datasets import data_folder
 from benchmarks.sequences import PUBLIC, Sequence
 from stumpc.cli.display import print_table
 from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.track import Tracker
+from stumpc.tasks.track.windows import Place
 
 SEEDS = range(5)
-UNSEEN = range(100, 108)  # the settings were chosen on the synthetic sequences 0 to 23
+UNSEEN = range(200, 212)  # the settings were chosen on synthetic sequences below 124
 
 
 class Track(NamedTuple):
@@ -67,6 +69,30 @@ def first_frame() -> None:
             (name, *(f"{x:.1%}" for x in (*shares, np.mean(shares), np.hstack(hits).mean())))
         )
     print_table(("above IoU 0.5", *PUBLIC, "mean", "all frames"), rows)
+
+
+def david() -> None:
+    """David's labels keep their first size. Resize them as the face that YuNet finds changes."""
+    import cv2
+
+    clip, sides = sequences.public("david"), {}
+    faces = cv2.FaceDetectorYN.create(str(data_folder() / "yunet_n.onnx"), "", (640, 480), 0.5)
+    for t in clip.boxes:
+        lit = cv2.resize(cv2.equalizeHist(clip.frames[t]), (640, 480))
+        if (found := faces.detect(np.dstack([lit] * 3))[1]) is not None:
+            sides[t] = np.sqrt(found[0, 2] * found[0, 3])
+    zooms = np.interp(list(clip.boxes), list(sides), list(sides.values()))
+    zooms /= zooms[0]
+    resized = {
+        t: Place.of(box).scaled(zoom).box
+        for (t, box), zoom in zip(clip.boxes.items(), zooms, strict=True)
+    }
+    print(f"YuNet finds the face in {len(sides)} of {len(zooms)} labelled frames")
+    print(f"its side is {zooms.min():.2f} to {zooms.max():.2f} of the first")
+    fits = overlaps(*(np.array(list(own.values())) for own in (resized, clip.boxes))).diagonal()
+    print(f"the resized labels score {np.mean(fits[1:] > 0.5):.1%} against the labels")
+    hits = [follow(Tracker(random_state=seed), clip).hits(resized)[1:] for seed in SEEDS]
+    print(f"the tracker scores {np.mean(hits):.1%} against the resized labels")
 
 
 def speed(frames: int = 120) -> None:
@@ -136,9 +162,8 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    jobs = {
-        job.__name__.replace("_", "-"): job for job in (first_frame, speed, unseen, paper, memory)
-    }
+    every = first_frame, david, speed, unseen, paper, memory
+    jobs = {job.__name__.replace("_", "-"): job for job in every}
     if not sys.argv[1:] or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     jobs[sys.argv[1]](*sys.argv[2:])

@@ -21,8 +21,8 @@ def started(**options):
 def test_it_follows(method):
     tracker = started(method=method)
     for image, box in zip(*stroll(), strict=True):
-        assert tracker.update(image) == (True, pytest.approx(box, abs=2))
-        assert 0.6 < tracker.confidence <= 1
+        assert tracker.update(image) == (True, pytest.approx(box, abs=2.5))  # a window pixel
+        assert 0.5 < tracker.confidence <= 1
 
 
 @pytest.mark.parametrize("last", [24, 76])

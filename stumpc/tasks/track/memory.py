@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from stumpc.formats.images import Pixels
-from stumpc.tasks.track.windows import Neighbourhood, Place
+from stumpc.tasks.track.windows import RIM, Neighbourhood, Place
 from stumpc.trainers.weak.kernels import Array
 
 NEAR = 3.0  # window pixels; a window that is this far off is a negative
@@ -94,8 +94,8 @@ def _batch(positives: Pixels, negatives: Pixels) -> tuple[Pixels, Array]:
 
 
 def _edges(windows: Pixels) -> Array:
-    """Unit vectors of gradients. Their square root keeps one strong edge from ruling a match."""
-    pixels = windows.astype(np.float32)
+    """Unit vectors of the gradients in the box. A square root keeps one edge from ruling."""
+    pixels = windows[:, RIM:-RIM, RIM:-RIM].astype(np.float32)
     down, across = pixels[:, 2:] - pixels[:, :-2], pixels[:, :, 2:] - pixels[:, :, :-2]
     slopes = np.hstack([down.reshape(len(pixels), -1), across.reshape(len(pixels), -1)])
     edges = np.copysign(np.sqrt(abs(slopes)), slopes)

@@ -8,14 +8,14 @@ from PIL import Image
 from stumpc.formats.images import Pixels
 from stumpc.runtime.detector import Detector
 from stumpc.tasks.track.memory import NEAR, REACH
-from stumpc.tasks.track.windows import SIDE, Neighbourhood, Place, crop, grid
+from stumpc.tasks.track.windows import BOX_SIDE, SIDE, Neighbourhood, Place, crop, grid
 from stumpc.trainers.multi.online import OnlineMCBQ
 
 _RADIUS = 12  # window pixels that the target may move in one frame
 _COARSE, _FINE = grid(_RADIUS, 2), grid(2)
 _PULL = 0.4  # the margin that a move of the whole radius costs
 _SIZES = np.array([1, 1.06, 1 / 1.06])
-_GROWTH = 0.2  # the share of a measured change of size that is believed
+_GROWTH = 0.25  # the share of a measured change of size that is believed
 _SOFTNESS = 0.05  # windows within about this margin of the best are averaged
 _RIVALS = 10
 _SIZES_SOUGHT, _SCAN_STEP = (0.7, 1.5), 1.13  # of the last size, when lost
@@ -58,7 +58,7 @@ def leads(detector: Detector, frame: Pixels, last: Place) -> list[Place]:
     smallest, largest = _SIZES_SOUGHT
     pixels, *corner = crop(frame, last.scaled(_WIDEST_SEARCH))
     whole = np.array(pixels.shape[::-1])
-    size = np.ceil(whole * SIDE / (smallest * np.array(last[2:]))).astype(int)
+    size = np.ceil(whole * BOX_SIDE / (smallest * np.array(last[2:]))).astype(int)
     squared = Image.fromarray(pixels).resize(size.tolist(), Image.Resampling.BILINEAR)
     limit = round(SIDE * largest / smallest)
     scan = detector.scan(np.asarray(squared), _SCAN_STEP, max_size=(limit, limit), threads=1)

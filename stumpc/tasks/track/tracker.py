@@ -14,7 +14,7 @@ from stumpc.model.samples import Patches
 from stumpc.runtime.detector import Detector
 from stumpc.tasks.track.memory import Memory
 from stumpc.tasks.track.search import Sighting, leads, look_near
-from stumpc.tasks.track.windows import STILL, WINDOW, Box, Neighbourhood, Place
+from stumpc.tasks.track.windows import BOX_SIDE, SIDE, STILL, WINDOW, Box, Neighbourhood, Place
 from stumpc.trainers.multi.online import OnlineMCBQ
 
 Method = Literal["mcbq", "mcboost", "adaboost"]
@@ -23,7 +23,7 @@ MOST_VIEWS = 16
 SMALLEST_SIDE = 4  # pixels
 _LEAST_INSIDE = 0.5  # of a box's area, in the frame
 # The confidence that it takes to keep the target, and to find it again: nearby, or elsewhere.
-_KEEP, _RESUME, _FIND = 0.3, 0.4, 0.5
+_KEEP, _RESUME, _FIND = 0.3, 0.4, 0.55
 _SURE, _MOST_IDLE = 0.7, 2  # above this confidence, so many frames in a row are not learned
 _LEAD_MARGIN = 0.2
 
@@ -111,10 +111,12 @@ class Tracker:
 
     def _look(self, image: Pixels, place: Place) -> tuple[float, Sighting]:
         seen = look_near(self._learner, image, place)
-        if min(seen.place[2:]) < SMALLEST_SIDE:
-            seen = seen._replace(place=Place(*seen.place[:2], *place[2:]))
-        confidence = max((seen.margin + self._memory.likeness(seen.window)) / 2, 0.0)
-        return min(confidence, 1.0) * (seen.place.share_inside(image) >= _LEAST_INSIDE), seen
+        confidence = min(max((seen.margin + self._memory.likeness(seen.window)) / 2, 0.0), 1.0)
+        # A doubtful match, as of a half-hidden target, says little about its size.
+        belief = float(np.interp(confidence, (_RESUME, _SURE), (0, 1)))
+        growth = max((seen.place.width / place.width) ** belief, SMALLEST_SIDE / min(place[2:]))
+        found = Place(*seen.place[:2], *place[2:]).scaled(growth)
+        return confidence * (found.share_inside(image) >= _LEAST_INSIDE), seen._replace(place=found)
 
     def _look_everywhere(self, image: Pixels) -> list[tuple[float, Sighting]]:
         """Nothing is learned while the target is lost, so the model is lowered once a loss."""
@@ -145,8 +147,8 @@ def checked_target(frame: ImageLike, box: Any) -> tuple[Pixels, Place]:
         raise Error(f"the box {words} must be at least {SMALLEST_SIDE} pixels wide and high")
     if not place.share_inside(image) >= _LEAST_INSIDE:
         raise Error(f"the box {words} lies mostly outside the {_size(image.shape)} frame")
-    window = Neighbourhood(image, place, 0).windows(place, STILL)[0]
-    if not Patches(WINDOW, window[None]).usable[0]:
+    window = Neighbourhood(image, place, 0).windows(place.scaled(BOX_SIDE / SIDE), STILL)
+    if not Patches(WINDOW, window).usable[0]:
         raise Error(f"the box {words} holds one flat shade, so there is nothing in it to follow")
     return image, place
 

@@ -1,4 +1,8 @@
-"""Cuts the classifier's windows out of a frame. A box of any shape becomes a square window."""
+"""Cuts the classifier's windows out of a frame.
+
+A box of any shape becomes the middle of a square window. The rim shows the target's outline, which
+holds the place and the size when its surface turns.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,10 +15,11 @@ from stumpc.model import Window
 from stumpc.trainers.multi.crops import cut, integral_of
 from stumpc.trainers.weak.kernels import Array
 
-SIDE = 20
+SIDE, RIM = 20, 2
+BOX_SIDE = SIDE - 2 * RIM
 WINDOW = Window(SIDE, SIDE, min_deviation=1.0)
 STILL = np.zeros((1, 2), np.int64)  # no shift
-_RIM = 4  # window pixels, which turning brings in at the corners
+_CORNERS = 4  # window pixels, which turning brings in
 
 Box = tuple[float, float, float, float]
 
@@ -38,7 +43,7 @@ class Place(NamedTuple):
 
     def moved(self, right: float, down: float) -> "Place":
         """By a number of the window's pixels."""
-        x, y = self.x + right * self.width / SIDE, self.y + down * self.height / SIDE
+        x, y = self.x + right * self.width / BOX_SIDE, self.y + down * self.height / BOX_SIDE
         return Place(float(x), float(y), self.width, self.height)
 
     def scaled(self, factor: float) -> "Place":
@@ -58,19 +63,19 @@ class Neighbourhood:
     """
 
     def __init__(self, frame: Pixels, place: Place, reach: float) -> None:
-        pixels, self._left, self._top = crop(frame, place.scaled(1 + 2 * reach / SIDE))
+        pixels, self._left, self._top = crop(frame, place.scaled((SIDE + 2 * reach) / BOX_SIDE))
         self._totals = integral_of(pixels)
 
     def windows(self, place: Place, shifts: Array, side: int = SIDE) -> Pixels:
         """The windows that lie whole numbers of their pixels (right, down) from a place."""
-        x, y = place.x - self._left, place.y - self._top
-        return cut(self._totals, x, y, place.width, place.height, side, shifts)
+        x, y, width, height = place.scaled(side / BOX_SIDE)
+        return cut(self._totals, x - self._left, y - self._top, width, height, side, shifts)
 
     def turned(self, place: Place, degrees: float) -> Pixels:
         """One window, turned about its centre."""
-        wider = self.windows(place.scaled(1 + 2 * _RIM / SIDE), STILL, SIDE + 2 * _RIM)[0]
+        wider = self.windows(place, STILL, SIDE + 2 * _CORNERS)[0]
         image = Image.fromarray(wider).rotate(degrees, Image.Resampling.BICUBIC)
-        return np.asarray(image)[_RIM:-_RIM, _RIM:-_RIM]
+        return np.asarray(image)[_CORNERS:-_CORNERS, _CORNERS:-_CORNERS]
 
 
 def crop(frame: Pixels, place: Place) -> tuple[Pixels, int, int]:
