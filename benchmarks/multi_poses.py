@@ -26,6 +26,8 @@ VIEWS, ROUNDS = 3, 50
 COMPARED = 2  # views, as in the paper's comparison
 POSES = (-2, -1, 0, 1, 2)
 NEGATIVES = 7500
+SEEDS = range(5)
+FALSE_RATES = np.arange(301) / 1000
 
 
 def faces(which: datasets.FaceSet, copies: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -59,45 +61,46 @@ def bootstrapped(patches: np.ndarray, poses: np.ndarray) -> list[np.ndarray]:
     return sets
 
 
-def contenders(patches, poses, negatives, variant: str) -> dict[str, list]:
+def contenders(patches, poses, negatives, **options) -> dict[str, list]:
     """Each method's classifiers. Those of one method have COMPARED * ROUNDS learners in all."""
-    means = k_means_start(
-        points(Patches(Window(24, 24), patches)), COMPARED, np.random.default_rng(0)
-    )
-    data = labelled(patches, negatives)
+    rng, data = np.random.default_rng(options["random_state"]), labelled(patches, negatives)
+    means = k_means_start(points(Patches(Window(24, 24), patches)), COMPARED, rng)
 
     def one_for_each(groups: np.ndarray) -> list:
         parts = (labelled(patches[groups == group], negatives) for group in np.unique(groups))
-        return [AdaBoost(ROUNDS, variant=variant).fit(*part) for part in parts]
+        return [AdaBoost(ROUNDS, **options).fit(*part) for part in parts]
 
     return {
-        "AdaBoost": [AdaBoost(COMPARED * ROUNDS, variant=variant).fit(*data)],
+        "AdaBoost": [AdaBoost(COMPARED * ROUNDS, **options).fit(*data)],
         "k-means + AdaBoost": one_for_each(means),
         "pose labels + AdaBoost": one_for_each(poses + np.arange(len(poses)) % 2 > 0),
-        "MCBoost from k-means": [
-            MCBoost(COMPARED, ROUNDS, init="k-means", variant=variant).fit(*data)
-        ],
-        "MCBoost": [MCBoost(COMPARED, ROUNDS, variant=variant).fit(*data)],
+        "MCBoost from k-means": [MCBoost(COMPARED, ROUNDS, init="k-means", **options).fit(*data)],
+        "MCBoost": [MCBoost(COMPARED, ROUNDS, **options).fit(*data)],
     }
 
 
 def compare(folder: Path) -> None:
-    """The paper's figure 12."""
+    """The paper's figure 12. Every method gets the same samples and seeds."""
     train, figure, rows = faces("poses_train", 2), Figure((11, 4.5), layout="constrained"), []
     negatives, unseen = bootstrapped(*train)
     X, y = labelled(faces("poses_test")[0], unseen)
     print(f"{len(negatives):,} negatives to train on, and {len(unseen):,} to test on")
     for variant, axes in zip(("discrete", "gentle"), figure.subplots(1, 2), strict=True):
-        for name, classifiers in contenders(*train, negatives, variant).items():
-            scores = np.max([one.decision_function(X) for one in classifiers], axis=0)
-            false, true, _ = roc_curve(y, scores)
-            recalls = (f"{true[false <= rate].max():.1%}" for rate in (0.01, 0.05))
-            rows.append((f"{variant} {name}", f"{roc_auc_score(y, scores):.4f}", *recalls))
-            axes.plot(false, true, label=name)
-        axes.set(title=variant, xlabel="false rate", ylabel="recall", xlim=(0, 0.3), ylim=(0.4, 1))
+        runs = [
+            contenders(*train, negatives, variant=variant, random_state=seed, n_jobs=1)
+            for seed in SEEDS
+        ]
+        for name in runs[0]:
+            scores = [np.max([one.decision_function(X) for one in run[name]], 0) for run in runs]
+            areas = [roc_auc_score(y, own) for own in scores]
+            recall = np.mean([np.interp(FALSE_RATES, *roc_curve(y, own)[:2]) for own in scores], 0)
+            figures = (f"{area:.4f}" for area in (np.mean(areas), min(areas), max(areas)))
+            rows.append((f"{variant} {name}", *figures, f"{recall[FALSE_RATES == 0.01][0]:.1%}"))
+            axes.plot(FALSE_RATES, recall, label=name)
+        axes.set(title=variant, xlabel="false rate", ylabel="recall", ylim=(0.4, 1))
         axes.legend()
     figure.savefig(folder / "poses-roc.png")
-    print_table(("", "AUC", "recall at 1% false", "at 5%"), rows)
+    print_table(("", "mean AUC", "least", "most", "recall at 1% false"), rows)
 
 
 def views(folder: Path) -> None:
