@@ -1,7 +1,7 @@
 """CamVid, building against the rest: accuracy, path length and frames a second.
 
-With --validate, one quarter of the training frames stands in for the test frames. The bounds below
-are the smallest of 0.04, 0.06 and 0.08 whose path, averaged over the four quarters, is at most 7.5.
+With --validate, one quarter of the training frames stands in for the test frames. Averaged over the
+four quarters, both of the bounds below give a path of at most 7.5 and cost under 0.01 in accuracy.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from stumpc.model import Model, reference
 from stumpc.model.columns import as_columns, tabulate
 
 BUILDING, UNLABELLED = 1, 11
-BOUNDS = {"max_loss": 0.06, "max_extra": 0.06}
+BOUNDS = 0.06, 0.07
 PATH_PIXELS = 400  # of each frame, at random
 TIMED_FRAMES, ROUNDS = 10, 9
 
@@ -91,7 +91,7 @@ def main(validate: int | None) -> None:
     models = {
         "boosted": plain,
         "exact": stumpc.shorten(plain, images),
-        "bounded": stumpc.shorten(plain, images, **BOUNDS),
+        **{f"bound {b}": stumpc.shorten(plain, images, max_loss=b, max_extra=b) for b in BOUNDS},
     }
     rates = frame_rates(models, unseen[:: len(unseen) // TIMED_FRAMES])
     print(f"{len(unseen)} frames  global  class average  path  frames/s  x reference")

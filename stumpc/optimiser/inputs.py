@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.formats.images import ImageLike, find_images, grey
-from stumpc.model import Columns, Model, Window, reference
+from stumpc.formats.images import ImageLike, find_images, grey, rgb
+from stumpc.formats.masks import patches_at
+from stumpc.model import Columns, Dct, Model, Window, reference
+from stumpc.model.columns import tabulate
 from stumpc.optimiser.photos import Album
 from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report
@@ -50,6 +52,22 @@ def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
     parts = album.rejected_windows(space // 2), album.hit_windows(album.finds, space // 6)
     data, weight = map(np.concatenate, zip(*parts, strict=True))
     return data, weight
+
+
+def feature_rows(
+    window: Window, features: list[Dct], samples: Any, rng: np.random.Generator
+) -> Array:
+    """A segmenter's samples, as rows of its features."""
+    found = gather(window, samples)
+    parts = [found] if isinstance(found, np.ndarray) else pixels(window, found, _MAX_SAMPLES, rng)
+    return np.concatenate([tabulate(features, patches) for patches in parts])
+
+
+def pixels(window: Window, photos: Photos, count: int, rng: np.random.Generator) -> Iterator[Array]:
+    """The colour patches around about `count` random pixels, in an equal part for each photo."""
+    for colour in map(rgb, photos):
+        places = rng.permutation(colour.size // 3)[: count // len(photos) + 1]
+        yield patches_at(colour, window, places)
 
 
 def room(source: Window | Columns) -> int:
@@ -94,7 +112,6 @@ def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
         for item in items
         for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
     ]
-    if window.colour:
-        raise Error("a segmenter is compared on colour patches, not on whole images")
-    crops = list(takewhile(lambda pixels: pixels.shape == patch, map(grey, photos)))
+    opened = map(rgb if window.colour else grey, photos)
+    crops = list(takewhile(lambda image: image.shape == patch, opened))
     return np.array(crops) if len(crops) == len(photos) else photos

@@ -24,7 +24,6 @@ from stumpc.model.validate import validate
 from stumpc.optimiser import evidence, inputs, two_stage
 from stumpc.optimiser.bounded import NOTES, screened
 from stumpc.optimiser.exact import exact_tree
-from stumpc.optimiser.pixels import feature_rows
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Traffic, generator
@@ -71,7 +70,7 @@ def shorten(
         table, features = as_columns(model)
         rng = np.random.default_rng(random_state)
         rows, wanted = (
-            None if given is None else feature_rows(window, features, given, rng)
+            None if given is None else inputs.feature_rows(window, features, given, rng)
             for given in (samples, positives)
         )
         short = shorten(

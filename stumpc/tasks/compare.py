@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stumpc.compiler.pipeline import compile, generate, interpret
+from stumpc.compiler.pipeline import compile, generate
 from stumpc.errors import Error
 from stumpc.formats.models import as_model
 from stumpc.model import All, Model, Sum, rules
@@ -20,7 +20,7 @@ from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.threads import thread_count
-from stumpc.tasks.compare_inputs import Bench, PhotoBench, SampleBench, halves
+from stumpc.tasks.compare_inputs import Bench, bench_for, drawn, halves, outcome
 from stumpc.tasks.comparison import Comparison, Curves, Result
 
 METHODS = (
@@ -61,10 +61,7 @@ def compare(
         groups = kept if positives is None else groups
     else:
         unseen = gather(model.input, test)
-    bench: Bench = (
-        SampleBench(model, unseen, labels) if isinstance(unseen, np.ndarray)
-        else PhotoBench(model, unseen, labels)
-    )  # fmt: skip
+    bench = bench_for(model, unseen, labels)
     bounds = {
         "max_loss": max_loss,
         "max_extra": max_extra,
@@ -139,13 +136,13 @@ def _by_learners(model: Model, seen: Any, unseen: Array, methods: list[str]) -> 
     curves: Curves = {m: [] for m in methods if m in ("boosting", "fast-exit", "region", "exact")}
     if not isinstance(rule, Sum | All):
         return {}
-    seen = seen if isinstance(seen, np.ndarray) else PhotoBench.windows(interpret(model), seen)
+    seen = drawn(model, seen)
     for size in sorted({-(-count * fifths // 5) for fifths in range(1, 5)} - {count}):
         start = replace(model, rule=(
             All(rule.rules[:size]) if isinstance(rule, All)
             else replace(rule, terms=rule.terms[:size], floors=rule.floors[:size])
         ))  # fmt: skip
         for method, curve in curves.items():
-            paths = interpret(_shortened(start, seen, method, silent)).path_lengths(unseen)
+            paths = outcome(_shortened(start, seen, method, silent), unseen).path
             curve.append((sum(1 for _ in rules.graphs(start.rule)), float(paths.mean())))
     return curves

@@ -9,9 +9,9 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.images import grey
 from stumpc.formats.parsing import brief
-from stumpc.model import Model, reference
+from stumpc.model import Model, Window, reference
 from stumpc.optimiser.evidence import shuffled_ranks
-from stumpc.optimiser.inputs import Photos, gather, room
+from stumpc.optimiser.inputs import Photos, gather, pixels, room
 from stumpc.optimiser.traffic import Array, generator
 from stumpc.runtime.detector import Detector
 
@@ -45,13 +45,13 @@ class SampleBench:
 
     def __init__(self, model: Model, samples: Array, labels: Any) -> None:
         self.samples = samples
-        self._original = _accepted(interpret(model), samples)
+        self._original = outcome(model, samples).accepted
         self._truth = None if labels is None else _truth(model, _one_each(labels, len(samples)))
         self.counts = int(self._original.sum()), int((~self._original).sum())
         self._timed = samples[:: 1 + len(samples) // _TIMED_SAMPLES].copy()
 
     def errors(self, detector: Detector) -> Errors:
-        accepted = _accepted(detector, self.samples)
+        accepted = detector.outcome(self.samples).accepted
         changes = int((accepted < self._original).sum()), int((accepted > self._original).sum())
         if self._truth is None:
             return *changes, None, None
@@ -67,28 +67,14 @@ class PhotoBench:
 
     unit = "window"
 
-    def __init__(self, model: Model, photos: Photos, labels: Any) -> None:
-        if labels is not None:
-            raise Error("labels are for rows and patches; use `evaluate` for images with boxes")
+    def __init__(self, model: Model, photos: Photos) -> None:
         original, self._photos = interpret(model), photos
-        self.samples = self.windows(original, photos)
+        self.samples = drawn(model, photos)
         self._original = self._hits(original)
         sizes = np.array([original.scan(photo).windows for photo in photos])
         self.counts = len(self._original), int(sizes.sum()) - len(self._original)
         count = 1 + int(np.searchsorted(sizes.cumsum(), _TIMED_WINDOWS))
         self._timed, self._timed_windows = list(map(grey, photos[:count])), int(sizes[:count].sum())
-
-    @staticmethod
-    def windows(detector: Detector, photos: Photos) -> Array:
-        """Patches drawn evenly from all the windows of the photos."""
-        rng, total = np.random.default_rng(0), sum(detector.scan(photo).windows for photo in photos)
-        if not total:
-            raise Error("every image is smaller than the model's window")
-        share = room(detector.input) / total
-        return np.concatenate([
-            scan.patches(scan.sample(round(share * scan.windows), rng))
-            for scan in map(detector.scan, photos)
-        ])  # fmt: skip
 
     def errors(self, detector: Detector) -> Errors:
         hits = self._hits(detector)
@@ -113,16 +99,47 @@ class PhotoBench:
 Bench = SampleBench | PhotoBench
 
 
+def bench_for(model: Model, samples: Array | Photos, labels: Any) -> Bench:
+    if isinstance(samples, np.ndarray):
+        return SampleBench(model, samples, labels)
+    if labels is not None:
+        raise Error("labels are for rows and patches; use `evaluate` for images with boxes")
+    if _is_segmenter(model):
+        return SampleBench(model, drawn(model, samples), None)
+    return PhotoBench(model, samples)
+
+
+def drawn(model: Model, samples: Array | Photos) -> Array:
+    """Rows or patches as they are; of photos, an even draw of their windows or pixels."""
+    if isinstance(samples, np.ndarray):
+        return samples
+    rng, count = np.random.default_rng(0), room(model.input)
+    if isinstance(model.input, Window) and model.input.colour:
+        return np.concatenate(list(pixels(model.input, samples, count, rng)))
+    detector = interpret(model)
+    if not (total := sum(detector.scan(photo).windows for photo in samples)):
+        raise Error("every image is smaller than the model's window")
+    return np.concatenate([
+        scan.patches(scan.sample(round(count / total * scan.windows), rng))
+        for scan in map(detector.scan, samples)
+    ])  # fmt: skip
+
+
 def mean_paths(models: Sequence[Model], samples: Any) -> list[float]:
     """On the same rows, patches or windows, for models that take the same input."""
-    found = gather(models[0].input, samples)
-    if not isinstance(found, np.ndarray):
-        found = PhotoBench.windows(interpret(models[0]), found)
+    found = drawn(models[0], gather(models[0].input, samples))
     return [float(reference.evaluate(model, found).path.mean()) for model in models]
 
 
-def _accepted(detector: Detector, samples: Array) -> Array:
-    return detector.outcome(samples).accepted
+def outcome(model: Model, samples: Array) -> reference.Outcome:
+    """Without a build. The interpreter is the quicker way, but it cannot run a segmenter."""
+    if _is_segmenter(model):
+        return reference.evaluate(model, samples)
+    return interpret(model).outcome(samples)
+
+
+def _is_segmenter(model: Model) -> bool:
+    return isinstance(model.input, Window) and model.input.colour
 
 
 def _one_each(labels: Any, count: int) -> Array:

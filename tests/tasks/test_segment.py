@@ -1,5 +1,6 @@
 """Segmenters, from the meaning of a DCT feature to the files that the command writes."""
 
+import json
 import shutil
 import subprocess
 from dataclasses import replace
@@ -130,6 +131,25 @@ def test_the_command_trains_and_segments(scenes, tmp_path):
     assert np.array_equal((overlay != scenes[0][0]).any(2), mask > 0)
     (tmp_path / "masks/S0_mask.PNG").unlink()
     assert "no masks" in run("segment", model, images, "--train", tmp_path / "masks")
+
+
+def test_the_commands_shorten_and_compare_on_images(trained, scenes, tmp_path, capsys):
+    model, page = tmp_path / "m.json", tmp_path / "page.html"
+    stumpc.write(trained, model)
+    for index, image in enumerate(scenes[0][:2]):
+        Image.fromarray(image).save(tmp_path / f"{index}.png")
+    assert not run("shorten", model, tmp_path, "-o", tmp_path / "short.json")
+    assert f"went from {len(trained.rule.terms)}.00 to" in capsys.readouterr().out
+    options = "--method", "fast-exit", "--shape", "portable", "--json", "--html", page
+    assert not run("compare", model, tmp_path, *options)
+    found = json.loads(capsys.readouterr().out)
+    assert found["accepted"] + found["rejected"] == 48 * 64  # every pixel of the other image
+    assert found["accepted"] in [
+        reference.evaluate(trained, patches_at(image, trained.input)).accepted.sum()
+        for image in scenes[0][:2]
+    ]
+    row = found["methods"]["fast-exit"]
+    assert row["lost"] == row["extra"] == 0 and row["mean_path"] < len(trained.rule.terms)
 
 
 def test_masks_as_people_save_them(tmp_path):
