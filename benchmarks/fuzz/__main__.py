@@ -63,10 +63,10 @@ def _prepare(names: list[str], sanitized: bool) -> Fuzzer:
         effort = Effort(
             plain,
             _UNOPTIMISED,
-            plain=0.15,
+            plain=0.1,
             integer=0.15,
-            interpreted=0.3,
-            shortened=0.03,
+            interpreted=0.2,
+            shortened=0.02,
             trained=0.03,
         )
     effort.use_vectors()

@@ -14,7 +14,7 @@ from benchmarks.fuzz.seeds import HAAR_WINDOW, LBP_WINDOW, VOTING_WINDOW
 from stumpc.compiler.changes import integer_changes, integer_row_changes
 from stumpc.compiler.pipeline import EXPORT_SHAPES, generate, interpret
 from stumpc.formats.native import dumps, loads
-from stumpc.model import Columns, Model, SuperTree, Window, reference
+from stumpc.model import Columns, Model, NoisyOr, Rule, SuperTree, Window, reference
 from stumpc.model.rules import walk
 from tests.random_models import random_image, random_samples
 from tests.reference_scan import reference_hits
@@ -103,7 +103,7 @@ def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) 
     built, expected = detector.outcome(samples), reference.evaluate(model, samples)
     labels, chances = detector.predict(samples), detector.predict_proba(samples)
     assert len(labels) == len(samples) and np.allclose(chances.sum(1), 1), "chances"
-    if _trees_are_true(model, samples):
+    if definite := _has_one_answer(model, samples):
         assert np.array_equal(built.accepted, expected.accepted), "decisions differ"
         assert np.allclose(built.score, expected.score, rtol=1e-12, atol=1e-12), "scores differ"
         assert np.array_equal(built.path, expected.path), "path lengths differ"
@@ -114,18 +114,23 @@ def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) 
         scan = detector.scan(image, 1.45)
         found = scan.hits[["level", "row", "column"]].tolist()
         assert len(scan.detections(window.min_neighbors)) <= len(found), "more groups than hits"
-        if not any(isinstance(rule, SuperTree) for rule in walk(model.rule)):
+        if definite and not any(isinstance(rule, SuperTree) for rule in walk(model.rule)):
             assert found == reference_hits(model, image, 1.45)[0], "hits differ"
 
 
-def _trees_are_true(model: Model, samples: np.ndarray) -> bool:
-    """A changed super tree may contradict its original, and code is free to ask either."""
+def _has_one_answer(model: Model, samples: np.ndarray) -> bool:
+    """Not where a changed super tree contradicts its original, since code may ask either. Nor where
+    a noisy-OR ties with its threshold, since exp and log differ in their last bit."""
 
-    def decisions(rule: stumpc.model.Rule) -> list[bool]:
-        return reference.evaluate(replace(model, rule=rule), samples).accepted.tolist()
+    def outcome(rule: Rule) -> reference.Outcome:
+        return reference.evaluate(replace(model, rule=rule), samples)
 
-    trees = (rule for rule in walk(model.rule) if isinstance(rule, SuperTree))
-    return all(decisions(tree) == decisions(tree.original) for tree in trees)
+    def is_open(rule: Rule) -> bool:
+        if isinstance(rule, SuperTree):
+            return bool((outcome(rule).accepted != outcome(rule.original).accepted).any())
+        return isinstance(rule, NoisyOr) and bool((abs(outcome(rule).score) < 1e-12).any())
+
+    return not any(map(is_open, walk(model.rule)))
 
 
 def _run_integers(model: Model, rng: np.random.Generator) -> None:
@@ -145,7 +150,7 @@ def _shorten(model: Model, rng: np.random.Generator) -> bool:
         short = stumpc.shorten(model, samples, max_nodes=12)
     except stumpc.Error:
         return False
-    if _trees_are_true(model, others):
+    if _has_one_answer(model, others):
         before, after = (reference.evaluate(each, others).accepted for each in (model, short))
         assert np.array_equal(before, after), "shortening changed a decision"
     return True

@@ -22,6 +22,7 @@ from benchmarks.fuzz.targets import TARGETS
 CPU_SECONDS = 10  # for one input, apart from the compiler's
 WAITING_SECONDS = 300  # for one input, by the clock
 MEMORY_BYTES = 4 << 30
+_INPUTS_A_CHILD = 10_000  # libraries are never unloaded, so they add up to the cap
 
 
 class Trial(NamedTuple):
@@ -50,6 +51,10 @@ class Fuzzer:
     sanitized: bool
 
     def run(self, numbers: range) -> Iterator[Trial]:
+        for start in range(0, len(numbers), _INPUTS_A_CHILD):
+            yield from self._supervise(numbers[start : start + _INPUTS_A_CHILD])
+
+    def _supervise(self, numbers: range) -> Iterator[Trial]:
         """A child process does the work, and is replaced when an input kills it."""
         while numbers:
             receiver, sender = multiprocessing.Pipe(duplex=False)

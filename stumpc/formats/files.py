@@ -1,5 +1,6 @@
 """Reading and writing whole files, with errors that name the file."""
 
+import io
 import os
 import uuid
 from collections.abc import Iterator
@@ -30,11 +31,12 @@ def naming(path: PathLike) -> Iterator[None]:
 
 def read_limited(path: PathLike, limit: int) -> bytes:
     """A whole file or pipe, unless it holds more than `limit` bytes."""
+    content = io.BytesIO()
     with Path(path).open("rb") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
-        raise Error(f"the file is larger than the limit of {limit >> 20:,} MB")
-    return content
+        while content.write(file.read(1 << 20)):  # one read would reserve the whole limit
+            if content.tell() > limit:
+                raise Error(f"the file is larger than the limit of {limit >> 20:,} MB")
+    return content.getvalue()
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def test_a_slice_finds_no_fault():
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     heading, *_, total, _ = (re.split(r"\s\s+", line) for line in done.stdout.splitlines())
     counts = dict(zip(heading[1:], map(int, total[1:]), strict=True))
-    assert counts["emitted"] > 100 and min(counts["plain C"], counts["interpreted"]) > 10
+    assert counts["emitted"] > 100 and min(counts["plain C"], counts["interpreted"]) > 4
 
 
 def spin(path):

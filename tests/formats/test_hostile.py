@@ -13,6 +13,7 @@ import pytest
 import stumpc
 from stumpc import Error
 from stumpc.formats import importing
+from stumpc.formats.files import read_limited
 from stumpc.formats.samples import read_samples
 from stumpc.formats.training.coco import read_coco
 from stumpc.formats.training.sources import read_positives
@@ -135,6 +136,13 @@ def test_labels_of_any_shape_are_joined_across_files(tmp_path):
     np.savez(tmp_path / "two.npz", X=[[1.5], [2.5]], y=[[0], [1]])
     found = read_samples([tmp_path / "one.npz", tmp_path / "two.npz"], Columns(1))
     assert found.labels.tolist() == [1, 0, 1]
+
+
+def test_reading_takes_memory_by_the_file_and_not_by_the_limit(tmp_path):
+    (path := tmp_path / "list").write_bytes(content := bytes(range(256)) * 5000)
+    assert read_limited(path, 1 << 60) == read_limited(path, len(content)) == content
+    with pytest.raises(Error, match="limit of 1 MB"):
+        read_limited(path, len(content) - 1)
 
 
 def npz(member, patch=lambda archive: archive):
