@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from stumpc import Error, __version__
+from stumpc.cli.help import Command, Group
 
 COMMANDS = (
     "demo", "info", "train", "shorten", "export", "detect", "predict", "compare", "evaluate",
@@ -31,13 +32,14 @@ def main(arguments: list[str] | None = None) -> None:
 def application(arguments: list[str]) -> typer.Typer:
     """Load only the subcommand that is asked for, so that each starts quickly."""
     app = typer.Typer(
+        cls=Group,
         add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["--help", "-h"]},
     )
     app.callback()(_stumpc)
     for name in _asked_for(arguments) or COMMANDS:
-        app.command()(getattr(import_module(f"stumpc.cli.{name}"), name))
+        app.command(cls=Command)(getattr(import_module(f"stumpc.cli.{name}"), name))
     return app
 
 

@@ -16,13 +16,14 @@ def test_the_version(command):
 @pytest.mark.parametrize("arguments", [[], ["--help"], ["-h"]])
 def test_help_lists_every_command(command, arguments):
     status, printed, _ = command(*arguments)
-    assert status == 0 and set(COMMANDS) <= set(printed.split())
+    assert status == 0 and set(COMMANDS) <= set(printed.split()) and "<bool>" not in printed
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help(command, name):
     status, printed, _ = command(name, "-h")
     assert status == 0 and f"Usage: stumpc {name} " in printed
+    assert "<bool>" not in printed and "<list" not in printed
 
 
 @pytest.mark.parametrize(
