@@ -25,6 +25,8 @@ def convert(estimator: Any) -> Model:
     name = type(estimator).__name__
     lineage = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in type(estimator).__mro__]
     converter = next((_CONVERTERS[known] for known in lineage if known in _CONVERTERS), None)
+    if {"stumpc.Detector", "stumpc.CascadeClassifier"}.intersection(lineage):
+        raise Error(f"a {name} is already built; pass the model or the file that it was made from")
     if "sklearn.RegressorMixin" in lineage:
         raise Error(f"{name} is a regression model; only binary classifiers are supported")
     if "sklearn.ClassifierMixin" in lineage and not hasattr(estimator, "n_features_in_"):

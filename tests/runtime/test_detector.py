@@ -10,6 +10,7 @@ import stumpc
 from stumpc.compiler import toolchain
 from stumpc.model import Sum, Window, reference
 from stumpc.runtime import scan
+from tests.optimiser.problems import voters
 from tests.pictures import portrait
 from tests.random_models import random_model
 
@@ -120,3 +121,10 @@ def test_foreign_short_and_missing_libraries_are_refused(saved, tmp_path):
             stumpc.load(tmp_path / "bad.so")
     with pytest.raises(stumpc.Error, match=r"absent\.so"):
         stumpc.load(tmp_path / "absent.so")
+
+
+def test_a_detector_in_place_of_a_model_is_explained(tmp_path):
+    detector = stumpc.compile(voters([1.0]))
+    for job in stumpc.compile, stumpc.shorten, lambda given: stumpc.export(given, tmp_path):
+        with pytest.raises(stumpc.Error, match="a Detector is already built; pass the model"):
+            job(detector)
