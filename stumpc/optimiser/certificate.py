@@ -5,13 +5,13 @@ fixed-sequence test, so trying many candidates costs no confidence.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import bdtr, betaincinv
-from scipy.stats import nbinom
+from scipy.special import bdtr, betainc, betaincinv
 
 from stumpc.errors import Error
 from stumpc.optimiser.traffic import Array
@@ -59,7 +59,10 @@ class Trial:
 
 def fewest_units(bound: float, errors: int = 0) -> int:
     """With fewer, a trial with so many errors would not prove the bound."""
-    return errors + 1 + int(nbinom.ppf(CONFIDENCE, errors + 1, bound))
+    # scipy.stats has this quantile, but takes longer to import than a table takes to shorten.
+    unharmed = range(1, 1 << 62)
+    place = bisect_left(unharmed, CONFIDENCE, key=lambda count: betainc(errors + 1, count, bound))
+    return errors + unharmed[place]
 
 
 def trial_size(option: str, bound: float, available: int, things: str, errors: int = 0) -> int:

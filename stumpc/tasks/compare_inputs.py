@@ -69,7 +69,7 @@ class PhotoBench:
 
     def __init__(self, model: Model, photos: Photos) -> None:
         original, self._photos = interpret(model), photos
-        self.samples = drawn(model, photos)
+        self.samples = _windows(original, photos)
         self._original = self._hits(original)
         sizes = np.array([original.scan(photo).windows for photo in photos])
         self.counts = len(self._original), int(sizes.sum()) - len(self._original)
@@ -113,22 +113,21 @@ def drawn(model: Model, samples: Array | Photos) -> Array:
     """Rows or patches as they are; of photos, an even draw of their windows or pixels."""
     if isinstance(samples, np.ndarray):
         return samples
-    rng, count = np.random.default_rng(0), room(model.input)
     if isinstance(model.input, Window) and model.input.colour:
-        return np.concatenate(list(pixels(model.input, samples, count, rng)))
-    detector = interpret(model)
-    if not (total := sum(detector.scan(photo).windows for photo in samples)):
-        raise Error("every image is smaller than the model's window")
-    return np.concatenate([
-        scan.patches(scan.sample(round(count / total * scan.windows), rng))
-        for scan in map(detector.scan, samples)
-    ])  # fmt: skip
+        rng = np.random.default_rng(0)
+        return np.concatenate(list(pixels(model.input, samples, room(model.input), rng)))
+    return _windows(interpret(model), samples)
 
 
 def mean_paths(models: Sequence[Model], samples: Any) -> list[float]:
     """On the same rows, patches or windows, for models that take the same input."""
-    found = drawn(models[0], gather(models[0].input, samples))
-    return [float(reference.evaluate(model, found).path.mean()) for model in models]
+    found = gather(models[0].input, samples)
+    if isinstance(found, np.ndarray) or _is_segmenter(models[0]):  # these need no C compiler
+        found = drawn(models[0], found)
+        return [float(reference.evaluate(model, found).path.mean()) for model in models]
+    detectors = list(map(interpret, models))
+    windows = _windows(detectors[0], found)
+    return [float(detector.path_lengths(windows).mean()) for detector in detectors]
 
 
 def outcome(model: Model, samples: Array) -> reference.Outcome:
@@ -136,6 +135,16 @@ def outcome(model: Model, samples: Array) -> reference.Outcome:
     if _is_segmenter(model):
         return reference.evaluate(model, samples)
     return interpret(model).outcome(samples)
+
+
+def _windows(detector: Detector, photos: Photos) -> Array:
+    rng, count = np.random.default_rng(0), room(detector.input)
+    if not (total := sum(detector.scan(photo).windows for photo in photos)):
+        raise Error("every image is smaller than the model's window")
+    return np.concatenate([
+        scan.patches(scan.sample(round(count / total * scan.windows), rng))
+        for scan in map(detector.scan, photos)
+    ])  # fmt: skip
 
 
 def _is_segmenter(model: Model) -> bool:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, nbinom
 
 from stumpc import Error
 from stumpc.model import Screen, reference
@@ -78,6 +78,12 @@ def test_a_trial_allows_what_clopper_and_pearson_do(bound, units):
     assert limit(trial.allowed) <= bound < limit(trial.allowed + 1)
     assert trial.certified == pytest.approx(limit(trial.allowed), abs=1e-6)
     assert Trial(bound, np.empty(0), fewest_units(bound) - 1, "things").allowed < 0
+
+
+@pytest.mark.parametrize("bound", [1e-9, 1e-4, 0.01, 0.05, 0.3, 0.99])
+@pytest.mark.parametrize("errors", [0, 1, 7])
+def test_the_fewest_units_are_the_negative_binomials(bound, errors):
+    assert fewest_units(bound, errors) == errors + 1 + nbinom.ppf(0.95, errors + 1, bound)
 
 
 def test_the_first_failure_ends_a_trial():

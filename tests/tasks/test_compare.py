@@ -9,6 +9,7 @@ import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import Columns, Output, reference
 from stumpc.tasks.compare import METHODS
+from stumpc.tasks.compare_inputs import drawn, mean_paths
 from tests.optimiser.problems import SQUARES, graded_rows, photos_of_squares, voters
 
 NAME = '<b>"x"</b>'
@@ -73,6 +74,13 @@ def test_photos_are_compared_window_by_window():
     assert found.accepted == sum(len(scan.hits) for scan in before)
     assert found.accepted + found.rejected == sum(scan.windows for scan in before)
     assert found.accepted - result.lost + result.extra == sum(len(scan.hits) for scan in after)
+
+
+def test_mean_paths_on_photos_are_the_references():
+    photos = photos_of_squares(np.random.default_rng(0), 2)
+    models, windows = (SQUARES, stumpc.shorten(SQUARES, photos)), drawn(SQUARES, photos)
+    before, after = (reference.evaluate(model, windows).path.mean() for model in models)
+    assert mean_paths(models, photos) == [before, after] and after < before
 
 
 @pytest.mark.parametrize(
