@@ -34,6 +34,16 @@ def test_rows_get_the_librarys_answers(trained, tmp_path, command, style):
     np.testing.assert_allclose(printed.score, estimator.predict(X, raw_score=True))
 
 
+def test_a_saved_library_and_a_warm_start_parse_no_model(trained, tmp_path, command, monkeypatch):
+    path, _, X = trained
+    X.to_csv(tmp_path / "rows.csv")
+    expected = command("predict", path, "rows.csv")
+    stumpc.compile(path).save("model.so")
+    monkeypatch.delattr("stumpc.formats.models.read")
+    assert len(expected.out.splitlines()) == 1 + len(X)
+    assert [command("predict", model, "rows.csv") for model in (path, "model.so")] == [expected] * 2
+
+
 def test_a_header_alone_gives_a_header_alone(trained, tmp_path, command):
     (tmp_path / "rows.csv").write_text("mean radius,area,colour\n")
     assert command("predict", trained[0], "rows.csv") == (0, "label,probability,score\n", "")
