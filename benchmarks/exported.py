@@ -15,6 +15,7 @@ import numpy as np
 import stumpc
 from benchmarks.scan import cascades, photos, timed
 
+CC = "cc", "-O2", "-march=native"
 # Answers each frame on its input with the seconds that it took, and its boxes.
 TIMER = r"""
 #include <stdio.h>
@@ -50,7 +51,7 @@ def race(path: Path, images: list[np.ndarray], rounds: int, folder: Path) -> tup
     stumpc.export(path, folder, name="d")
     (folder / "timer.c").write_text(TIMER)
     size = f"-DHEIGHT={images[0].shape[0]}", f"-DWIDTH={images[0].shape[1]}"
-    build = ["cc", "-O2", "-march=native", *size, "d.c", "timer.c", "-lm"]
+    build = [*CC, *size, "d.c", "timer.c", "-lm"]
     subprocess.run(build, cwd=folder, check=True)
     detector, times = stumpc.compile(path), np.zeros((rounds, len(images), 2))
     with subprocess.Popen(folder / "a.out", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as timer:
