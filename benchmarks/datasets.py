@@ -51,7 +51,7 @@ def faces(
     up to 10 degrees. `by_height` sizes the frame by the eyes-to-mouth distance alone, so that it
     does not shrink as a head turns and its eyes draw together.
     """
-    images, centres, sides, (ids, poses) = _framed(which, by_height)
+    images, centres, sides, (ids, poses) = framed(which, by_height)
     rng = np.random.default_rng(seed)
     patches = []
     for copy in range(copies):
@@ -65,16 +65,19 @@ def faces(
     return Faces(np.array(patches), np.tile(ids, copies), poses)
 
 
-def _framed(which: FaceSet, by_height: bool = False) -> tuple:
+def framed(which: FaceSet, by_height: bool = False) -> tuple:
     """The stored crops, the centre and side of each face's box, and their ids and poses."""
     with np.load(data_folder() / "faces" / f"{_FACE_FILES[which]}.npz") as file:
         images, marks, ids = file["images"], file["landmarks"].astype(float), file["source_id"]
         poses = file["pose"] if "pose" in file else np.zeros(len(images), np.int64)
+    return images, *frame_of(marks, by_height), (ids, poses)
+
+
+def frame_of(marks: NDArray[np.float64], by_height: bool = False) -> tuple:
+    """The centre and side of each face's box, from its eyes, nose and mouth."""
     eyes, mouth = marks[:, :2].mean(1), marks[:, 3:].mean(1)
-    centres = (eyes + mouth) / 2
     width, height = np.hypot(*(marks[:, 0] - marks[:, 1]).T), np.hypot(*(eyes - mouth).T)
-    sides = 1.2 * (height + (height if by_height else width))
-    return images, centres, sides, (ids, poses)
+    return (eyes + mouth) / 2, 1.2 * (height + (height if by_height else width))
 
 
 def background_paths(held_out: bool = False) -> list[Path]:
@@ -122,7 +125,7 @@ def validation_scenes(
     The faces are dimmed, lit from one side and given noise, since clean ones are nearly all found.
     """
     rng, images, boxes = np.random.default_rng(seed), [], []
-    pools = [_framed(which) for which in sets]
+    pools = [framed(which) for which in sets]
     for path in background_paths(held_out=True):
         image, own = grey(path).copy(), []
         for slot in range(image.shape[1] // 80):

@@ -1,13 +1,13 @@
 """stumpc train"""
 
-import re
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from stumpc.cli.display import messages, print_lines, progress_bar
+from stumpc.cli.options import panel, size
 from stumpc.errors import Error
 from stumpc.trainers.settings import Family, Settings, Strategy, Variant
 
@@ -15,12 +15,8 @@ if TYPE_CHECKING:
     from stumpc.trainers.checkpoint import Layer
 
 
-def _in(panel: str) -> Any:
-    return lambda help, *names: typer.Option(*names, help=help, rich_help_panel=panel)
-
-
-_data, _layers, _learners, _psl, _copies = map(
-    _in, ("Data", "Layers", "Weak learners", "PSL and BDC", "Augmentation")
+_data, _layers, _soft, _learners, _psl, _copies = map(
+    panel, ("Data", "Layers", "Soft cascades", "Weak learners", "PSL and BDC", "Augmentation")
 )
 _USUAL = Settings()
 
@@ -41,6 +37,9 @@ def train(
     ] = None,
     label: Annotated[str | None, _data("The class to learn, if there are several.")] = None,
     images: Annotated[Path | None, _data("The folder of the annotated images.")] = None,
+    fully_labelled: Annotated[
+        bool, _data("Annotated images show no other objects, so they give negatives.")
+    ] = _USUAL.fully_labelled,
     extend: Annotated[Path | None, typer.Option(help="Teach this cascade the positives.")] = None,
     false_growth: Annotated[
         float, typer.Option(help="With --extend: the most that false windows may multiply by.")
@@ -57,16 +56,21 @@ def train(
         float, _layers("Stop at this share of windows.")
     ] = _USUAL.min_false_rate,
     negatives: Annotated[int, _layers("Mined for each layer.")] = _USUAL.negatives,
+    layer_positives: Annotated[int, _layers("Drawn for each layer.")] = _USUAL.layer_positives,
     min_hit_rate: Annotated[float, _layers("Positives that a layer keeps.")] = _USUAL.min_hit_rate,
     max_false_alarm: Annotated[
         float, _layers("Negatives that it may pass.")
     ] = _USUAL.max_false_alarm,
     max_learners: Annotated[int, _layers("In one layer.")] = _USUAL.max_learners,
     views: Annotated[int, _layers("For the mcboost strategy.")] = _USUAL.views,
+    haste: Annotated[float, _soft("Higher scans quicker, and misses more.")] = _USUAL.haste,
+    sparse: Annotated[bool, _soft("A sparse scan, with weighted votes.")] = _USUAL.sparse,
+    slack: Annotated[float, _soft("With --sparse: how far the last floors sink.")] = _USUAL.slack,
     features: Annotated[Family, _learners("The features to search.")] = _USUAL.features,
     compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
     variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,
     depth: Annotated[int, _learners("Of each tree; 1 gives stumps.")] = _USUAL.depth,
+    learning_rate: Annotated[float, _learners("Shrinks their votes.")] = _USUAL.learning_rate,
     effort: Annotated[float, _learners("How widely each round searches.")] = _USUAL.effort,
     stage_size: Annotated[int, _psl("Learners in one stage.")] = _USUAL.stage_size,
     stages_per_layer: Annotated[int, _psl("The most.")] = _USUAL.stages_per_layer,
@@ -79,8 +83,11 @@ def train(
     rotation: Annotated[float, _copies("Degrees each way.")] = _USUAL.rotation,
     shift: Annotated[float, _copies("Share of the side, each way.")] = _USUAL.shift,
     zoom: Annotated[float, _copies("Share of the size, each way.")] = _USUAL.zoom,
+    stretch: Annotated[float, _copies("Share of the width, each way.")] = _USUAL.stretch,
+    lighting: Annotated[float, _copies("How much tone, focus and noise vary.")] = _USUAL.lighting,
+    occlusion: Annotated[float, _copies("Share that are partly covered.")] = _USUAL.occlusion,
     orientations: Annotated[
-        int, _copies("Flips and turns of each background.")
+        int, _copies("Views of each background; past 8 they are warped.")
     ] = _USUAL.orientations,
 ) -> None:
     """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
@@ -112,7 +119,7 @@ def train(
             outcome = model.notes["extended"]
         else:
             model = train_cascade(
-                positives, backgrounds, _size(window), restart=restart, report=report,
+                positives, backgrounds, size(window, "--window"), restart=restart, report=report,
                 on_layer=_show, **options,
             )  # fmt: skip
             outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
@@ -122,14 +129,6 @@ def train(
 def _was_typed(context: typer.Context, name: str) -> bool:
     source = context.get_parameter_source(name)
     return source is not None and source.name == "COMMANDLINE"
-
-
-def _size(window: str | None) -> tuple[int, int] | None:
-    if window is None:
-        return None
-    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX]\s*(\d{1,9})\s*", window)):
-        raise Error(f"--window must be WIDTHxHEIGHT, such as 24x24, not {window!r}")
-    return int(match[1]), int(match[2])
 
 
 def _show(layer: "Layer") -> None:

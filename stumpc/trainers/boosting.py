@@ -31,6 +31,7 @@ class Booster:
     depth: int = 1
     learning_rate: float = 1.0
     gini: bool = False
+    grid: int = 0  # if set, votes are whole multiples of 1 / grid
     terms: list[Graph[float]] = field(default_factory=list)
     scores: Array = field(init=False)
 
@@ -43,6 +44,8 @@ class Booster:
         tree = grow(self.search, weights, self._criterion, self.depth)
         # Votes fit a float32, so that OpenCV's format holds them exactly.
         votes = (self.learning_rate * self.votes(tree, weights)).astype(np.float32)
+        if self.grid:
+            votes[:] = np.rint(votes * self.grid) / self.grid
         self.terms.append(Graph(tree.nodes, tuple(votes.tolist())))
         self.scores += votes[tree.leaf]
 

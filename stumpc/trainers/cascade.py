@@ -19,11 +19,13 @@ from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.checkpoint import Layer, Run
 from stumpc.trainers.inputs import Inputs
-from stumpc.trainers.loop import Trainer, survivors
+from stumpc.trainers.loop import Trainer
 from stumpc.trainers.mining import Miner
 from stumpc.trainers.positives import fitting_window
 from stumpc.trainers.settings import Settings
+from stumpc.trainers.soft import slackened
 from stumpc.trainers.strategies import drop_trailing_stages
+from stumpc.trainers.votes import with_threshold
 from stumpc.trainers.weak.catalogue import window_for
 
 
@@ -70,14 +72,13 @@ def train_cascade(
     inputs = Inputs.of(objects, scenes, source, settings, report)
     recipe = {**asdict(settings), "window": f"{source.width}x{source.height}", **inputs.digests}
     miner = Miner.start(inputs.backgrounds, source, settings.orientations, settings.seed)
-    run = Run(recipe, Model(source, Sum(()), name="cascade"), miner, [])
+    run = Run(recipe, Model(source, Sum(()), name=_name(output)), miner, [])
     checkpoint = Path(f"{output}.checkpoint") if output else None
     if checkpoint and checkpoint.exists() and not restart:
         run.restore(checkpoint)
     for layer in run.layers:
         on_layer(layer)
-    kept = survivors(run.model, inputs.positives)
-    trainer = Trainer(run, kept, settings, threads, report, scheduler)
+    trainer = Trainer(run, inputs.positives, settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         if output and checkpoint:
             write(_result(run, settings, "the run was cut short"), output)
@@ -85,7 +86,8 @@ def train_cascade(
         on_layer(run.layers[-1])
     if not run.layers:
         raise Error(f"no layer was trained: {reason}")
-    model = _result(run, settings, reason)
+    report("setting the threshold", 1, 1)
+    model = with_threshold(_result(run, settings, reason), inputs)
     if output and checkpoint:
         write(model, output)
         checkpoint.unlink(missing_ok=True)
@@ -107,6 +109,11 @@ def check_output(output: PathLike, fits_opencv: bool) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
+def _name(output: PathLike | None) -> str:
+    """What the exported C is called."""
+    return Path(output or "cascade").name.partition(".")[0].encode(errors="replace").decode()
+
+
 def _checked_size(window: Any) -> tuple[int, int]:
     if np.shape(window) != (2,) or not all(isinstance(side, Integral) for side in window):
         raise Error(f"the window must be (width, height) in pixels, not {window!r}")
@@ -114,13 +121,19 @@ def _checked_size(window: Any) -> tuple[int, int]:
 
 
 def _window(settings: Settings, size: tuple[int, int]) -> Window:
+    if (sparse := settings.sparse) and settings.strategy != "soft":
+        raise Error("sparse needs the soft strategy")
     window = replace(
-        window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones"
-    )
+        window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones",
+        sparse=sparse, weighted_votes=sparse,
+    )  # fmt: skip
     validate(Model(window, Sum(())))
     return window
 
 
 def _result(run: Run, settings: Settings, reason: str) -> Model:
     notes = {"strategy": settings.strategy, "layers": len(run.layers), "stopped": reason}
-    return drop_trailing_stages(replace(run.model, notes=dict(notes)), settings.drop_trailing)
+    model = replace(run.model, notes=dict(notes))
+    if isinstance(model.rule, Sum) and getattr(model.input, "weighted_votes", False):
+        return replace(model, rule=slackened(model.rule, settings.slack))
+    return drop_trailing_stages(model, settings.drop_trailing)

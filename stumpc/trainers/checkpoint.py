@@ -18,7 +18,7 @@ from stumpc.model import Model, Window
 from stumpc.model.validate import validate
 from stumpc.trainers.mining import Miner
 
-VERSION = 1
+VERSION = 2
 _ARRAYS = ("header", "model", "queue", "stock", "rate")
 _WAY_OUT = "delete the checkpoint or pass --restart to start again"
 
@@ -66,10 +66,13 @@ class Run:
             raise Error(f"{error}; {_WAY_OUT}") from error
 
     def _adopt(self, header: dict[str, Any], file: Any) -> None:
-        if header["version"] != VERSION:
-            raise Error("this checkpoint is from another version of stumpc")
+        recipe = header["recipe"]
+        if header["version"] == 1:  # it had fewer settings, and its positives were cut otherwise
+            recipe = self.recipe | recipe | {"positive images": self.recipe.get("positive images")}
+        elif header["version"] != VERSION:
+            raise Error("this checkpoint is from a later version of stumpc")
         for name, now in self.recipe.items():
-            if (then := header["recipe"].get(name)) != now:
+            if (then := recipe.get(name)) != now:
                 change = f"other {name}" if name.endswith("images") else f"{name} {then}, not {now}"
                 raise Error(f"cannot resume: the unfinished run had {brief(change)}")
         queue, stock, rate = list(map(index, file["queue"])), file["stock"], file["rate"].item()

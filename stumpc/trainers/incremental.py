@@ -28,16 +28,18 @@ from stumpc.runtime.threads import thread_count
 from stumpc.trainers.cascade import check_output
 from stumpc.trainers.checkpoint import Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
-from stumpc.trainers.loop import Trainer, survivors
+from stumpc.trainers.loop import Trainer
 from stumpc.trainers.mining import Miner, hits_clear_of
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
 _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
-    "min_false_rate": 1e-5,
+    "min_false_rate": 1e-5, "haste": 0.0, "lighting": 0.0, "learning_rate": 1.0,
 }  # fmt: skip
-_UNUSED = {"strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing"}
+_UNUSED = {
+    "strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing", "sparse", "slack",
+}  # fmt: skip
 _MINED_VIEWS = 600
 _CHECKED_VIEWS = 300
 _MOST_SUSPECTS = 100_000
@@ -129,7 +131,7 @@ def _settings(window: Window, false_growth: float, options: dict[str, Anything])
         raise Error(f"{min(unused)} has no effect on extending a cascade")
     if window.min_deviation is None and options.setdefault("features", "lbp") != "lbp":
         raise Error("this cascade does not normalise its windows, so it takes only LBP features")
-    return Settings.of(**_DEFAULTS | options)
+    return Settings.of(**_DEFAULTS | options, sparse=False)
 
 
 def _accepts(model: Model, patches: Array) -> Array:
@@ -141,7 +143,7 @@ def _train_rescue(
     threads: int, report: Report, scheduler: object,
 ) -> Sum:  # fmt: skip
     run = Run({}, Model(replace(window, opencv_scan=False), Sum(())), miner, [])
-    trainer = Trainer(run, survivors(run.model, missed), settings, threads, report, scheduler)
+    trainer = Trainer(run, missed, settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         pass
     if not (run.layers and isinstance(run.model.rule, Sum)):

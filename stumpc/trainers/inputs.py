@@ -13,6 +13,7 @@ from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.model.samples import Patches
 from stumpc.progress import Report
+from stumpc.trainers.lighting import vary
 from stumpc.trainers.positives import count_objects, cut_positives
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
@@ -32,18 +33,24 @@ class Inputs:
         cls, objects: Sequence[Picture], backgrounds: Sequence[Picture],
         window: Window, settings: Settings, report: Report,
     ) -> Self:  # fmt: skip
-        scenes = [*backgrounds, *(picture for picture in objects if picture.boxes is not None)]
+        annotated = [p for p in objects if p.boxes is not None and settings.fully_labelled]
+        scenes = [*backgrounds, *annotated]
         if not scenes:
             raise Error(
-                "crops hold no negatives: give backgrounds, which are images without the object"
+                "there are no negatives: give backgrounds, which are images without the object"
             )
         if (count := count_objects(objects)) < FEWEST_POSITIVES:
             raise Error(f"too few positives: {count} found, and training needs {FEWEST_POSITIVES}")
-        _check_memory(max(count, settings.augment_to) + settings.negatives, window, settings)
-        crops = [picture for picture in objects if picture.boxes is None]
+        _check_memory(max(count, settings.augment_to), window, settings)
+        crops = [p for p in objects if p.boxes is None or not settings.fully_labelled]
         digest = _read_through([*crops, *scenes], window, len(crops), report)
         report("cutting positives", 0, 1)
         positives = cut_positives(objects, (window.width, window.height), settings)
+        vary(positives[count:], settings.lighting, settings.occlusion, settings.seed)
+        digests = {
+            "background images": digest,
+            "positive images": hashlib.sha256(positives.data).hexdigest(),
+        }
         usable = np.concatenate(
             [Patches(window, part).usable for part in np.array_split(positives, 8)]
         )
@@ -52,20 +59,18 @@ class Inputs:
                 f"too few positives: only {sharp} of {count} have the contrast that Haar features "
                 "need (a deviation above 10 grey levels); LBP features need none"
             )
-        digests = {
-            "background images": digest,
-            "positive images": hashlib.sha256(positives.data).hexdigest(),
-        }
         return cls(positives[usable], scenes, digests)
 
 
-def _check_memory(samples: int, window: Window, settings: Settings) -> None:
+def _check_memory(positives: int, window: Window, settings: Settings) -> None:
+    samples = min(positives, settings.layer_positives) + settings.negatives
     planes = 2 if settings.features == "haar-tilted" else 1
-    size = 8 * planes * samples * (window.width + 1) * (window.height + 1)
+    size = (8 * planes * samples + positives) * (window.width + 1) * (window.height + 1)
     if size > MAX_PLANE_BYTES:
         raise Error(
-            f"{samples:,} samples of {window.width}x{window.height} need {size / 2**30:.0f} GB, "
-            f"and the limit is {MAX_PLANE_BYTES >> 30}; take a smaller window or fewer samples"
+            f"{positives + settings.negatives:,} samples of {window.width}x{window.height} "
+            f"need {size / 2**30:.0f} GB, and the limit is {MAX_PLANE_BYTES >> 30}; "
+            "take a smaller window or fewer samples"
         )
 
 

@@ -24,6 +24,7 @@ from stumpc.model import Window
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
 from stumpc.runtime.workers import hire
+from stumpc.trainers.views import View, look
 from stumpc.trainers.weak.kernels import Array
 
 _FEWEST_VIEWS = 128  # that a full stock comes from, if there are as many
@@ -32,8 +33,6 @@ _MOST_PIXELS = 2_000_000  # in that one scale, which bounds the hits
 _NEAR = 0.2  # a window that overlaps a box by more than this is not a negative
 _MOST_SENT = 4 * _PLENTY  # times its quota, in patches that a worker sends back from one view
 _VIEWS_A_TASK = 2  # on a cluster
-
-View = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Miner:
 
     def view(self, number: int) -> View:
         """A view's pixels, its objects' boxes, and its ignored boxes."""
-        return _look(*self._place(number))
+        return look(*self._place(number))
 
     def _place(self, number: int) -> tuple[Picture, int]:
         """A view's picture and turn. A path is made absolute: workers run in other folders."""
@@ -144,26 +143,13 @@ def _survey(
     detector: Detector, rate: float, quota: int, place: tuple[Picture, int]
 ) -> _Catch | View:
     """A worker's part: all the hits of a view if they are few, and otherwise the view itself."""
-    pixels, boxes, ignored = view = _look(*place)
+    pixels, boxes, ignored = view = look(*place)
     if rate * pixels.size >= _PLENTY * quota:
         return view
     scan = detector.scan(pixels, threads=1, nearest_size=True)
     if len(hits := hits_clear_of(scan, boxes, ignored)) > _MOST_SENT * quota:
         return view
     return _Catch(np.arange(len(hits)), partial(np.take, scan.patches(hits), axis=0), scan.windows)
-
-
-def _look(picture: Picture, turn: int) -> View:
-    pixels = picture.pixels()
-    marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes
-    boxes = np.concatenate([marked, picture.ignored])
-    if turn & 4:
-        pixels, boxes = pixels.T, boxes[:, [1, 0, 3, 2]]
-    for axis in (0, 1):  # x, then y
-        if turn >> axis & 1:
-            pixels = np.flip(pixels, 1 - axis)
-            boxes[:, axis] = pixels.shape[1 - axis] - boxes[:, axis] - boxes[:, 2 + axis]
-    return np.ascontiguousarray(pixels), boxes[: len(marked)], boxes[len(marked) :]
 
 
 def hits_clear_of(scan: Scan, boxes: Array, ignored: Array) -> Array:

@@ -35,10 +35,14 @@ def cut_positives(pictures: Sequence[Picture], size: tuple[int, int], settings: 
     rng = np.random.default_rng(settings.seed)
     patches = np.empty((count + extra, size[1], size[0]), np.uint8)
     limits = np.array([settings.shift, settings.shift, settings.zoom, settings.rotation])
+    if settings.sparse and settings.shift:  # an object may lie a pixel from the nearest window
+        limits[:2] = np.maximum(limits[:2], np.minimum(1 / np.array(size), _MARGIN))
+    stretches = 1 + settings.stretch * rng.spawn(1)[0].uniform(-1, 1, len(patches))
     for place, (scene, box) in zip(rng.permutation(count), _scenes(pictures, size), strict=True):
         patches[place] = _sample(scene, box, size, np.zeros(4))
         for copy, slot in enumerate(range(place + count, len(patches), count)):
-            patch = _sample(scene, box, size, limits * rng.uniform(-1, 1, 4))
+            stretched = box * (1, 1, stretches[slot], 1 / stretches[slot])
+            patch = _sample(scene, stretched, size, limits * rng.uniform(-1, 1, 4))
             patches[slot] = patch[:, ::-1] if settings.mirror and copy % 2 == 0 else patch
     return patches
 

@@ -21,15 +21,21 @@ class Settings:
     compact: bool = True  # only features that the vector scan computes in one step
     variant: Variant = "gentle"
     depth: int = 1  # of each weak learner; 1 gives stumps
+    learning_rate: float = 1.0  # shrinks each learner's votes
     effort: float = 1.0  # how widely each round searches
     seed: int = 0
 
     stages: int = 100  # the most layers
     min_false_rate: float = 3e-6  # stop once no more than this share of windows gets through
     negatives: int = 5000  # mined for each layer
+    layer_positives: int = 40_000  # the most that a layer trains on
     max_false_alarm: float = 0.5  # the share of its negatives that a layer or stage may pass
     min_hit_rate: float = 0.999  # soft, Viola-Jones: the share of positives that a layer keeps
     max_learners: int = 300  # soft, Viola-Jones: in one layer
+
+    haste: float = 1.0  # soft: how readily early floors give up positives to save time
+    slack: float = 1.5  # soft: how far the last floors sink after training
+    sparse: bool = True  # soft: a sparse scan with weighted votes, in place of OpenCV's way
 
     views: int = 3  # MCBoost: sums in each layer
 
@@ -43,7 +49,11 @@ class Settings:
     rotation: float = 5.0  # degrees each way
     shift: float = 0.04  # of the window's side, each way
     zoom: float = 0.05  # each way
-    orientations: int = 8  # of each background: as it is, mirrored, flipped, and turned
+    stretch: float = 0.0  # wider and shorter, or the reverse
+    lighting: float = 1.0  # how much tone, shading, focus and noise vary
+    occlusion: float = 0.0  # the share of copies that are partly covered
+    orientations: int = 8  # of each background: as it is, mirrored, flipped, turned; then warped
+    fully_labelled: bool = True  # annotated images have no other objects, so they give negatives
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -53,7 +63,7 @@ class Settings:
                 f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
             )
             raise Error(f"there is no training option {name!r}{close}")
-        return cls(**options)
+        return cls(**{"sparse": options.get("strategy", "soft") == "soft"} | options)
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -74,6 +84,8 @@ _CHOICES = {
     "variant": get_args(Variant),
     "compact": (True, False),
     "mirror": (True, False),
+    "sparse": (True, False),
+    "fully_labelled": (True, False),
 }
 _RANGES: dict[str, tuple[float, float]] = {
     "depth": (1, 8), "effort": (0.01, 1000.0), "seed": (0, 2**32 - 1), "stages": (1, 1000),
@@ -81,5 +93,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "min_hit_rate": (0.5, 1.0), "max_learners": (1, 10_000), "stage_size": (1, 10_000),
     "stages_per_layer": (1, 1000), "base_size": (10, 1_000_000), "drop_trailing": (0, 1000),
     "augment_to": (0, 1_000_000), "rotation": (0.0, 180.0), "shift": (0.0, 0.25),
-    "zoom": (0.0, 0.25), "views": (1, 64), "orientations": (1, 8),
+    "zoom": (0.0, 0.25), "views": (1, 64), "orientations": (1, 256), "haste": (0.0, 100.0),
+    "slack": (0.0, 10.0), "learning_rate": (0.01, 1.0), "layer_positives": (10, 1_000_000),
+    "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0),
 }  # fmt: skip

@@ -1,6 +1,7 @@
 """Boosts one stage of a cascade, and sets its threshold."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,13 @@ from stumpc.trainers.weak.search import Search
 _OPENCV_SLACK = np.float32(1e-5)
 
 
+class Survivors(NamedTuple):
+    """Patches that the cascade so far accepts, and its scores for them."""
+
+    patches: Array
+    scores: Array
+
+
 @dataclass(frozen=True)
 class Workshop:
     """What the stages of one layer share."""
@@ -23,6 +31,7 @@ class Workshop:
     settings: Settings
     rng: np.random.Generator
     threads: int
+    false_rate: float = 1.0  # the share of windows that reach this layer
 
     def booster(
         self, positives: Array, negatives: Array, emphasis: tuple[Array, Array] | None = None
@@ -35,7 +44,7 @@ class Workshop:
         search = Search(pool, positive, self.rng, settings.effort, threads=self.threads)
         emphasis = emphasis or (np.ones(len(positives)), np.ones(len(negatives)))
         prior = np.concatenate([weights / weights.sum() for weights in emphasis])
-        return Booster(search, prior, settings.variant, settings.depth)
+        return Booster(search, prior, settings.variant, settings.depth, settings.learning_rate)
 
     def emphatic_booster(self, positives: Array, relevant: Array, negatives: Array) -> Booster:
         """The relevant positives take half of the weight of the others, which are redundant."""
@@ -44,12 +53,12 @@ class Workshop:
         return self.booster(positives, negatives, emphasis)
 
 
-def boost_to_targets(booster: Booster, settings: Settings, head_start: Array | float = 0) -> float:
+def boost_to_targets(booster: Booster, settings: Settings) -> float:
     """Add learners until a threshold that keeps enough positives passes few enough negatives."""
     positive = booster.search.positive
     while True:
         booster.step()
-        scores = booster.scores + head_start
+        scores = booster.scores
         bar = threshold_keeping(scores[positive], settings.min_hit_rate)
         passing = np.mean(scores[~positive] >= bar)
         if passing <= settings.max_false_alarm or len(booster.terms) >= settings.max_learners:

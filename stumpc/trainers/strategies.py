@@ -2,26 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from stumpc.model import All, Any, Model, Rule, Sum, reference
 from stumpc.model.samples import Patches
 from stumpc.trainers.settings import Strategy
-from stumpc.trainers.stages import Workshop, boost_to_targets
+from stumpc.trainers.soft import soft
+from stumpc.trainers.stages import Survivors, Workshop, boost_to_targets
 from stumpc.trainers.weak.kernels import Array
-
-# A soft cascade's floors lie this far under the lowest positive, since unseen ones dip lower.
-_FLOOR_SLACK = 0.25
-
-
-class Survivors(NamedTuple):
-    """Patches that the cascade so far accepts, and its scores for them."""
-
-    patches: Array
-    scores: Array
-
 
 # Takes the cascade so far, at first an empty sum, and gives it back one layer longer.
 Grower = Callable[[Workshop, Rule, Survivors, Survivors], Rule]
@@ -32,23 +21,6 @@ def viola_jones(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> 
     booster = shop.booster(yes.patches, no.patches)
     threshold = boost_to_targets(booster, shop.settings)
     return _chained(so_far, Sum(tuple(booster.terms), threshold))
-
-
-def soft(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
-    """One sum that goes on where it stopped, with a floor after every learner."""
-    assert isinstance(so_far, Sum)
-    emphasis = np.exp(yes.scores.min() - yes.scores), np.exp(no.scores - no.scores.max())
-    booster = shop.booster(yes.patches, no.patches, emphasis)
-    totals = np.concatenate([yes.scores, no.scores]) + so_far.threshold
-    threshold = boost_to_targets(booster, shop.settings, totals)
-    kept = np.flatnonzero(booster.search.positive & (totals + booster.scores >= threshold))
-    running, floors = totals[kept], []
-    for term in booster.terms:
-        leaf, _ = reference.descend(term, booster.search.pool.samples, kept)
-        running += np.array(term.leaves)[leaf]
-        floors.append(float(np.float32(running.min() - _FLOOR_SLACK)))
-    terms = *so_far.terms, *booster.terms
-    return Sum(terms, threshold, floors=(*so_far.floors, *floors[:-1], threshold))
 
 
 def parallel(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:

@@ -1,3 +1,7 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -71,8 +75,32 @@ def test_a_run_that_was_cut_short_resumes_to_the_same_model(train, tmp_path, str
     doing = []
     train(strategy=strategy, output=output, report=lambda text, *_: doing.append(text))
     assert not any(text.startswith("layer 2") for text in doing)
-    assert stumpc.read(output) == train(strategy=strategy)
+    assert stumpc.read(output) == replace(train(strategy=strategy), name="rings")
     assert list(tmp_path.iterdir()) == [output]
+
+
+def test_a_checkpoint_of_the_first_release_resumes(train, tmp_path):
+    shutil.copy(Path(__file__).parent / "version_1/rings.json.checkpoint", tmp_path)
+    doing = []
+    model = train(
+        augment_to=600, output=tmp_path / "rings.json", report=lambda text, *_: doing.append(text)
+    )
+    assert {text[:7] for text in doing if text.startswith("layer")} == {"layer 3", "layer 4"}
+    assert not model.input.sparse
+    assert share_accepted(model, marks(500, seed=9, strength=0.3)) > 0.8
+
+
+def test_images_that_are_not_fully_labelled_give_no_negatives(train):
+    pictures = [Picture(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
+    assert train(pictures, fully_labelled=False) == train()
+    with pytest.raises(Error, match="no negatives"):
+        train(pictures, None, fully_labelled=False)
+
+
+def test_a_layer_takes_no_more_positives_than_it_may(train):
+    layers = []
+    train(layer_positives=150, on_layer=layers.append)
+    assert layers[0].positives == 150 and all(layer.positives <= 150 for layer in layers)
 
 
 def test_a_resume_must_match(train, tmp_path):
@@ -89,7 +117,7 @@ def test_a_resume_must_match(train, tmp_path):
     checkpoint.write_bytes(checkpoint.read_bytes()[:999])
     with pytest.raises(Error, match="damaged checkpoint"):
         train(output=output)
-    assert train(output=output, seed=1, restart=True) == train(seed=1)
+    assert train(output=output, seed=1, restart=True).rule == train(seed=1).rule
 
 
 def test_backgrounds_that_run_out_end_the_run_with_the_model_so_far(train):
@@ -143,6 +171,11 @@ def test_negatives_keep_away_from_boxes_in_every_orientation():
     for pixels, boxes, _ in views:
         x, y, width, height = boxes[0].astype(int)
         assert (pixels[y : y + height, x : x + width] == 255).sum() == 144
+    for turn in range(8, 24):
+        pixels, boxes, _ = miner.view(turn)
+        rows, columns = np.nonzero(pixels == 255)
+        inside = abs(np.transpose([columns, rows]) - boxes[0, :2] - boxes[0, 2:] / 2 + 0.5)
+        assert (inside < boxes[0, 2:] / 2).all(1).sum() > 0.7 * boxes[0, 2:].prod()
     miner.refill(interpret(Model(window, Sum(()))), 10**6, np.random.default_rng(0), 1, id)
     assert not miner.queue
     assert 0 < (miner.stock == 255).mean((1, 2)).max() < 0.4

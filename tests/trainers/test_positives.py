@@ -3,6 +3,7 @@ import pytest
 
 from stumpc import Error
 from stumpc.formats.training.sources import Picture
+from stumpc.trainers.lighting import vary
 from stumpc.trainers.positives import cut_positives, fitting_window
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import textures
@@ -29,9 +30,41 @@ def test_copies_are_mirrored_in_turn_and_vary_a_little():
     assert np.array_equal(
         cut_positives([Picture(patch)], (20, 20), still), [patch, patch[:, ::-1], patch]
     )
-    copies = cut_positives([Picture(patch)], (20, 20), Settings(augment_to=30, mirror=False))
+    copies = cut_positives(
+        [Picture(patch)], (20, 20), Settings(augment_to=30, mirror=False, sparse=False)
+    )
     assert len({copy.tobytes() for copy in copies}) == 30
     assert min(np.corrcoef(copy.ravel(), patch.ravel())[0, 1] for copy in copies) > 0.7
+
+
+def test_a_stretch_trades_width_for_height():
+    y, x = np.mgrid[:60, :60] - 29.5
+    disc = Picture(255 * (np.hypot(x, y) < 15).astype(np.uint8))
+    only = Settings(augment_to=40, rotation=0, shift=0, zoom=0, stretch=0.2)
+    copies = cut_positives([disc], (60, 60), only) > 127
+    widths, heights = copies.any(1).sum(1), copies.any(2).sum(1)
+    assert np.ptp(widths) >= 8 and np.allclose(widths * heights, 900, rtol=0.15)
+
+
+def test_lighting_changes_every_patch_and_keeps_its_pattern():
+    patches = textures(300, 20, 20)
+    varied = patches.copy()
+    vary(varied, 0, 0, seed=0)
+    assert np.array_equal(varied, patches)
+    vary(varied, 1, 0, seed=0)
+    likeness = [
+        np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(patches, varied, strict=True)
+    ]
+    assert min(likeness) > 0.3 and 0.8 < np.median(likeness) < 0.995
+    assert np.ptp(varied.mean((1, 2))) > 2 * np.ptp(patches.mean((1, 2)))
+
+
+def test_occlusion_covers_a_part_of_that_share():
+    patches = textures(1000, 20, 20)
+    varied = patches.copy()
+    vary(varied, 0, 0.3, seed=0)
+    changed = (varied != patches).mean((1, 2))
+    assert 0.25 < np.mean(changed > 0) < 0.35 and changed.max() < 0.45
 
 
 def test_the_default_window_is_shaped_like_the_positives():

@@ -5,8 +5,9 @@ window whose penalty passes a check's limit has surely failed the sum that the c
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, compress, repeat
 from typing import NamedTuple
 
 from stumpc.model import All, Any, Graph, NoisyOr, Rule, Screen, Sum, SuperTree
@@ -124,7 +125,7 @@ def _checks(rule: Sum) -> list[Check]:
         for term in rule.terms
         for top in [max(term.leaves)]
     ]
-    scale = MOST_PENALTY / max(math.fsum(map(max, shortfalls)), 1e-200) * (1 - 1e-12)
+    scale = _penalty_scale(shortfalls)
     terms = [
         Graph(term.nodes, tuple(int(shortfall * scale) for shortfall in row))
         for term, row in zip(rule.terms, shortfalls, strict=True)
@@ -137,13 +138,30 @@ def _checks(rule: Sum) -> list[Check]:
     return checks
 
 
+def _penalty_scale(shortfalls: list[list[float]]) -> float:
+    """The finest that fits 16 bits or, if it rounds nothing, the power of two below it.
+
+    Rounding adds up over a long sum, and lets through windows that the exact check must reject.
+    """
+    finest = MOST_PENALTY / max(math.fsum(map(max, shortfalls)), 1e-200) * (1 - 1e-12)
+    power = 2.0 ** math.floor(math.log2(finest))
+    exact = all((power * shortfall).is_integer() for row in shortfalls for shortfall in row)
+    return power if exact else finest
+
+
+def is_checked(terms: Sequence[Graph[float]], floors: Sequence[float] = ()) -> list[bool]:
+    """Whether the filter checks the floor after each term. Checks thin out as terms go by."""
+    answers, nodes, checked = [], 0, 0
+    for term, floor in zip(terms, floors or repeat(0.0), strict=False):
+        nodes += len(term.nodes)
+        answers.append(floor > -math.inf and nodes - checked >= max(_FEWEST_NODES, nodes // 6))
+        checked = nodes if answers[-1] else checked
+    return answers
+
+
 def _checked_bars(rule: Sum) -> dict[int, float]:
-    """After how many terms to check, and the total needed there. Checks thin out as terms go by."""
-    bars, nodes, checked = {}, 0, 0
-    for count, floor in enumerate(rule.floors, 1):
-        nodes += len(rule.terms[count - 1].nodes)
-        if floor > -math.inf and nodes - checked >= max(_FEWEST_NODES, nodes // 6):
-            bars[count], checked = floor, nodes
+    """After how many terms to check, and the total needed there."""
+    bars = dict(compress(enumerate(rule.floors, 1), is_checked(rule.terms, rule.floors)))
     last = max((rule.threshold, *rule.floors[-1:]))
     if last > -math.inf:
         bars[len(rule.terms)] = last

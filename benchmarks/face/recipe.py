@@ -1,0 +1,59 @@
+"""Train the bundled face detector, as `make face` does.
+
+python -m benchmarks.face.recipe MODEL.json.gz
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+
+import stumpc
+from benchmarks import datasets
+from benchmarks.face import scenes
+from stumpc.formats.training.sources import Picture
+from stumpc.trainers.views import look
+from stumpc.trainers.votes import votes_needed
+
+SETTINGS = {
+    "depth": 2, "learning_rate": 0.6, "haste": 0.7, "slack": 2.0,
+    "negatives": 20_000, "max_false_alarm": 0.35, "min_hit_rate": 0.997, "max_learners": 70,
+    "stages": 18, "min_false_rate": 0.0, "orientations": 16,
+    "augment_to": 400_000, "rotation": 15.0, "shift": 0.045, "zoom": 0.09, "stretch": 0.08,
+    "occlusion": 0.08,
+}  # fmt: skip
+SCAN = {"scale_factor": 1.25, "min_deviation": 8.0}
+FALSE_BOXES = 0.04  # for each 640x480 pixels of the validation negatives
+CREDIT = "Faces from FairFace by K. Kärkkäinen and J. Joo, CC BY 4.0"
+_MARGIN = 8  # the crops end close to the face, so turned copies need a mirrored surround
+
+
+def positives(widest_pose: int = 1) -> list[Picture]:
+    """FairFace's frontal training faces, and its turned ones twice."""
+    pictures = []
+    for which in ("train", "poses_train", "poses_train"):
+        crops, centres, sides, (_, poses) = datasets.framed(which)
+        wanted = (which == "train") | ((poses != 0) & (abs(poses) <= widest_pose))
+        for crop, centre, side in zip(crops[wanted], centres[wanted], sides[wanted], strict=True):
+            box = np.array([[*(centre - side / 2 + _MARGIN), side, side]])
+            pictures.append(Picture(np.pad(crop, _MARGIN, "reflect"), box))
+    return pictures
+
+
+def train(window: int = 24, widest_pose: int = 1, **changes) -> stumpc.Model:
+    model = stumpc.train_cascade(
+        positives(widest_pose), datasets.background_paths(), (window, window),
+        fully_labelled=False, **SETTINGS | changes,
+    )  # fmt: skip
+    model = replace(model, input=replace(model.input, **SCAN))
+    views = (look(Picture(image), 0) for image in scenes.validation_negatives())
+    votes = votes_needed(stumpc.compile(model), views, FALSE_BOXES)
+    window = replace(model.input, min_neighbors=votes)
+    return replace(model, input=window, name="face", notes={"credit": CREDIT})
+
+
+if __name__ == "__main__":
+    start = time.process_time()
+    stumpc.write(train(on_layer=print), sys.argv[1])
+    print(f"{sys.argv[1]}: {time.process_time() - start:.0f} CPU s")

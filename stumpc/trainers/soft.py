@@ -1,0 +1,78 @@
+"""The soft cascade: one running sum, with a floor after every learner."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from stumpc.compiler.lowering.checks import is_checked
+from stumpc.model import Rule, Sum, reference
+from stumpc.trainers.stages import Survivors, Workshop, threshold_keeping
+from stumpc.trainers.weak.kernels import Array
+
+# Floors lie this far under the lowest positive, since unseen ones dip lower.
+_FLOOR_SLACK = 0.25
+_TESTS_FOR_ALL = 250  # a window's tests that all the positives are worth, at a haste of 1
+_EXTRA_TESTS = 30  # a window that goes on costs about as many tests as it has had, and these
+_MOST_GIVEN_UP = 0.1  # of the positives, at one floor
+_GRID = 128  # the vector scan adds up votes on this grid without rounding
+_CROWDED = 0.005  # while this share of windows passes, full-sized stumps reject them soonest
+
+
+def soft(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+    """The sum goes on where it stopped, until enough of the negatives have left at its floors."""
+    assert isinstance(so_far, Sum)
+    settings = shop.settings
+    emphasis = np.exp(yes.scores.min() - yes.scores), np.exp(no.scores - no.scores.max())
+    booster = shop.booster(yes.patches, no.patches, emphasis)
+    booster.grid = _GRID * settings.sparse
+    if settings.haste and shop.false_rate > _CROWDED:
+        booster.depth, booster.learning_rate = 1, 1.0
+    positive = booster.search.positive
+    start = np.concatenate([yes.scores, no.scores]) + so_far.threshold
+    alive, cuts = np.ones(len(start), bool), []
+    while True:
+        booster.step()
+        terms, totals = (*so_far.terms, *booster.terms), start + booster.scores
+        cuts.append(-np.inf)
+        if settings.haste and is_checked(terms)[-1]:
+            nodes = sum(len(term.nodes) for term in terms)
+            cuts[-1] = _paying_floor(shop, totals, positive, alive, nodes)
+            alive &= totals >= cuts[-1]
+            booster.prior = booster.prior * alive
+        threshold = threshold_keeping(totals[positive & alive], settings.min_hit_rate)
+        passing = alive & (totals >= threshold)
+        full = len(booster.terms) >= settings.max_learners
+        if full or passing[~positive].mean() <= settings.max_false_alarm:
+            break
+    kept, floors = np.flatnonzero(positive & passing), []
+    running = start[kept]
+    for term, cut in zip(booster.terms[:-1], cuts, strict=False):
+        leaf, _ = reference.descend(term, booster.search.pool.samples, kept)
+        running += np.array(term.leaves)[leaf]
+        floors.append(max(cut, float(np.float32(running.min() - _FLOOR_SLACK))))
+    return Sum(terms, threshold, floors=(*so_far.floors, *floors, threshold))
+
+
+def _paying_floor(
+    shop: Workshop, totals: Array, positive: Array, alive: Array, nodes: int
+) -> float:
+    """The floor at which the tests saved most outweigh the positives lost, as in Wald's test.
+
+    So it gives up positives only early, while many windows are left, and an object has others.
+    """
+    yes, no = np.sort(totals[alive & positive]), np.sort(totals[alive & ~positive])
+    choices = np.unique(yes[: int(_MOST_GIVEN_UP * len(yes)) + 1])
+    leaving = shop.false_rate * np.searchsorted(no, choices) / np.count_nonzero(~positive)
+    lost = np.searchsorted(yes, choices) / np.count_nonzero(positive)
+    gains = shop.settings.haste * leaving * (nodes + _EXTRA_TESTS) - _TESTS_FOR_ALL * lost
+    return float(np.float32(choices[gains.argmax()] - 1e-4)) if gains.argmax() else -np.inf
+
+
+def slackened(rule: Sum, slack: float) -> Sum:
+    """The late floors sunk, the last by `slack`: they fit the training positives too closely.
+
+    Few windows get that far, so it costs little time, and weighted votes discount what it lets in.
+    """
+    sinking = slack * np.linspace(-0.1, 1, len(rule.floors)).clip(0)
+    floors = (np.array(rule.floors) - sinking).astype(np.float32).tolist()
+    return replace(rule, floors=tuple(floors), threshold=floors[-1])

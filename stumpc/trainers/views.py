@@ -1,0 +1,38 @@
+"""Many backgrounds from one: mirrored, flipped and turned, and from the ninth view on, warped."""
+
+import numpy as np
+from PIL import Image
+
+from stumpc.formats.training.sources import Picture
+from stumpc.trainers.weak.kernels import Array
+
+EXACT_VIEWS = 8
+
+View = tuple[Array, Array, Array]  # pixels, the objects' boxes, and the ignored boxes
+
+
+def look(picture: Picture, turn: int) -> View:
+    pixels = picture.pixels()
+    marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes
+    boxes = np.concatenate([marked, picture.ignored])
+    if turn >= EXACT_VIEWS:
+        pixels, boxes = _warp(pixels, boxes, np.random.default_rng([turn, int(pixels.sum())]))
+    if turn & 4:
+        pixels, boxes = pixels.T, boxes[:, [1, 0, 3, 2]]
+    for axis in (0, 1):  # x, then y
+        if turn >> axis & 1:
+            pixels = np.flip(pixels, 1 - axis)
+            boxes[:, axis] = pixels.shape[1 - axis] - boxes[:, axis] - boxes[:, 2 + axis]
+    return np.ascontiguousarray(pixels), boxes[: len(marked)], boxes[len(marked) :]
+
+
+def _warp(pixels: Array, boxes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Other tones, a stretch, and a tilt unless there are boxes, which could not follow it."""
+    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.7, 0.7))
+    image = Image.fromarray(pixels).point(tones.round().astype(int).tolist())
+    size = np.rint(image.size * 1.5 ** (rng.random(2) ** 2)).astype(int)
+    boxes = boxes * np.tile(size / image.size, 2)
+    image = image.resize(tuple(size), Image.Resampling.BICUBIC)
+    if not len(boxes) and min(image.size) > 100:  # a small image would be mostly corners
+        image = image.rotate(rng.uniform(-45, 45) * rng.random(), Image.Resampling.BILINEAR)
+    return np.asarray(image), boxes
