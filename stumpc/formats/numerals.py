@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -41,7 +41,10 @@ def parse(cells: Sequence[str], point_by_default: bool) -> NDArray[np.float64]:
     """
     if point_by_default:
         with suppress(ValueError):
-            return np.array([float(cell or "nan") for cell in cells])
+            return _floats(cells)
+    if "." not in "".join(cells) and any(_value(cell, ".") is None for cell in cells):
+        with suppress(ValueError):
+            return _floats(cell.replace(",", ".") for cell in cells)
     point, comma = ([_value(cell, decimal) for cell in cells] for decimal in ".,")
     if None in point and None in comma:
         _refuse_mixture(cells, point, comma)
@@ -53,6 +56,11 @@ def parse(cells: Sequence[str], point_by_default: bool) -> NDArray[np.float64]:
                     "no thousands mark and commas between cells",
                 )  # fmt: skip
     return np.array(comma if None in point else point, np.float64)
+
+
+def _floats(cells: Iterable[str]) -> NDArray[np.float64]:
+    """The quick way, for cells without grouped digits."""
+    return np.array([float(_WORDS.get(cell.lower(), cell)) for cell in cells])
 
 
 def _refuse_mixture(

@@ -11,7 +11,7 @@ from stumpc.formats.arrays import as_samples
 from stumpc.formats.files import naming
 from stumpc.formats.headings import loosely
 from stumpc.formats.sheets import read_table
-from stumpc.formats.tables import LABEL_HEADINGS, read_rows
+from stumpc.formats.tables import LABEL_HEADINGS, rows_of
 from stumpc.formats.training.patches import read_named, read_stack, read_vec
 from stumpc.model import Columns, Window
 
@@ -64,7 +64,9 @@ def read_bounds(
 
 
 def _table(path: Path, columns: Columns, label: str | None) -> Samples:
-    rows, table = read_rows(path, columns, label), read_table(path, columns.names)
+    table = read_table(path, columns.names)
+    with naming(path):
+        rows = rows_of(table, columns, label)
     if label is None:
         spare = table.header if table.width > columns.count else []
         inputs = set(map(loosely, columns.names))
@@ -74,7 +76,7 @@ def _table(path: Path, columns: Columns, label: str | None) -> Samples:
         label = named[0]
     with naming(path):
         place = table.place(label)
-    return Samples(rows, np.array([row[place] for row in table.rows]))
+    return Samples(rows, np.array(table.column(place)))
 
 
 def _stack(path: Path, source: Window | Columns) -> Samples:

@@ -1,9 +1,10 @@
 """CSV files as spreadsheets save them: any usual separator, title rows, decimal commas."""
 
+import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -15,6 +16,7 @@ from stumpc.formats import numerals
 from stumpc.formats.files import PathLike, naming, read_limited
 from stumpc.formats.headings import locate, loosely
 from stumpc.formats.parsing import brief
+from stumpc.formats.plain_rows import PlainRows
 
 MAX_BYTES = 256 << 20
 _SEPARATORS = "\t;|, "  # a tie goes to the first, since the last two also occur inside numbers
@@ -28,7 +30,7 @@ class Table:
     """Rows of equally many cells, and the line that each is on. `header` is empty if none."""
 
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[list[str]]
     lines: list[int]
     separator: str
 
@@ -42,8 +44,15 @@ class Table:
             return int(column) - 1
         return locate([column], self.header)[0]
 
+    def column(self, place: int) -> list[str]:
+        if isinstance(self.rows, PlainRows):
+            return self.rows.column(place)
+        return [row[place] for row in self.rows]
+
     def numbers(self, places: Sequence[int]) -> NDArray[np.float64]:
         """These columns as (rows, len(places)), with NaN for empty cells."""
+        if isinstance(self.rows, PlainRows) and (found := self.rows.numbers(places)) is not None:
+            return found
         cells = [row[place] for row in self.rows for place in places]
         try:
             values = numerals.parse(cells, point_by_default=self.separator != ";")
@@ -62,30 +71,36 @@ def read_table(path: PathLike, names: Sequence[str] = ()) -> Table:
     with naming(path):
         lines = _lines(path)
         separator = max(_SEPARATORS, key=lambda separator: _regularity(lines, separator))
-        records = _records(lines, separator)
-        if not records:
+        later = _records(lines, separator)
+        if not (records := list(islice(later, _LOOK_AHEAD))):
             raise Error("the file is empty")
-        start = _first_data_row([cells for _, cells in records[:_LOOK_AHEAD]], names)
-        records = records[max(0, start - 1) :]
+        start = _first_data_row([cells for _, cells in records], names)
+        del records[: max(0, start - 1)]
+        line, first = records[0]
+        width = _extent(first) if start else len(first)
+        header = first[:width] if start else []
+        plain = PlainRows.of(lines, line if start else 0, separator, width)
+        if plain and not _is_total(plain[-1]):
+            return Table(header, plain, plain.lines, separator)
+        records += later
         _refuse_totals(records)
-        rows = _rectangular(records, has_header=start > 0)
-        header = rows.pop(0) if start else []
+        rows = _rectangular(records, width)[bool(start) :]
         return Table(header, rows, [line for line, _ in records[bool(start) :]], separator)
 
 
 def _lines(path: PathLike) -> list[str]:
     lines = read_limited(path, MAX_BYTES).splitlines(keepends=True)
     try:
-        return [line.decode("utf-8-sig") for line in lines]
+        return [line.removeprefix(codecs.BOM_UTF8).decode() for line in lines]
     except UnicodeDecodeError:
         raise Error("the file is not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
-def _records(lines: Sequence[str], separator: str) -> list[_Record]:
+def _records(lines: Sequence[str], separator: str) -> Iterator[_Record]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         stripped = ([*map(str.strip, cells)] for cells in reader)
-        return [(reader.line_num, cells) for cells in stripped if any(cells)]
+        yield from ((reader.line_num, cells) for cells in stripped if any(cells))
     except csv.Error as error:
         raise Error(f"line {reader.line_num}: {error}") from error
 
@@ -128,17 +143,18 @@ def _extent(cells: list[str]) -> int:
     return max(place for place, cell in enumerate(cells, 1) if cell)
 
 
+def _is_total(cells: list[str]) -> bool:
+    return loosely(cells[0]).rstrip(":") in ("total", "totals", "grand_total", "sum")
+
+
 def _refuse_totals(records: list[_Record]) -> None:
     *others, (line, last) = records
-    titled = loosely(last[0]).rstrip(":") in ("total", "totals", "grand_total", "sum")
-    if titled and others and all(cells[0] != last[0] for _, cells in others):
+    if _is_total(last) and others and all(cells[0] != last[0] for _, cells in others):
         raise Error(f"line {line} looks like a row of totals; delete it")
 
 
-def _rectangular(records: list[_Record], has_header: bool) -> list[list[str]]:
+def _rectangular(records: list[_Record], width: int) -> list[list[str]]:
     """The rows without the empty columns that spreadsheets leave at their right."""
-    first = records[0][1]
-    width = _extent(first) if has_header else len(first)
     for line, cells in records:
         if len(cells) < width or any(cells[width:]):
             raise Error(f"line {line} has {len(cells)} cells, but line {records[0][0]} has {width}")

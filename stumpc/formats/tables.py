@@ -26,15 +26,20 @@ def read_rows(path: PathLike, columns: Columns, label: str | None = None) -> NDA
     """
     table = read_table(path, columns.names)
     with naming(path):
-        places = _places(table, columns, label)
-        listed = columns.categories or ((),) * columns.count
-        numeric = [index for index, categories in enumerate(listed) if not categories]
-        rows = np.empty((len(table.rows), columns.count))
-        rows[:, numeric] = table.numbers([places[index] for index in numeric])
-        for index, categories in enumerate(listed):
-            if categories:
-                rows[:, index] = _codes(table, places[index], categories)
-        return as_samples(columns, rows)
+        return rows_of(table, columns, label)
+
+
+def rows_of(table: Table, columns: Columns, label: str | None) -> NDArray[Any]:
+    places = _places(table, columns, label)
+    if not any(columns.categories):
+        return as_samples(columns, table.numbers(places))
+    numeric = [index for index, categories in enumerate(columns.categories) if not categories]
+    rows = np.empty((len(table.rows), columns.count))
+    rows[:, numeric] = table.numbers([places[index] for index in numeric])
+    for index, categories in enumerate(columns.categories):
+        if categories:
+            rows[:, index] = _codes(table, places[index], categories)
+    return as_samples(columns, rows)
 
 
 def as_cell(value: Label) -> Label:
@@ -70,7 +75,7 @@ def _codes(table: Table, place: int, categories: Sequence[Label]) -> list[float]
     if not any(isinstance(category, str) for category in categories):
         codes = category_codes(categories)
         return [codes.get(value, math.nan) for value in table.numbers([place])[:, 0].tolist()]
-    cells, codes = [row[place] for row in table.rows], category_codes(categories)
+    cells, codes = table.column(place), category_codes(categories)
     alike: dict[str, float] = {}
     for code, key in enumerate(map(loosely, map(str, categories))):
         alike[key] = math.nan if key in alike else code

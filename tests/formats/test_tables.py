@@ -3,6 +3,7 @@ import pytest
 
 from stumpc import Error
 from stumpc.formats import sheets
+from stumpc.formats.plain_rows import PlainRows
 from stumpc.formats.sheets import read_table
 from stumpc.formats.tables import as_cell, read_rows
 from stumpc.model import Columns
@@ -32,6 +33,7 @@ def saved(tmp_path):
         "\ufeffmean radius,area,age\r\n1.5,1234.25,3\r\n-0.125,NA,40\r\n",
         "mean radius,area,age\r1.5,1234.25,3\r-0.125,#N/A,40\r",
         "Mean Radius;AREA;Age\n1,5;1.234,25;3\n-0,125;;40\n",
+        "mean radius;area;age\n1,5;1234,25;3\n-0,125;NA;40\n",
         "sep=;\nmean_radius;area;age\n1.5;1234.25;3\n-0.125;;40\n",
         "mean radius\tarea\tage\n1,5\t1\u00a0234,25\t3\n\u22120,125\t\t40\n",
         '"mean radius", "area", "age"\n"1.5", "1,234.25", 3\n -0.125 , , 40\n',
@@ -71,7 +73,7 @@ def test_categories_become_their_places(saved):
 def test_a_table_keeps_text_and_line_numbers(saved):
     table = read_table(saved("Boxes\n\nimage;x;y\na b.png;1;2\n\nc.png;3;4\n"), ("x", "y"))
     assert (table.header, table.lines) == (["image", "x", "y"], [4, 6])
-    assert table.rows == [["a b.png", "1", "2"], ["c.png", "3", "4"]]
+    assert list(table.rows) == [["a b.png", "1", "2"], ["c.png", "3", "4"]]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +97,40 @@ def test_a_table_keeps_text_and_line_numbers(saved):
 def test_faults_name_the_file_and_the_cause(saved, content, columns, cause):
     with pytest.raises(Error, match=rf"samples\.csv: .*{cause}"):
         read_rows(saved(content), columns)
+
+
+def outcome(path):
+    try:
+        table = read_table(path)
+        cells = [table.column(place) for place in range(table.width)]
+        numbers = [table.numbers(places).tolist() for places in ([], range(table.width)[::-2])]
+        return repr((table.header, list(table.rows), table.lines, cells, numbers))
+    except Error as error:
+        return str(error)
+
+
+def test_plain_rows_read_as_any_others_do(saved, monkeypatch):
+    rng, plain = np.random.default_rng(0), 0
+    odd = ["", "", "", " ", " 7 ", "NA", "true", "-inf", "1_0", "0x1", "1,5", '"3"', "#", "Total"]
+    odd += ["\u00a02", "\u22121", "1e400", "1d2", "\0", "\x1c", "\ufeff1", "\u0663", "1 234", "\n"]
+    for separator in rng.choice([*",\t|"], 600).tolist():
+        cells = rng.normal(size=(rng.integers(1, 6), 3)).astype(str).astype(object)
+        cells[rng.random(cells.shape) < 0.2] = odd[rng.integers(len(odd))]
+        lines = [separator.join(row) for row in [["a", "b", "c"]] * rng.integers(2) + [*cells]]
+        path = saved(rng.choice(["\n", "\r\n", "\n\n"]).join(lines))
+        with monkeypatch.context() as patch:
+            patch.setattr(PlainRows, "of", lambda *_: None)
+            expected = outcome(path)
+        assert outcome(path) == expected
+        plain += expected.startswith("(") and isinstance(read_table(path).rows, PlainRows)
+    assert plain > 300
+
+
+def test_gaps_do_not_leave_the_quick_way():
+    rows = PlainRows.of([",,,1\r\n", "2,x,,\n"], 0, ",", 4)
+    np.testing.assert_array_equal(
+        rows.numbers([3, 2, 0]), [[1, np.nan, np.nan], [np.nan, np.nan, 2]]
+    )
 
 
 def test_size_limit(saved, monkeypatch):
