@@ -44,6 +44,10 @@ def run(rule: Rule, samples: Samples) -> Outcome:
 
 def descend(graph: Graph[object], samples: Samples, chosen: Indices) -> tuple[Indices, Indices]:
     """The index of the leaf that each chosen sample reaches, and the number of tests on its way."""
+    if len(graph.nodes) == 1:  # a stump, so there are no samples to sort
+        (root,) = graph.nodes
+        leaves = np.array([~root.no, ~root.yes], np.intp)
+        return leaves.take(samples.answer(root.test, chosen)), np.ones(len(chosen), np.intp)
     leaf, path = np.zeros((2, len(chosen)), np.intp)
     arrivals = {0: [np.arange(len(chosen))]}
     for index, node in enumerate(graph.nodes):
