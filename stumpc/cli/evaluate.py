@@ -33,10 +33,11 @@ def evaluate(
 ) -> None:
     """Measure recall against false positives, and average precision, on annotated images."""
     from stumpc.compiler.pipeline import compile
-    from stumpc.tasks import curves
     from stumpc.tasks.evaluate import evaluate as measure
 
     if plot:
+        from stumpc.tasks import curves  # Matplotlib is slow to import
+
         curves.check_plot_name(plot)
     detectors = {str(path): compile(path) for path in models}
     with progress_bar() as report:
