@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench face clean
 
 demo: $(VENV)/.product
 	$(BIN)/stumpc demo
@@ -18,6 +18,10 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.scan
+
+# Needs the public data sets, in the folder that STUMPC_DATA names.
+face: $(VENV)/.test
+	$(BIN)/python -m benchmarks.face.recipe stumpc/bundled/face.json.gz
 
 clean:
 	rm -rf $(VENV) demo

@@ -14,7 +14,10 @@ def reference_hits(model, image, scale_factor):
     while all(round(a * factor) <= b for a, b in zip(_shape(window), image.shape, strict=True)):
         scale = np.float32(factor)
         height, width = (round(float(np.float32(side) / scale)) for side in image.shape)
-        resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
+        if window.sparse:
+            resized = _smoothly_resized(image, width, height)
+        else:
+            resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
         step = 2 if window.sparse or scale < 2 else 1
         grid = np.lib.stride_tricks.sliding_window_view(resized, _shape(window))
         if window.opencv_scan:
@@ -25,6 +28,19 @@ def reference_hits(model, image, scale_factor):
         scores += list(score[found])
         factor, level = factor * scale_factor, level + 1
     return places, scores
+
+
+def _smoothly_resized(image, width, height):
+    total = image.astype(np.int64)
+    for resized in (height, width):
+        source, half = len(total), len(total) // resized // 2
+        fine = np.rint(256 * (1 / (resized / source) * (np.arange(resized) + 0.5) - 0.5)).astype(
+            int
+        )
+        lower, share = fine // 256 - half // 2, 128 if half else fine % 256
+        upper = np.minimum(lower + (half | 1), source - 1)
+        total = total[lower].T * (256 - share) + total[upper].T * share
+    return ((total + 32768) >> 16).astype(np.uint8)
 
 
 def _shape(window):

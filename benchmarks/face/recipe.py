@@ -17,13 +17,13 @@ from stumpc.trainers.views import look
 from stumpc.trainers.votes import votes_needed
 
 SETTINGS = {
-    "depth": 2, "learning_rate": 0.6, "haste": 0.7, "slack": 2.0,
+    "depth": 2, "learning_rate": 0.6, "haste": 1.15, "slack": 2.0,
     "negatives": 20_000, "max_false_alarm": 0.35, "min_hit_rate": 0.997, "max_learners": 70,
-    "stages": 18, "min_false_rate": 0.0, "orientations": 16,
+    "stages": 19, "min_false_rate": 0.0, "orientations": 24,
     "augment_to": 400_000, "rotation": 15.0, "shift": 0.045, "zoom": 0.09, "stretch": 0.08,
     "occlusion": 0.08,
 }  # fmt: skip
-SCAN = {"scale_factor": 1.25, "min_deviation": 8.0}
+SCALE_FACTOR = 1.25
 FALSE_BOXES = 0.04  # for each 640x480 pixels of the validation negatives
 CREDIT = "Faces from FairFace by K. Kärkkäinen and J. Joo, CC BY 4.0"
 _MARGIN = 8  # the crops end close to the face, so turned copies need a mirrored surround
@@ -46,7 +46,7 @@ def train(window: int = 24, widest_pose: int = 1, **changes) -> stumpc.Model:
         positives(widest_pose), datasets.background_paths(), (window, window),
         fully_labelled=False, **SETTINGS | changes,
     )  # fmt: skip
-    model = replace(model, input=replace(model.input, **SCAN))
+    model = replace(model, input=replace(model.input, scale_factor=SCALE_FACTOR))
     views = (look(Picture(image), 0) for image in scenes.validation_negatives())
     votes = votes_needed(stumpc.compile(model), views, FALSE_BOXES)
     window = replace(model.input, min_neighbors=votes)

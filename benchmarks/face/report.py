@@ -7,6 +7,7 @@ import argparse
 
 import cv2
 import numpy as np
+from matplotlib.figure import Figure
 
 import stumpc
 from benchmarks import datasets, sequences
@@ -16,14 +17,20 @@ from benchmarks.face.peers import Alt2, YuNet
 from benchmarks.scan import photos, timed
 from stumpc.formats.images import grey
 from stumpc.formats.training.overlap import overlaps
+from stumpc.tasks.curves import draw_recall
 
 _FROM_MIT_CMU = ("class_", "family_")
 
 
 def mit_cmu(detector) -> None:
     images, boxes = datasets.annotated()
-    for name, each in (("face", detector), ("alt2", Alt2()), ("YuNet", YuNet())):
-        print(name, stumpc.evaluate(each, images, boxes))
+    rivals = {"stumpc's face": detector, "OpenCV's frontalface_alt2": Alt2(), "YuNet": YuNet()}
+    curves = {name: stumpc.evaluate(each, images, boxes) for name, each in rivals.items()}
+    print(*(f"{name}: {curve}" for name, curve in curves.items()), sep="\n")
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    draw_recall(axes := figure.subplots(), curves)
+    axes.set(title="511 faces in MIT+CMU's 130 images", xlim=(0, 200), ylim=(0.5, 1))
+    figure.savefig("face-curves.png", dpi=110)
     usual = stumpc.evaluate(detector, images, boxes, min_neighbors=detector.window.min_neighbors)
     print(
         f"at the default threshold: {usual.recall[-1]:.1%} with {usual.false_positives[-1]} false"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import print_table, progress_bar, results
+from stumpc.cli.display import print_lines, print_table, progress_bar
 
 _METHODS = ("boosting", "fast-exit", "region", "exact")
 
@@ -16,19 +16,44 @@ def demo(
         "demo"
     ),
 ) -> None:
-    """Train a classifier on one face, shorten it, build it, and find that face in a picture."""
+    """Find faces with the bundled detector; then train, shorten and export a small one."""
+    for step in (_find_faces, _train_and_shorten):
+        for path in step(output):
+            print_lines(f"Saved {path}")
+
+
+def _find_faces(output: Path) -> list[Path]:
     import numpy as np
 
     from stumpc.compiler import pipeline
-    from stumpc.compiler.toolchain import find_compiler
     from stumpc.formats.files import replacing
+    from stumpc.tasks.demo import scene
+    from stumpc.tasks.drawing import draw_boxes
+
+    detector, picture = pipeline.compile("face"), scene(np.random.default_rng(0), portraits=3)
+    scan = detector.scan(picture, threads=1)
+    start = time.perf_counter()
+    found = scan.detections(detector.window.min_neighbors)
+    milliseconds = 1000 * (time.perf_counter() - start)
+    print_lines(
+        f"The bundled detector found {len(found)} faces among {scan.windows:,} windows "
+        f"in {milliseconds:.1f} ms, on one thread with {detector.vector_bits}-bit vectors."
+    )
+    with replacing(output / "demo.png") as scratch:
+        draw_boxes(picture, found.boxes).save(scratch)
+    return [output / "demo.png", *pipeline.export("face", output)]
+
+
+def _train_and_shorten(output: Path) -> list[Path]:
+    import numpy as np
+
+    from stumpc.compiler.pipeline import export
     from stumpc.formats.models import write
     from stumpc.optimiser.shorten import shorten
     from stumpc.tasks import demo as data
     from stumpc.tasks.compare import compare
-    from stumpc.tasks.drawing import draw_boxes
 
-    find_compiler()
+    print_lines("", "A small classifier, trained on one of those faces and shortened:")
     rng = np.random.default_rng(0)
     with progress_bar() as report:
         model = data.train(rng, report)
@@ -36,24 +61,7 @@ def demo(
         comparison = compare(
             model, patches, is_face, methods=_METHODS, shapes=("branches",), report=report
         )
-        report("building", 0, 1)
         short = shorten(model, patches)
-        detector = pipeline.compile(short)
     print_table(*comparison.table())
-
-    picture = data.scene(rng, portraits=3)
-    pixels = np.asarray(picture)
-    start = time.perf_counter()
-    found = detector.detect(pixels, threads=1)
-    milliseconds = 1000 * (time.perf_counter() - start)
-    results.print(
-        f"\nFound {len(found)} faces among {detector.scan(pixels).windows:,} windows "
-        f"in {milliseconds:.1f} ms, on one thread with {detector.vector_bits}-bit vectors.",
-        soft_wrap=True,
-    )
-
     write(short, output / "demo.json")
-    with replacing(output / "demo.png") as scratch:
-        draw_boxes(picture, found.boxes).save(scratch)
-    for path in (output / "demo.png", output / "demo.json", *pipeline.export(short, output)):
-        results.print(f"Saved {path}", soft_wrap=True)
+    return [output / "demo.json", *export(short, output)]

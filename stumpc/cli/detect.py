@@ -25,7 +25,7 @@ _output, _scan, _work = map(panel, ("Output", "Scan", "Workers"))
 
 
 def detect(
-    model: Annotated[Path, typer.Argument(help="A model file or a saved library.")],
+    model: Annotated[Path, typer.Argument(help="A model file, a saved library, or: face")],
     inputs: Annotated[list[Path], typer.Argument(help="Images, folders, lists and videos.")],
     as_json: Annotated[bool, _output("Print JSON Lines.", "--json")] = False,
     as_csv: Annotated[bool, _output("Print CSV.", "--csv")] = False,

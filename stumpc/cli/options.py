@@ -8,7 +8,7 @@ import typer
 
 from stumpc.errors import Error
 
-ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc reads.")]
+ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc reads, or: face")]
 SAMPLES_HELP = "CSV, .npz, .npy or .vec files, or images and folders of them."
 SCALE_HELP = "The step between sizes; by default the model's."
 MaxLoss = Annotated[

@@ -26,6 +26,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
     return vars(plan) | {
         "name": name,
         "title": model.name,
+        "credit": str(model.notes.get("credit", "")),
         "summary": _summary(model),
         "labels": model.output.labels,
         "window": source if isinstance(source, Window) and not source.colour else None,

@@ -20,7 +20,7 @@ class Window:
     the first stage rejects, and sometimes the last row of a scale.
 
     A scan steps two pixels of the resized image below a scale of 2, and one from there on. A
-    `sparse` scan always steps two.
+    `sparse` scan always steps two, and from that scale on it resizes with less aliasing.
 
     A group of windows is kept if it has over `min_neighbors` votes. Each window has one vote or,
     with `weighted_votes`, one plus its score; of two overlapping groups, the weaker then goes.

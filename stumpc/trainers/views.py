@@ -27,8 +27,10 @@ def look(picture: Picture, turn: int) -> View:
 
 
 def _warp(pixels: Array, boxes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Other tones, a stretch, and a tilt unless there are boxes, which could not follow it."""
+    """Other tones or a negative, a stretch, and a tilt unless boxes would have to follow it."""
     tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.7, 0.7))
+    if rng.random() < 0.3:
+        tones = 255 - tones
     image = Image.fromarray(pixels).point(tones.round().astype(int).tolist())
     size = np.rint(image.size * 1.5 ** (rng.random(2) ** 2)).astype(int)
     boxes = boxes * np.tile(size / image.size, 2)

@@ -35,9 +35,10 @@ def test_the_demo_from_a_wheel(tmp_path):
     assert subprocess.check_output(where, **elsewhere).startswith(str(tmp_path))
 
     printed = subprocess.check_output([sys.executable, "-m", "stumpc", "demo"], **elsewhere)
-    assert "fast-exit" in printed and "Found 3 faces" in printed
+    assert "fast-exit" in printed and "found 3 faces" in printed
     assert Image.open(tmp_path / "demo/demo.png").size == (640, 480)
     assert "demo_detect" in (tmp_path / "demo/demo.c").read_text()
+    assert "face_detect" in (tmp_path / "demo/face.c").read_text()
     found = stumpc.compile(tmp_path / "demo/demo.json").detect(portrait())
     x, y, width, height = found.boxes[found.scores.argmax()]
     assert np.allclose((x + width / 2, y + height / 2), (265, 210), atol=20)

@@ -28,6 +28,7 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     for kind, shape in [*((k, s) for k in KINDS for s in SHAPES), *INTEGERS]:
         stumpc.export(model_of(kind), folder, name=f"{kind}_{shape}", shape=shape)
+    stumpc.export("face", folder, name="face_auto")
     return folder
 
 
@@ -48,7 +49,7 @@ def test_every_kind_builds_without_warnings(compiler, exported, tmp_path):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_every_vector_width_is_strict_c(compiler, flag, exported):
     needs(compiler)
-    sources = [f"{kind}_auto.c" for kind in ("mixed", "stumps", "trees")]
+    sources = [f"{kind}_auto.c" for kind in ("mixed", "stumps", "trees", "face")]
     run(exported, compiler, *STRICT, flag, "-fsyntax-only", *sources)
 
 

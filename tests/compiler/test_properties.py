@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import stumpc
+from stumpc.compiler.lowering.corners import is_whole
+from stumpc.compiler.lowering.plan import lower
 from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import usable_isas
-from stumpc.model import Window, reference
+from stumpc.model import Sum, Window, reference
 from tests.random_models import RULES, random_image, random_model, random_samples
 from tests.reference_scan import reference_hits
 
@@ -68,3 +70,27 @@ def test_the_filter_loses_no_window(isa, window, monkeypatch):
         detector = interpret(model)
         assert_scans_as_reference(detector, model, rng)
         assert_classifies_as_reference(detector, model, rng)
+
+
+@pytest.mark.parametrize("floored", [False, True])
+@pytest.mark.parametrize("isa", usable_isas())
+def test_a_long_sum_is_checked_on_many_hits_at_once(isa, floored):
+    rng = np.random.default_rng([len(isa), floored])
+    window, terms = Window(14, 11, sparse=floored), []
+    while sum(len(term.nodes) for term in terms) < 200:
+        for term in random_model(rng, window, ("haar",), ("sum",), terms=30).rule.terms:
+            whole = all(is_whole(node.test.feature) for node in term.nodes)
+            terms += [term] * (whole and len(term.nodes) <= 7 and max(map(abs, term.leaves)) < 50)
+    plain = stumpc.Model(window, Sum(tuple(terms)))
+    samples = random_samples(rng, plain, 300)
+    starts = (replace(plain, rule=Sum(tuple(terms[:end]))) for end in range(1, len(terms) + 1))
+    totals = np.array([reference.evaluate(start, samples).score for start in starts])
+    totals = totals[:, totals[0] != reference.FLAT_SCORE]
+    floors = tuple(np.quantile(totals, 0.05, axis=1).tolist()) if floored else ()
+    model = replace(plain, rule=Sum(tuple(terms), float(np.median(totals[-1])), floors=floors))
+    assert lower(model, "vector").constants["LONG_SUM"]
+    detector, image = stumpc.compile(model, isa=isa), random_image(rng, 60, 330)
+    places, scores = reference_hits(model, image, 1.45)
+    hits = detector.scan(image, 1.45).hits
+    assert len(places) > 50 and hits[["level", "row", "column"]].tolist() == places
+    assert hits["score"].tolist() == scores

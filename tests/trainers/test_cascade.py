@@ -173,7 +173,7 @@ def test_negatives_keep_away_from_boxes_in_every_orientation():
         assert (pixels[y : y + height, x : x + width] == 255).sum() == 144
     for turn in range(8, 24):
         pixels, boxes, _ = miner.view(turn)
-        rows, columns = np.nonzero(pixels == 255)
+        rows, columns = np.nonzero(np.isin(pixels, (0, 255)))
         inside = abs(np.transpose([columns, rows]) - boxes[0, :2] - boxes[0, 2:] / 2 + 0.5)
         assert (inside < boxes[0, 2:] / 2).all(1).sum() > 0.7 * boxes[0, 2:].prod()
     miner.refill(interpret(Model(window, Sum(()))), 10**6, np.random.default_rng(0), 1, id)

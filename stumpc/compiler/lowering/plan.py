@@ -14,7 +14,7 @@ from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.shapes import LARGE_LBP, LBP, deviation_error
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal
 from stumpc.compiler.lowering.unrolled import Unrolled, unroll
-from stumpc.model import Columns, Haar, Lbp, Model, NoisyOr, Screen, Sum, SuperTree, Window
+from stumpc.model import Columns, Haar, Lbp, Model, NoisyOr, Rule, Screen, Sum, SuperTree, Window
 from stumpc.model.columns import as_columns
 from stumpc.model.rules import walk
 
@@ -82,6 +82,7 @@ def lower(model: Model, shape: str, interpreted: bool = False) -> Plan:
         plan.constants |= _window_constants(layout, exact, types)
         if shape in ("auto", "vector"):
             _add_filter(plan, Filter(model.rule, layout), interpreted)
+            plan.constants["LONG_SUM"] = int(_is_long_sum(model.rule, layout.window, constants))
         if small:
             plan.scan_bytes = layout.scan_bytes(bool(plan.constants["HAS_TILTED"]))
     return plan
@@ -141,6 +142,16 @@ def _window_constants(
         "WEIGHTED_VOTES": int(window.weighted_votes),
         **layout.constants(),
     }
+
+
+def _is_long_sum(rule: Rule, window: Window, constants: dict[str, int]) -> bool:
+    """Whether `templates/vector/long_sum.h` can check the rule's hits, and would gain by it."""
+    if not (isinstance(rule, Sum) and constants["WHOLE_WEIGHTS"] and constants["NORMALISED"]):
+        return False
+    sizes = [len(term.nodes) for term in rule.terms]
+    unusual = (constants[name] for name in ("HAS_LBP", "HAS_TILTED", "HAS_SUM32", "OPENCV_SCAN"))
+    small = max(window.width, window.height) <= 64 and max(sizes, default=0) <= 7
+    return small and sum(sizes) > _UNROLLED_WINDOW_NODES and not any(unusual)
 
 
 def _add_filter(plan: Plan, lowered: Filter, interpreted: bool) -> None:

@@ -34,7 +34,7 @@ static const rule_row *first_stage(const exact_tables *model)
 
 /* OpenCV skips the window after each one that its first stage rejects. So it never sees a window
  * that follows an odd run of rejections, and only a hit needs to look back and count them. */
-static int is_skipped(scanner *s, int32_t x, int32_t y)
+static inline int is_skipped(scanner *s, int32_t x, int32_t y)
 {
     const region held = s->exact->holds;
     const rule_row *stage = first_stage(s->model);

@@ -90,7 +90,10 @@ static int next_level(pyramid *from, level *to)
     return 1;
 }
 
-/* A resized pixel blends two neighbours on each axis. `share` of 256 goes to the upper one. */
+/* A resized pixel blends two source pixels on each axis. `share` of 256 goes to the upper one.
+ * They are neighbours, as in OpenCV, or in a sparse scan half a resized pixel apart, which averages
+ * away much of the fine detail that would otherwise become noise. Rows are kept by their parity,
+ * so the gap is odd. */
 typedef struct {
     int32_t lower, upper, share;
 } blend;
@@ -98,10 +101,11 @@ typedef struct {
 static inline blend blend_at(int32_t index, pitch_type pitch, int32_t source)
 {
     const int32_t fine = fine_place(index, pitch, source);
+    const int32_t half = SPARSE ? half_pitch(pitch) : 0;
     blend result;
-    result.lower = fine >> 8;
-    result.share = fine & 255;
-    result.upper = result.lower + (result.share > 0);
+    result.lower = (fine >> 8) - half / 2;
+    result.share = half ? 128 : fine & 255;
+    result.upper = smaller(result.lower + (result.share ? half | 1 : 0), source - 1);
     return result;
 }
 

@@ -41,6 +41,8 @@ static inline pitch_type pitch_of(int32_t source, int32_t resized)
     return 1 / ((double)resized / source);
 }
 
+static inline int32_t half_pitch(pitch_type pitch) { return (int32_t)(0.5 * pitch + 1e-9); }
+
 /* Where a resized pixel lies in the source, in 256ths of a pixel, as INTER_LINEAR_EXACT. */
 static inline int32_t fine_place(int32_t index, pitch_type pitch, int32_t source)
 {

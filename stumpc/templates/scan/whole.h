@@ -52,6 +52,8 @@ static pitch_type pitch_of(int32_t source, int32_t resized)
     return pitch;
 }
 
+static inline int32_t half_pitch(pitch_type pitch) { return pitch.source / pitch.resized / 2; }
+
 /* Where a resized pixel lies in the source, in 256ths of a pixel. */
 static int32_t fine_place(int32_t index, pitch_type pitch, int32_t source)
 {

@@ -11,6 +11,9 @@ typedef struct {
 
 typedef struct {
     planes tile;
+#if LONG_SUM
+    bench waiting;
+#endif
     vec batch[8 * BATCH_CHUNKS];
     slot slots[SLOTS];
     strand band[BAND + ROW_VECTORS], spare;
@@ -209,6 +212,9 @@ static void start_filter(filter_memory *f, const filter_tables *program)
     f->program = program;
     f->band_step = 0;
     f->marked = 0;
+#if LONG_SUM
+    f->waiting.count = 0;
+#endif
     f->spare.corners = (const uint8_t *)f->tile.strips;
     memset(f->slots[0], 0xff, sizeof f->slots[0]);
     memset(f->stations, 0, sizeof f->stations);

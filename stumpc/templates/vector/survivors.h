@@ -22,17 +22,21 @@ static void open_tile_region(scanner *s, const planes *p, region tile, region or
     }
 }
 
-static void check_survivor(scanner *s, const filter_memory *f, region tile, int32_t x, int32_t y)
+static void check_survivor(scanner *s, filter_memory *f, region tile, int32_t column, int32_t row)
 {
-    verdict found = {0, 0, 0, 0, 0, 0};
+    const int32_t x = tile.left + column, y = tile.top + row;
     sample window;
-    found.proven = f->proven[y * TILE_STRIDE + x];
-    x += tile.left;
-    y += tile.top;
-    if (open_window(s->exact, x, y, &window) &&
-        run_rule(s->model, s->model->rules, window, TO_SCORE, &found) != REJECTED &&
-        !(OPENCV_SCAN && is_skipped(s, x, y)))
-        record(s, x, y, &found);
+    if (open_window(s->exact, x, y, &window)) {
+#if LONG_SUM
+        take_seat(s, &f->waiting, window, x, y);
+#else
+        verdict found = {0, 0, 0, 0, 0, 0};
+        found.proven = f->proven[row * TILE_STRIDE + column];
+        if (run_rule(s->model, s->model->rules, window, TO_SCORE, &found) != REJECTED &&
+            !(OPENCV_SCAN && is_skipped(s, x, y)))
+            record(s, x, y, &found);
+#endif
+    }
 }
 
 /* Hits cluster, so the survivors are checked a few rows of 32 columns at a time. */
@@ -63,4 +67,7 @@ static void check_survivors(scanner *s, filter_memory *f, region tile)
                     check_survivor(s, f, tile, x + __builtin_ctz(columns), next);
         }
     }
+#if LONG_SUM
+    clear_bench(s, &f->waiting);
+#endif
 }
