@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.16)
 project(outline C)
 
-set(MODEL "" CACHE FILEPATH "A model file that stumpc reads")
-if(NOT EXISTS "${MODEL}")
-    message(FATAL_ERROR "Name a model file with -DMODEL=/path/to/model.xml")
+set(MODEL "" CACHE FILEPATH "A model file that stumpc reads; by default its face detector")
+set(SOURCE face)
+if(MODEL)
+    set(SOURCE "${MODEL}")
 endif()
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release)
@@ -13,8 +14,8 @@ endif()
 find_program(STUMPC stumpc REQUIRED)
 add_custom_command(
     OUTPUT detector.c detector.h
-    COMMAND "${STUMPC}" export "${MODEL}" -o . --name detector
-    DEPENDS "${MODEL}"
+    COMMAND "${STUMPC}" export "${SOURCE}" -o . --name detector
+    DEPENDS ${MODEL}
     VERBATIM)
 
 add_executable(outline outline.c detector.c)

@@ -1,8 +1,9 @@
-# make run MODEL=model.xml PICTURE=photo.jpg
+# make run PICTURE=photo.jpg [MODEL=model.xml]
+MODEL ?= face
 SHAPE ?= integer
-FLASH ?= 100K
+FLASH ?= 128K
 RAM ?= 64K
-BUILD ?= build
+BUILD ?= build/$(notdir $(MODEL))
 PYTHON ?= python3
 CFLAGS = -mcpu=cortex-m3 -mthumb -Os -std=c99 -Wall -Wextra -ffunction-sections -fdata-sections
 LDFLAGS = -nostartfiles --specs=nano.specs -T board.ld -Wl,--gc-sections,--print-memory-usage \
@@ -11,8 +12,8 @@ LDFLAGS = -nostartfiles --specs=nano.specs -T board.ld -Wl,--gc-sections,--print
 $(BUILD)/firmware.elf: main.c board.c $(BUILD)/detector.c board.h board.ld
 	arm-none-eabi-gcc $(CFLAGS) -I$(BUILD) $(filter %.c,$^) $(LDFLAGS) -lm -o $@ >&2
 
-$(BUILD)/detector.c: $(MODEL)
-	stumpc export "$(or $(MODEL),$(error name a model with MODEL=))" -o $(BUILD) --name detector --shape $(SHAPE)
+$(BUILD)/detector.c: $(filter-out face,$(MODEL))
+	stumpc export "$(MODEL)" -o $(BUILD) --name detector --shape $(SHAPE)
 
 $(BUILD)/frame.grey: $(PICTURE)
 	$(PYTHON) -c 'import sys; from PIL import Image, ImageOps; \

@@ -1,5 +1,6 @@
-# make serve MODEL=model.xml
-BUILD ?= build
+# make serve [MODEL=model.xml]
+MODEL ?= face
+BUILD ?= build/$(notdir $(MODEL))
 PYTHON ?= python3
 OPTIMISE ?= -O2
 CFLAGS = --target=wasm32 $(OPTIMISE) -msimd128 -mbulk-memory -ffreestanding -fno-math-errno
@@ -11,8 +12,8 @@ site: $(BUILD)/detector.wasm
 $(BUILD)/detector.wasm: $(BUILD)/detector.c
 	clang $(CFLAGS) $(LDFLAGS) $< -o $@
 
-$(BUILD)/detector.c: $(MODEL)
-	stumpc export "$(or $(MODEL),$(error name a model with MODEL=))" -o $(BUILD) --name detector
+$(BUILD)/detector.c: $(filter-out face,$(MODEL))
+	stumpc export "$(MODEL)" -o $(BUILD) --name detector
 
 serve: site
 	$(PYTHON) -m http.server --bind localhost --directory $(BUILD) 8000

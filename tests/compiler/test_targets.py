@@ -102,11 +102,11 @@ def test_rows_in_webassembly(kind, tmp_path):
 
 @pytest.mark.parametrize("shape", ["small", "integer"])
 def test_a_whole_cascade_fits_and_runs_on_a_cortex_m(shape, stock, tmp_path):
-    """The example's linker script allows 100 KB of flash and 64 KB of RAM."""
+    """The linker is allowed 100 KB of flash and 64 KB of RAM."""
     needs("make", "arm-none-eabi-gcc", "qemu-system-arm")
     path = stock / "haarcascade_frontalface_alt.xml"
     Image.fromarray(frame()).save(tmp_path / "frame.png")
-    settings = f"MODEL={path}", f"PICTURE={tmp_path}/frame.png", f"SHAPE={shape}"
+    settings = f"MODEL={path}", f"PICTURE={tmp_path}/frame.png", f"SHAPE={shape}", "FLASH=100K"
     make = "make", "-s", "-C", EXAMPLES / "cortex-m", "run", f"BUILD={tmp_path}", *settings
     printed = run(tmp_path, *make, env=WITH_STUMPC, input="")
     expected = stumpc.compile(path, shape="small").detect(frame()).boxes
@@ -145,3 +145,22 @@ def test_the_cmake_example(stock, tmp_path):
     x, y, width, _ = expected[0, :4].astype(int)
     outlined = np.fromfile(tmp_path / "outlined", np.uint8).reshape(2, 240, 320)
     assert (outlined[:, y, x : x + width] == 255).all()
+
+
+def test_the_examples_default_to_the_bundled_model(tmp_path):
+    needs("cmake", "make", "arm-none-eabi-gcc", "qemu-system-arm")
+    expected = stumpc.compile("face").detect(frame()).boxes
+    assert len(expected)
+    Image.fromarray(frame()).save(tmp_path / "frame.png")
+    board = "make", "-s", "-C", EXAMPLES / "cortex-m", "run", f"PICTURE={tmp_path}/frame.png"
+    printed = run(tmp_path, *board, f"BUILD={tmp_path}/board", env=WITH_STUMPC, input="")
+    boxes = numbers(" ".join(re.findall("box (.*)", printed)), 4)
+    np.testing.assert_allclose(boxes, expected, atol=2)  # integers may change a few windows
+
+    web = "make", "-C", EXAMPLES / "web", f"BUILD={tmp_path}/web", tmp_path / "web/detector.c"
+    run(tmp_path, *web, env=WITH_STUMPC)
+    run(tmp_path, "cmake", EXAMPLES / "cmake", "-DCMAKE_BUILD_TYPE=Debug", env=WITH_STUMPC)
+    run(tmp_path, "cmake", "--build", ".")
+    source = stumpc.export("face", tmp_path / "own", name="detector")[0].read_text()
+    assert (tmp_path / "detector.c").read_text() == source
+    assert (tmp_path / "web/detector.c").read_text() == source
