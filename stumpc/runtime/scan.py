@@ -23,6 +23,10 @@ MAX_HITS = 8_000_000
 _PIXELS_A_THREAD = 15_000  # fewer would not repay waking it
 
 
+class TooManyHits(Error):
+    """The model accepts more windows of an image than a scan may hold."""
+
+
 @dataclass(frozen=True)
 class Detections:
     """Boxes are (N, 4): x, y, width, height. A higher score is surer.
@@ -160,7 +164,7 @@ class Scan:
                 )  # fmt: skip
                 pieces.append(memory[: count[0] * HIT.itemsize].copy())
                 if sum(map(len, pieces)) > MAX_HITS * HIT.itemsize:
-                    raise Error(
+                    raise TooManyHits(
                         f"the model accepts over {MAX_HITS:,} windows of this image; "
                         "raise the minimum size or the scale factor"
                     )
@@ -175,8 +179,9 @@ class Scan:
 
 def grouped(library: Library, hits: Hits, min_neighbors: int) -> Hits:
     """The groups that some of a scan's hits would make, not cut at the image's edges."""
-    hits, boundless = hits.copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
-    options = ffi.new("options *", {"min_neighbors": min_neighbors})
+    hits, boundless = _as_hits(hits).copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
+    options = ffi.new("options *")
+    options.min_neighbors = whole_number(min_neighbors, "the neighbour count")
     return hits[: library.calls.finish(ffi.from_buffer(hits), len(hits), boundless, options)]
 
 
@@ -194,6 +199,13 @@ def whole_number(value: object, what: str) -> int:
     if not isinstance(value, int | np.integer) or not -(2**31) <= value < 2**31:
         raise Error(f"{what} must be a whole number that fits 32 bits, not {value!r}")
     return int(value)
+
+
+def _as_hits(hits: object) -> Hits:
+    """C would read past the end of any other array."""
+    if not (isinstance(hits, np.ndarray) and hits.dtype == HIT and hits.ndim == 1):
+        raise Error("expected some of a scan's hits; for plain boxes, use groupRectangles")
+    return hits
 
 
 def _size(size: Any, which: str) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from stumpc.errors import Error
-from stumpc.formats.files import PathLike, naming
+from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.models import write
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
 from stumpc.model import Model, Sum, Window
@@ -60,7 +60,7 @@ def train_cascade(
     scheduler : a Dask scheduler's address or a client, to mine on its workers. Nor does this.
     options : the fields of `Settings`.
     """
-    if output and ".xml" in map(str.lower, Path(output).suffixes):
+    if output and ".xml" in map(str.lower, as_path(output).suffixes):
         options.setdefault("strategy", "viola-jones")
     settings, threads = Settings.of(**options), thread_count(threads)
     if output:
@@ -87,7 +87,7 @@ def train_cascade(
     if not run.layers:
         raise Error(f"no layer was trained: {reason}")
     report("setting the threshold", 1, 1)
-    model = with_threshold(_result(run, settings, reason), inputs)
+    model = with_threshold(_result(run, settings, reason), inputs, threads)
     if output and checkpoint:
         write(model, output)
         checkpoint.unlink(missing_ok=True)
@@ -96,7 +96,7 @@ def train_cascade(
 
 def check_output(output: PathLike, fits_opencv: bool) -> None:
     """Fail now if the model could not be written later."""
-    path = Path(output)
+    path = as_path(output)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     with naming(path):
         if path.is_dir():
@@ -121,11 +121,9 @@ def _checked_size(window: Any) -> tuple[int, int]:
 
 
 def _window(settings: Settings, size: tuple[int, int]) -> Window:
-    if (sparse := settings.sparse) and settings.strategy != "soft":
-        raise Error("sparse needs the soft strategy")
     window = replace(
         window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones",
-        sparse=sparse, weighted_votes=sparse,
+        sparse=settings.sparse, weighted_votes=settings.sparse,
     )  # fmt: skip
     validate(Model(window, Sum(())))
     return window

@@ -42,6 +42,15 @@ def test_neighbours_that_share_two_fifths_both_stay(group):
     assert len(group([(0, 20, 5), (11, 20, 2)], 1)) == 1
 
 
+def test_only_hits_can_be_grouped():
+    detector = stumpc.compile(MODEL, shape="portable")
+    scan = detector.scan(np.zeros((30, 30), np.uint8))
+    with pytest.raises(stumpc.Error, match="a scan's hits"):
+        detector.group(scan.boxes, 3)
+    with pytest.raises(stumpc.Error, match="whole number"):
+        detector.group(scan.hits, 2.5)
+
+
 def test_a_sparse_scan_steps_two_pixels_at_every_scale():
     levels = stumpc.compile(MODEL, shape="portable").scan(np.zeros((90, 90), np.uint8)).levels
     assert levels["scale"].max() > 4 and set(levels["step"]) == {2}

@@ -7,6 +7,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.overlap import overlaps
 from stumpc.formats.training.sources import Picture
 from stumpc.model import reference
+from stumpc.runtime import scan
 from stumpc.trainers.views import look
 from stumpc.trainers.votes import votes_needed
 from tests.trainers.scenes import marks, textures
@@ -55,3 +56,14 @@ def test_a_default_detector_finds_its_object_and_little_else(train):
     found = interpret(model).detect(image).boxes
     right = overlaps(found, np.array([(*corner, 24, 24) for corner in corners])) > 0.6
     assert right.any(0).sum() >= 7 and right.any(1).all()
+
+
+def test_a_model_too_weak_to_scan_its_backgrounds_gets_the_most_votes(train, monkeypatch):
+    usual = train(stages=1)
+
+    def crowded(*arguments):
+        monkeypatch.setattr(scan, "MAX_HITS", 10)
+        return votes_needed(*arguments)
+
+    monkeypatch.setattr("stumpc.trainers.votes.votes_needed", crowded)
+    assert train(stages=1) == usual
