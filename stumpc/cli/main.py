@@ -1,6 +1,7 @@
 """The `stumpc` command. Each subcommand is the function of its name in the module of its name."""
 
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated
 
@@ -17,6 +18,7 @@ COMMANDS = (
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    warnings.formatwarning = lambda message, *place, **more: f"stumpc: {message}\n"
     try:
         sys.exit(application(arguments)(arguments, prog_name="stumpc", standalone_mode=False) or 0)
     except Error as error:

@@ -1,6 +1,7 @@
 """Everything that shapes a trained cascade, apart from its data."""
 
 import difflib
+import warnings
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
@@ -21,7 +22,7 @@ class Settings:
     compact: bool = True  # only features that the vector scan computes in one step
     variant: Variant = "gentle"
     depth: int = 1  # of each weak learner; 1 gives stumps
-    learning_rate: float = 1.0  # shrinks each learner's votes
+    learning_rate: float = 1.0  # shrinks each learner's votes; not for MCBoost
     effort: float = 1.0  # how widely each round searches
     seed: int = 0
 
@@ -30,11 +31,11 @@ class Settings:
     negatives: int = 5000  # mined for each layer
     layer_positives: int = 40_000  # the most that a layer trains on
     max_false_alarm: float = 0.5  # the share of its negatives that a layer or stage may pass
-    min_hit_rate: float = 0.999  # soft, Viola-Jones: the share of positives that a layer keeps
-    max_learners: int = 300  # soft, Viola-Jones: in one layer
+    min_hit_rate: float = 0.999  # the share of positives that a layer keeps; not for PSL or BDC
+    max_learners: int = 300  # in one layer; not for PSL or BDC
 
     haste: float = 1.0  # soft: how readily early floors give up positives to save time
-    slack: float = 1.5  # soft: how far the last floors sink after training
+    slack: float = 1.5  # sparse: how far the last floors sink after training
     sparse: bool = True  # soft: a sparse scan with weighted votes, in place of OpenCV's way
 
     views: int = 3  # MCBoost: sums in each layer
@@ -63,7 +64,19 @@ class Settings:
                 f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
             )
             raise Error(f"there is no training option {name!r}{close}")
-        return cls(**{"sparse": options.get("strategy", "soft") == "soft"} | options)
+        soft = options.get("strategy", "soft") == "soft"
+        settings = cls(**{"sparse": soft} | options)
+        if settings.sparse and not soft:
+            raise Error("sparse needs the soft strategy")
+        for name in filter(settings._is_idle, options):
+            why = "without sparse" if soft and name == "slack" else f"on {settings.strategy} layers"
+            warnings.warn(f"{name} has no effect {why}", stacklevel=3)
+        return settings
+
+    def _is_idle(self, name: str) -> bool:
+        if name == "slack":
+            return not self.sparse
+        return name in _ONLY_FOR and self.strategy not in _ONLY_FOR[name]
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -74,10 +87,22 @@ class Settings:
             if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
                 kind = "a whole number" if whole else "a number"
                 raise Error(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
-        if self.drop_trailing and self.strategy in ("soft", "viola-jones", "mcboost"):
+        if self.drop_trailing and self.strategy not in _PARALLEL:
             raise Error("drop_trailing needs the psl, bdc or bdc-modified strategy")
 
 
+_PARALLEL = ("psl", "bdc", "bdc-modified")
+_TO_TARGETS = ("soft", "viola-jones", "mcboost")
+_ONLY_FOR = {
+    "haste": ("soft",),
+    "views": ("mcboost",),
+    "learning_rate": ("soft", "viola-jones", *_PARALLEL),
+    "min_hit_rate": _TO_TARGETS,
+    "max_learners": _TO_TARGETS,
+    "stage_size": _PARALLEL,
+    "stages_per_layer": _PARALLEL,
+    "base_size": ("bdc", "bdc-modified"),
+}
 _CHOICES = {
     "strategy": get_args(Strategy),
     "features": get_args(Family),

@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 from tests.trainers.scenes import marks, textures
@@ -13,6 +15,8 @@ def train():
     rings, backgrounds = marks(400, strength=0.3), textures(12, 100, 120, seed=5)
 
     def run(positives=rings, backgrounds=backgrounds, **options):
-        return train_cascade(positives, backgrounds, (12, 12), **QUICK | options)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "base_size has no effect")
+            return train_cascade(positives, backgrounds, (12, 12), **QUICK | options)
 
     return run

@@ -12,6 +12,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.sources import Picture
 from stumpc.model import All, Any, Model, Sum, Window, reference
 from stumpc.trainers.mining import Miner
+from stumpc.trainers.settings import Settings
 from stumpc.trainers.strategies import drop_trailing_stages
 from tests.trainers.scenes import marks, textures
 
@@ -143,6 +144,8 @@ def test_positives_that_run_out_end_the_run_with_the_model_so_far(train):
         ({"backgrounds": None}, "give backgrounds"),
         ({"backgrounds": textures(3, 8, 8)}, "smaller than the 12x12 window"),
         ({"backgrounds": np.zeros((3, 50, 50), np.uint8)}, "no layer was trained"),
+        ({"strategy": "psl", "sparse": True}, "sparse needs the soft strategy"),
+        ({"output": 3}, "expected the path of a file or folder, not int"),
         ({"output": "model.bin"}, "must end in .json"),
         ({"output": "model.xml", "strategy": "bdc"}, "only plain Viola-Jones"),
         ({"output": f"{__file__}/model.json"}, "model.json: "),
@@ -151,6 +154,21 @@ def test_positives_that_run_out_end_the_run_with_the_model_so_far(train):
 def test_mistakes_are_named(train, options, complaint):
     with pytest.raises(Error, match=complaint):
         train(**options)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaints"),
+    [
+        ({"haste": 2, "slack": 1, "learning_rate": 0.5}, []),
+        ({"sparse": False, "slack": 1}, ["slack has no effect without sparse"]),
+        ({"strategy": "viola-jones", "haste": 2}, ["haste has no effect on viola-jones layers"]),
+        ({"strategy": "psl", "stage_size": 3, "slack": 1}, ["slack has no effect on psl layers"]),
+        ({"views": 2}, ["views has no effect on soft layers"]),
+    ],
+)
+def test_an_option_that_has_no_effect_is_named(options, complaints, recwarn):
+    Settings.of(**options)
+    assert [str(warning.message) for warning in recwarn] == complaints
 
 
 def test_every_unreadable_image_is_named_before_training(train, tmp_path):
