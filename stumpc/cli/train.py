@@ -91,7 +91,6 @@ def train(
     ] = _USUAL.orientations,
 ) -> None:
     """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
-    from stumpc.formats.models import read
     from stumpc.trainers.cascade import train_cascade
     from stumpc.trainers.incremental import extend_cascade
     from stumpc.trainers.loop import count_learners
@@ -109,12 +108,7 @@ def train(
     with progress_bar() as report:
         if extend:
             model = extend_cascade(
-                read(extend),
-                positives,
-                backgrounds,
-                false_growth=false_growth,
-                report=report,
-                **options,
+                extend, positives, backgrounds, false_growth=false_growth, report=report, **options
             )
             outcome = model.notes["extended"]
         else:

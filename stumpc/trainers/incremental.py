@@ -17,7 +17,7 @@ import numpy as np
 from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
-from stumpc.formats.models import write
+from stumpc.formats.models import as_model, write
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
 from stumpc.model import All, Any, Model, Rule, Sum, Window
 from stumpc.model.model import Label
@@ -68,7 +68,7 @@ class _Draft:
 
 
 def extend_cascade(
-    model: Model,
+    model: Model | PathLike,
     positives: Source,
     backgrounds: Source | None = None,
     *,
@@ -87,6 +87,7 @@ def extend_cascade(
     The notes of the result give the misses and the false windows, before and after. The other
     arguments are those of `train_cascade`.
     """
+    model = as_model(model)
     window, threads = model.input, thread_count(threads)
     if not isinstance(window, Window):
         raise Error("only a model of image windows can be extended; this one takes table columns")
@@ -118,6 +119,8 @@ def extend_cascade(
         "extended": f"misses went from {len(missed):,} to {still:,} of {len(inputs.positives):,} "
         f"new positives; false windows on kept-back views went from {before:,} to {after:,}",
     }  # fmt: skip
+    if "credit" in model.notes:  # the old data's licence may ask for it
+        notes["credit"] = model.notes["credit"]
     extended = validate(replace(extended, notes=notes))
     if output:
         write(extended, output)

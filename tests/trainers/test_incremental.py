@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stumpc import Error
+from stumpc import Error, write
 from stumpc.compiler.pipeline import interpret
-from stumpc.model import All, Any, Columns, Model, Sum, reference
+from stumpc.model import All, Any, Columns, Model, Sum, Window, reference
 from stumpc.trainers.incremental import extend_cascade
 from tests.trainers.scenes import marks, textures
 
@@ -33,6 +33,12 @@ def test_new_positives_are_learnt_and_nothing_is_lost(train, strategy):
     assert notes["false windows after"] <= 2 * notes["false windows before"]
 
 
+def test_a_model_file_is_extended_and_keeps_its_credit(train, tmp_path):
+    write(replace(train(), notes={"credit": "Rings, CC BY 4.0"}), old := tmp_path / "rings.json")
+    new = extend_cascade(old, marks(400, kind="cross"), textures(10, 100, 100, seed=6), **QUICK)
+    assert new.notes["credit"] == "Rings, CC BY 4.0"
+
+
 def test_positives_that_it_knows_are_refused(train):
     old, rings = train(), marks(300, seed=4)
     known = rings[reference.evaluate(old, rings).accepted]
@@ -47,6 +53,4 @@ def test_mistakes_are_named(train):
     with pytest.raises(Error, match="strategy has no effect"):
         extend_cascade(old, *data, strategy="bdc")
     with pytest.raises(Error, match="only LBP"):
-        extend_cascade(
-            replace(old, input=replace(old.input, min_deviation=None)), *data, features="haar"
-        )
+        extend_cascade(Model(Window(12, 12, None), Sum(())), *data, features="haar")
