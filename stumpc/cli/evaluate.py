@@ -13,7 +13,7 @@ _FALSE_POSITIVES = (10, 50, 100)
 
 
 def evaluate(
-    models: Annotated[list[Path], typer.Argument(help="One or more model files.")],
+    models: Annotated[list[Path], typer.Argument(help="Model files, saved libraries, or: face")],
     images: Annotated[Path, typer.Option(help="The folder of test images.")],
     boxes: Annotated[Path, typer.Option(help="Boxes CSV, COCO JSON, VOC folder or info.dat.")],
     label: Annotated[str | None, typer.Option(help="The class, if there are several.")] = None,
@@ -23,7 +23,7 @@ def evaluate(
     ] = "scores",
     scale_factor: Annotated[float | None, typer.Option(help=SCALE_HELP)] = None,
     min_neighbors: Annotated[
-        int, typer.Option(help="A box needs more hits than this. Low gives the whole curve.")
+        int, typer.Option(help="A box needs more votes than this. Low gives the whole curve.")
     ] = 1,
     threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the curves to a PNG, SVG or PDF.")] = None,
@@ -32,14 +32,14 @@ def evaluate(
     ] = False,
 ) -> None:
     """Measure recall against false positives, and average precision, on annotated images."""
-    from stumpc.compiler.pipeline import compile
+    from stumpc.compiler.pipeline import as_detector
     from stumpc.tasks.evaluate import evaluate as measure
 
     if plot:
         from stumpc.tasks import curves  # Matplotlib is slow to import
 
         curves.check_plot_name(plot)
-    detectors = {str(path): compile(path) for path in models}
+    detectors = {str(path): as_detector(path) for path in models}
     with progress_bar() as report:
         results = {
             name: measure(

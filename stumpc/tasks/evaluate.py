@@ -1,7 +1,8 @@
 """Scores a detector against true boxes: recall against false positives, and average precision."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -124,6 +125,8 @@ def _judge(
 def _pictures(
     images: PathLike | Iterable[ImageLike], boxes: PathLike | Sequence[ArrayLike], label: str | None
 ) -> list[Picture]:
+    if not isinstance(images, str | os.PathLike | Iterable):
+        raise Error(f"evaluation needs a folder or a list of images, not {type(images).__name__}")
     folder = images if isinstance(images, str | os.PathLike) else None
     sources: list[Any] = (
         find_images(images) if isinstance(images, str | os.PathLike) else list(images)
@@ -136,13 +139,16 @@ def _pictures(
         home = folder or (Path(sources[0]).parent if sources else None)
         named = {Path(str(p.source)).resolve(): p for p in read_annotations(boxes, label, home)}
         return [named.get(Path(source).resolve(), Picture(source)) for source in sources]
-    if boxes is None:
+    if not isinstance(boxes, Sized):
         raise Error("evaluation needs boxes: an annotation file, or an array for each image")
     if len(boxes) != len(sources):
         raise Error(f"there are {len(sources)} images, but boxes for {len(boxes)}")
-    arrays = [np.asarray(own, np.float64) for own in boxes]
-    if any(own.size and (own.ndim > 2 or own.shape[-1:] != (4,)) for own in arrays):
-        raise Error("the boxes of an image must be rows of x, y, width and height")
-    return [
-        Picture(source, own.reshape(-1, 4)) for source, own in zip(sources, arrays, strict=True)
-    ]
+    return [Picture(source, _as_boxes(own)) for source, own in zip(sources, boxes, strict=True)]
+
+
+def _as_boxes(given: ArrayLike) -> Array:
+    with suppress(TypeError, ValueError):
+        boxes = np.asarray(given, np.float64)
+        if not boxes.size or (boxes.ndim <= 2 and boxes.shape[-1:] == (4,)):
+            return boxes.reshape(-1, 4)
+    raise Error("the boxes of an image must be rows of x, y, width and height")

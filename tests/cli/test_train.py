@@ -45,6 +45,9 @@ def test_train_evaluate_and_extend(scenes, tmp_path, capsys):
     assert (tmp_path / "curves.svg").exists()
     assert not run(scoring)
     assert "100.0%" in capsys.readouterr().out
+    stumpc.compile("rings.json").save("rings.so")
+    assert not run(scoring.replace("rings.json", "rings.so") + " --json")
+    assert json.loads(capsys.readouterr().out)["rings.so"] == result
 
     np.save("crosses.npy", marks(100, kind="cross"))
     np.save("others.npy", textures(6, 60, 60))

@@ -83,3 +83,17 @@ def test_a_model_file_is_compiled(stock):
     assert evaluate(cascade, [portrait()], [face]).average_precision == 1
     with pytest.raises(Error, match="needs boxes"):
         evaluate(cascade, [portrait()], None)
+
+
+@pytest.mark.parametrize(
+    ("given", "boxes", "complaint"),
+    [
+        (None, None, "a folder or a list of images, not NoneType"),
+        (images(1), 3, "needs boxes"),
+        (images(1), [[A, A[:3]]], "rows of x, y, width and height"),
+        (images(1), [{"x": 1}], "rows of x, y, width and height"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_named(given, boxes, complaint):
+    with pytest.raises(Error, match=complaint):
+        evaluate(Scripted(), given, boxes)
