@@ -121,9 +121,10 @@ def _checked_size(window: Any) -> tuple[int, int]:
 
 
 def _window(settings: Settings, size: tuple[int, int]) -> Window:
+    sparse = bool(settings.sparse)  # NumPy's is no JSON
     window = replace(
         window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones",
-        sparse=settings.sparse, weighted_votes=settings.sparse,
+        sparse=sparse, weighted_votes=sparse,
     )  # fmt: skip
     validate(Model(window, Sum(())))
     return window

@@ -32,6 +32,10 @@ def test_slack_sinks_the_last_floors_and_leaves_the_first(train):
     assert abs(tight.threshold - slack.threshold - 2) < 1e-5
 
 
+def test_sparse_may_be_a_numpy_flag(train):
+    assert train(stages=1, sparse=np.True_).input.sparse is True
+
+
 def test_the_filter_adds_its_votes_without_rounding(train):
     rule = train().rule
     penalties = [max(term.leaves) for (check,) in steps(rule) for term in check.terms]
