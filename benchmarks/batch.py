@@ -21,7 +21,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import stumpc
-from benchmarks.scan import shared, timed
+from benchmarks.datasets import data_folder
+from benchmarks.scan import timed
 from stumpc.runtime.threads import thread_count
 from stumpc.tasks.batch.records import JSON_LINES
 
@@ -36,7 +37,7 @@ stumpc.cli.main.main()
 
 def fill(folder: Path, count: int) -> list[Path]:
     """The shared photos, cut to VGA, and then links to them in turn."""
-    photos = sorted((shared() / "data/photos").glob("*.jpg"))
+    photos = sorted((data_folder() / "photos").glob("*.jpg"))
     paths = [folder / f"{number:07}.jpg" for number in range(count)]
     for number, path in enumerate(paths):
         if number < len(photos):

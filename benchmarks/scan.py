@@ -15,25 +15,22 @@ import cv2
 import numpy as np
 
 import stumpc
+from benchmarks.datasets import data_folder
 
 SIZES = ("160x120", "640x480", "1920x1080", "4000x3000")
-
-
-def shared() -> Path:
-    return Path(os.environ["STUMPC_DATA"])
 
 
 def cascades(names: list[str]) -> list[Path]:
     """Every cascade that OpenCV ships or loads from the shared folder, or those named."""
     stock = sorted(Path(cv2.data.haarcascades).glob("*.xml"))
-    others = sorted((shared() / "cascades").rglob("*.xml"))
+    others = sorted((data_folder().parent / "cascades").rglob("*.xml"))
     loadable = [p for p in stock + others if "hog" not in p.stem and "leading" not in p.stem]
     return [p for name in names for p in loadable if p.stem.endswith(name)] if names else loadable
 
 
 def photos(size: str, count: int) -> list[np.ndarray]:
     """The photos as they are ("native"), or those nearest in size, cropped and resized to it."""
-    paths = sorted((shared() / "data/photos").glob("*.jpg"))
+    paths = sorted((data_folder() / "photos").glob("*.jpg"))
     images = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths]
     if size == "native":
         return images[:count]

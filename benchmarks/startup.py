@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 from benchmarks.batch import CASCADE
-from benchmarks.scan import shared, timed
+from benchmarks.datasets import data_folder
+from benchmarks.scan import timed
 
 ROUNDS = 11
 PEER = """
@@ -19,7 +20,7 @@ print(cv2.CascadeClassifier(sys.argv[1]).detectMultiScale(grey))
 
 
 def main() -> None:
-    files = [CASCADE, shared() / "data/photos/cake_640x480.jpg"]
+    files = [CASCADE, data_folder() / "photos/cake_640x480.jpg"]
     commands = {
         "stumpc detect": ["-m", "stumpc", "detect", *files],
         "stumpc detect --json": ["-m", "stumpc", "detect", *files, "--json"],
