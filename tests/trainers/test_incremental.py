@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from stumpc import Error, write
+from stumpc.compiler.lowering.checks import steps
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import All, Any, Columns, Model, Sum, Window, reference
 from stumpc.trainers.incremental import extend_cascade
+from tests.reference_scan import reference_hits
 from tests.trainers.scenes import marks, textures
 
 QUICK = {"negatives": 500, "augment_to": 0, "effort": 0.1}
@@ -31,6 +33,20 @@ def test_new_positives_are_learnt_and_nothing_is_lost(train, strategy):
     notes = new.notes
     assert notes["false windows before"] <= notes["false windows after"]
     assert notes["false windows after"] <= 2 * notes["false windows before"]
+
+
+def test_an_extended_soft_cascade_keeps_its_early_exits_and_loses_no_window(train):
+    crosses, scenery = marks(400, kind="cross", strength=0.2), textures(10, 100, 100, seed=6)
+    new = extend_cascade(train(stages=6), crosses, scenery, **QUICK)
+    assert [[len(check.terms) for check in step] for step in steps(new.rule)[:2]] == [
+        [4, 4],
+        [8, 8],
+    ]
+    image = textures(1, 150, 200, seed=7)[0]
+    image[:12, :192], image[20:32, :192] = np.hstack(crosses[:16]), np.hstack(marks(16))
+    places, _ = reference_hits(new, image, 1.1)
+    found = interpret(new).scan(image).hits[["level", "row", "column"]].tolist()
+    assert len(places) > 20 and found == places
 
 
 def test_a_model_file_is_extended_and_keeps_its_credit(train, tmp_path):

@@ -36,6 +36,8 @@ def steps(rule: Rule) -> list[Step]:
             return [[check] for check in _checks(rule)]
         case All():
             return [step for part in rule.rules for step in steps(part)]
+        case Any() if all(isinstance(part, Sum) and part.floors for part in rule.rules):
+            return _either([_beginnings(part) for part in rule.rules if isinstance(part, Sum)])
         case Any():
             return _either([_standalone_steps(part) for part in rule.rules])
         case NoisyOr():
@@ -99,6 +101,16 @@ def _standalone_steps(rule: Rule) -> list[Step]:
     if isinstance(rule, Sum):
         return steps(replace(rule, floors=()))
     return [step for step in steps(rule) if not any(check.resumes for check in step)]
+
+
+def _beginnings(rule: Sum) -> list[Step]:
+    """Standalone steps that keep a soft cascade's early exits. Each starts over, to go further."""
+    found, end = [], _FEWEST_NODES
+    while end < len(rule.terms):
+        start = replace(rule, terms=rule.terms[:end], threshold=rule.floors[end - 1])
+        found += _standalone_steps(start)
+        end *= 2
+    return found + _standalone_steps(rule)
 
 
 def _either(choices: list[list[Step]]) -> list[Step]:
