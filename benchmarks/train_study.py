@@ -25,7 +25,7 @@ from stumpc.trainers.strategies import drop_trailing_stages
 SIZES = (5000, 10_000, 15_000)
 COMMON = {"negatives": 2000, "effort": 0.25, "min_false_rate": 2e-5, "augment_to": 0, "threads": 1}
 METHODS = {
-    "soft": {"strategy": "soft"},
+    "soft": {"strategy": "soft", "haste": 0.0, "sparse": False},  # scanned as the others are
     "Viola-Jones": {"strategy": "viola-jones"},
     "PSL": {"strategy": "psl"},
     "naive BDC 500": {"strategy": "bdc", "base_size": 500},

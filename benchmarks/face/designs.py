@@ -1,6 +1,6 @@
 """The designs that were weighed for the face detector, on the validation sets alone.
 
-python -m benchmarks.face.designs [DESIGN...]     train a smaller model of each, and score it
+python -m benchmarks.face.designs [DESIGN...]     train each to one false rate, and score it
 python -m benchmarks.face.designs MODEL_FILE...   score these
 """
 
@@ -14,19 +14,16 @@ from benchmarks.face import recipe, scenes
 from stumpc.formats.training.overlap import overlaps
 from stumpc.model.rules import tests
 
-SMALLER = {"augment_to": 120_000, "layer_positives": 20_000, "negatives": 8000, "stages": 11}
+SMALLER = {"augment_to": 120_000, "layer_positives": 20_000, "negatives": 8000, "stages": 40}
+SMALLER["min_false_rate"] = 1.5e-5
 DESIGNS = {
     "chosen": {},
     "stumps": {"depth": 1, "max_learners": 210},
-    "depth-3": {"depth": 3, "max_learners": 30},
     "lbp": {"features": "lbp", "depth": 1, "max_learners": 50, "haste": 5.0},
     "mcboost": {"strategy": "mcboost", "depth": 1, "max_learners": 210},
-    "viola-jones": {"strategy": "viola-jones", "depth": 1, "max_learners": 210},
     "no-haste": {"haste": 0.0},
     "no-lighting": {"lighting": 0.0},
     "no-rotation": {"rotation": 0.0},
-    "profiles": {"widest_pose": 2},
-    "window-20": {"window": 20},
 }
 FALSE_RATES = (0.15, 0.4, 1.6, 3.2)  # boxes a megapixel
 

@@ -29,21 +29,21 @@ CREDIT = "Faces from FairFace by K. Kärkkäinen and J. Joo, CC BY 4.0"
 _MARGIN = 8  # the crops end close to the face, so turned copies need a mirrored surround
 
 
-def positives(widest_pose: int = 1) -> list[Picture]:
+def positives() -> list[Picture]:
     """FairFace's frontal training faces, and its turned ones twice."""
     pictures = []
     for which in ("train", "poses_train", "poses_train"):
         crops, centres, sides, (_, poses) = datasets.framed(which)
-        wanted = (which == "train") | ((poses != 0) & (abs(poses) <= widest_pose))
+        wanted = (which == "train") | (abs(poses) == 1)
         for crop, centre, side in zip(crops[wanted], centres[wanted], sides[wanted], strict=True):
             box = np.array([[*(centre - side / 2 + _MARGIN), side, side]])
             pictures.append(Picture(np.pad(crop, _MARGIN, "reflect"), box))
     return pictures
 
 
-def train(window: int = 24, widest_pose: int = 1, **changes) -> stumpc.Model:
+def train(**changes) -> stumpc.Model:
     model = stumpc.train_cascade(
-        positives(widest_pose), datasets.background_paths(), (window, window),
+        positives(), datasets.background_paths(), (24, 24),
         fully_labelled=False, **SETTINGS | changes,
     )  # fmt: skip
     model = replace(model, input=replace(model.input, scale_factor=SCALE_FACTOR))

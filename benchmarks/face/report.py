@@ -114,8 +114,8 @@ def speed(detector, rounds: int = 5) -> None:
             ]  # fmt: skip
             medians.append(np.median(times, axis=0))
         ours, *theirs = 1000 * np.mean(medians, axis=0)
-        cells = (f"{each:.3g} ms ({each / ours:.1f}x)" for each in theirs)
-        print(f"| {size} | {ours:.2g} ms |", " | ".join(cells), "|", flush=True)
+        cells = (f"{each:,.1f} ms ({each / ours:.1f}x)" for each in theirs)
+        print(f"| {size} | {ours:.1f} ms |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

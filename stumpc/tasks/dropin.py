@@ -76,21 +76,24 @@ class CascadeClassifier:
     def detectMultiScale(
         self,
         image: NDArray[np.uint8],
-        scaleFactor: float = 1.1,
-        minNeighbors: int = 3,
+        scaleFactor: float | None = None,
+        minNeighbors: int | None = None,
         flags: int = 0,
         minSize: Size = None,
         maxSize: Size = None,
     ) -> Found:
-        """The boxes in a grey, BGR or BGRA image, as (N, 4): x, y, width, height."""
+        """The boxes in a grey, BGR or BGRA image, as (N, 4): x, y, width, height.
+
+        The defaults are the model's: for OpenCV's cascades, cv2's own 1.1 and 3.
+        """
         found = self._detect(image, scaleFactor, minNeighbors, flags, minSize, maxSize)
         return _or_nothing(found.boxes)
 
     def detectMultiScale2(
         self,
         image: NDArray[np.uint8],
-        scaleFactor: float = 1.1,
-        minNeighbors: int = 3,
+        scaleFactor: float | None = None,
+        minNeighbors: int | None = None,
         flags: int = 0,
         minSize: Size = None,
         maxSize: Size = None,
@@ -102,8 +105,8 @@ class CascadeClassifier:
     def detectMultiScale3(
         self,
         image: NDArray[np.uint8],
-        scaleFactor: float = 1.1,
-        minNeighbors: int = 3,
+        scaleFactor: float | None = None,
+        minNeighbors: int | None = None,
         flags: int = 0,
         minSize: Size = None,
         maxSize: Size = None,
@@ -120,7 +123,7 @@ class CascadeClassifier:
         return self._detector
 
     def _detect(
-        self, image: Any, factor: float, neighbors: int | None, flags: int | None,
+        self, image: Any, factor: float | None, neighbors: int | None, flags: int | None,
         least: Size, most: Size,
     ) -> Detections:  # fmt: skip
         if flags is not None:  # they have no effect, but a size in their place must not be lost
@@ -131,7 +134,7 @@ class CascadeClassifier:
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]
         scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=True)
-        return scan.detections(3 if neighbors is None else neighbors)
+        return scan.detections(detector.window.min_neighbors if neighbors is None else neighbors)
 
 
 def groupRectangles(

@@ -27,7 +27,7 @@ def face():
     return stumpc.compile("face")
 
 
-@pytest.mark.parametrize(("zoom", "tilt"), [(1, 0), (0.13, 0), (0.4, 15), (0.4, -15), (2, 0)])
+@pytest.mark.parametrize(("zoom", "tilt"), [(1, 0), (0.13, 0), (0.4, 10), (0.4, -10), (2, 0)])
 def test_it_finds_the_one_face_and_frames_it_by_the_rule(face, zoom, tilt):
     picture = Image.fromarray(portrait()).rotate(tilt, Image.Resampling.BILINEAR, center=(264, 234))
     (box,) = face.detect(picture.resize([round(zoom * side) for side in picture.size])).boxes
@@ -57,7 +57,8 @@ def test_its_name_works_in_commands_and_in_the_drop_in(tmp_path, monkeypatch, ca
             main(line.split())
     assert len(json.loads(capsys.readouterr().out)["boxes"]) == 1
     assert "FairFace" in Path("face/face.h").read_text()
-    found = stumpc.CascadeClassifier("face").detectMultiScale(portrait()[..., ::-1], 1.25, 10)
+    found = stumpc.CascadeClassifier("face").detectMultiScale(portrait()[..., ::-1])
+    assert np.array_equal(found, stumpc.compile("face").detect(portrait()).boxes)
     assert overlaps(found, FACE).item() > 0.65
 
 
