@@ -1,9 +1,9 @@
-"""The figures of the face detector's model card. None of these sets had a say in its settings.
+"""The figures of the face detector's model card.
 
-python -m benchmarks.face.report [mit_cmu | modern | groups | false_boxes | speed]... [--model FILE]
+python -m benchmarks.face.report [mit_cmu | modern | groups | false_boxes | speed | cortex_m]...
 """
 
-import argparse
+import sys
 
 import cv2
 import numpy as np
@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 
 import stumpc
 from benchmarks import datasets, sequences
+from benchmarks.cortex_m import emulate
 from benchmarks.face import scenes
 from benchmarks.face.designs import best_scores
 from benchmarks.face.peers import Alt2, YuNet
 from benchmarks.scan import photos, timed
+from stumpc.compiler.footprint import footprint
 from stumpc.formats.images import grey
 from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.curves import draw_recall
@@ -118,11 +120,18 @@ def speed(detector, rounds: int = 5) -> None:
         print(f"| {size} | {ours:.1f} ms |", " | ".join(cells), "|", flush=True)
 
 
+def cortex_m(_) -> None:
+    model = stumpc.read("face")
+    for shape in ("integer", "small"):
+        count, stack = emulate(model, shape, photos("320x240", 3))
+        needs = footprint(model, (320, 240), shape=shape)
+        print(
+            f"| {shape} | {needs.flash:,} | {needs.workspace:,} | {stack:,} | {count / 1e6:.0f} M |"
+        )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (mit_cmu, modern, groups, false_boxes, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=parts)
-    parser.add_argument("--model", default="face")
-    options = parser.parse_args()
-    for part in options.parts:
-        parts[part](stumpc.compile(options.model))
+    parts = mit_cmu, modern, groups, false_boxes, speed, cortex_m
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name](stumpc.compile("face"))
