@@ -80,7 +80,8 @@ def random_window(rng, normalised=True):
     width, height = map(int, rng.integers(*_pick(rng, ((3, 9), (9, 33), (9, 33), (30, 72))), 2))
     deviation = _pick(rng, (10.0, 10.0, 1.0, 25.5)) if normalised else None
     opencv_scan = bool(rng.integers(2))
-    return Window(width, height, deviation, opencv_scan, sparse=(width + height) % 3 == 0)
+    sparse = (width + height) % 3 == 0
+    return Window(width, height, deviation, opencv_scan, sparse=sparse, weighted_votes=sparse)
 
 
 def random_samples(rng, model, n):

@@ -15,6 +15,7 @@ _TESTS_FOR_ALL = 250  # a window's tests that all the positives are worth, at a 
 _EXTRA_TESTS = 30  # a window that goes on costs about as many tests as it has had, and these
 _MOST_GIVEN_UP = 0.1  # of the positives, at one floor
 _GRID = 128  # the vector scan adds up votes on this grid without rounding
+_FINE_STEPS = 0.25  # under this learning rate, votes would round to nothing
 _CROWDED = 0.005  # while this share of windows passes, full-sized stumps reject them soonest
 
 
@@ -24,7 +25,8 @@ def soft(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
     settings = shop.settings
     emphasis = np.exp(yes.scores.min() - yes.scores), np.exp(no.scores - no.scores.max())
     booster = shop.booster(yes.patches, no.patches, emphasis)
-    booster.grid = _GRID * settings.sparse
+    if settings.sparse and settings.learning_rate >= _FINE_STEPS:
+        booster.grid = _GRID
     if settings.haste and shop.false_rate > _CROWDED:
         booster.depth, booster.learning_rate = 1, 1.0
     positive = booster.search.positive

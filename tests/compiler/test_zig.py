@@ -17,7 +17,7 @@ pytest.importorskip("ziglang")
 def test_the_demo_runs_with_no_system_compiler(tmp_path):
     bare = {"PATH": str(tmp_path), "CC": "", "STUMPC_CACHE": str(tmp_path / "cache")}
     printed = run(tmp_path, sys.executable, "-m", "stumpc", "demo", env=os.environ | bare)
-    assert "Found 3 faces" in printed
+    assert "found 3 faces" in printed
 
 
 @pytest.mark.parametrize(

@@ -71,3 +71,8 @@ def test_a_model_too_weak_to_scan_its_backgrounds_gets_the_most_votes(train, mon
 
     monkeypatch.setattr("stumpc.trainers.votes.votes_needed", crowded)
     assert train(stages=1) == usual
+
+
+def test_a_low_learning_rate_keeps_its_small_votes(train):
+    rule = train(learning_rate=0.01, haste=0, stages=2).rule
+    assert all(0 < abs(leaf) <= 0.01 for term in rule.terms for leaf in term.leaves)
