@@ -1,7 +1,7 @@
 """The state of a run between two layers, in a versioned .npz file without pickles."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import index
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,9 +79,12 @@ class Run:
         fits = (stock.dtype, stock.shape[1:]) == (np.uint8, self.miner.stock.shape[1:])
         if not (fits and set(queue) <= set(self.miner.queue) and 0 <= rate <= 1):
             raise Error("damaged checkpoint: its negatives do not fit this run")
-        self.model = validate(native(json.loads(file["model"].tobytes())))
         window = self.model.input
-        if not (isinstance(window, Window) and (window.height, window.width) == stock.shape[1:]):
+        assert isinstance(window, Window)
+        if header["version"] == 1:
+            window = replace(window, sparse=False, weighted_votes=False)
+        self.model = validate(native(json.loads(file["model"].tobytes())))
+        if self.model.input != window:
             raise Error("damaged checkpoint: its model does not fit this run")
         self.miner = Miner(self.miner.backgrounds, queue, stock, float(rate))
         self.layers = [

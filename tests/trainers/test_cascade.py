@@ -91,6 +91,18 @@ def test_a_checkpoint_of_the_first_release_resumes(train, tmp_path):
     assert share_accepted(model, marks(500, seed=9, strength=0.3)) > 0.8
 
 
+def test_a_checkpoint_with_another_window_is_refused(train, tmp_path):
+    output, checkpoint = tmp_path / "rings.json", tmp_path / "rings.json.checkpoint"
+    with pytest.raises(KeyboardInterrupt):
+        train(output=output, on_layer=stop_after(1))
+    arrays = dict(np.load(checkpoint))
+    text = arrays["model"].tobytes().replace(b'"scale_factor":1.1', b'"scale_factor":1.0001')
+    with checkpoint.open("wb") as file:
+        np.savez(file, **arrays | {"model": np.frombuffer(text, np.uint8)})
+    with pytest.raises(Error, match="its model does not fit this run"):
+        train(output=output)
+
+
 def test_images_that_are_not_fully_labelled_give_no_negatives(train):
     pictures = [Picture(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
     assert train(pictures, fully_labelled=False) == train()
