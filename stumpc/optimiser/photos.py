@@ -75,8 +75,8 @@ class Album:
         for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True):
             if gone.any():
                 matches = overlaps(find.objects, self._objects(find.hits[~gone])) >= _SAME_OBJECT
-                lost += len(find.objects) - matches.any(1).sum()
-        return int(lost)
+                lost += len(find.objects) - int(matches.any(1).sum())
+        return lost
 
     def _objects(self, hits: Hits) -> Array:
         """Even with no neighbours asked for, an object is a group: its hits are not independent."""
