@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -89,9 +90,9 @@ def xgboost() -> Iterator[str]:
 
     for options in ({}, {"booster": "dart"}, {"max_depth": 1, "objective": "binary:hinge"}):
         usual = {"n_estimators": 3, "max_depth": 2, "n_jobs": 1, "enable_categorical": True}
-        yield (
-            XGBClassifier(**usual | options).fit(*_frame()).get_booster().save_raw("json").decode()
-        )
+        with warnings.catch_warnings(action="ignore"):  # DART is deprecated, but its files remain
+            booster = XGBClassifier(**usual | options).fit(*_frame()).get_booster()
+        yield booster.save_raw("json").decode()
 
 
 def info_lists() -> Iterator[str]:

@@ -18,7 +18,11 @@ from tests.random_models import random_image, random_samples
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
-WITH_STUMPC = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+WITH_STUMPC = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    "PYTHON": sys.executable,  # not the one that `make test` was given
+    "MAKEFLAGS": "",
+}
 ROWS_PROGRAM = """
 #include <stdio.h>
 #include "detector.c"

@@ -128,7 +128,7 @@ class _Body:
         # The bar gives way by what rounding can take from the total, so that ties still pass.
         lost = math.fsum(np.max(np.subtract(t.leaves, singles(t.leaves))) for t in terms)
         exact = all(list(term.leaves) == singles(term.leaves) for term in terms)
-        if not (exact and singles([rule.threshold]) == [rule.threshold]):  # it may overflow
+        if not (exact and singles([rule.threshold])[0] == rule.threshold < math.inf):  # no overflow
             rule = replace(rule, threshold=max(-_OUT_OF_REACH, min(rule.threshold, _OUT_OF_REACH)))
         bar = rule.threshold - (0.0 if exact else lost + rule.rounding)
         return (
