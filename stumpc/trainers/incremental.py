@@ -35,7 +35,7 @@ from stumpc.trainers.weak.kernels import Array
 
 _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
-    "min_false_rate": 1e-5, "haste": 0.0, "lighting": 0.0, "learning_rate": 1.0,
+    "min_false_rate": 1e-5, "haste": 0.0, "lighting": 0.0,
 }  # fmt: skip
 _UNUSED = {
     "strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing", "sparse", "slack",

@@ -13,7 +13,7 @@ MIN_DEVIATION = 10.0
 LBP_WORDS = 8
 STAGE_SLACK = singles([1e-5])[0]
 _FLOAT32_EPSILON = 2.0**-23
-_FAR = 2.0**99  # just within the limit on a stage threshold
+FAR = 2.0**99  # just within the limit on a stage threshold
 
 
 class _Tree(NamedTuple):
@@ -59,8 +59,8 @@ def _rule(stages: list[_Stage]) -> All:
 def _bar(threshold: float, trees: list[_Tree]) -> float:
     """A threshold such as -FLT_MAX switches a stage off. A nearer one out of reach does so too."""
     bar = stage_bar(threshold)
-    if abs(bar) > _FAR and sum(abs(leaf) for tree in trees for leaf in tree.leaves) < _FAR / 2:
-        return math.copysign(_FAR, bar)
+    if abs(bar) > FAR and sum(abs(leaf) for tree in trees for leaf in tree.leaves) < FAR / 2:
+        return math.copysign(FAR, bar)
     return bar
 
 

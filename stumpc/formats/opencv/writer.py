@@ -9,7 +9,7 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.importing import singles
-from stumpc.formats.opencv.reader import LBP_WORDS, MIN_DEVIATION, STAGE_SLACK, stage_bar
+from stumpc.formats.opencv.reader import FAR, LBP_WORDS, MIN_DEVIATION, STAGE_SLACK, stage_bar
 from stumpc.model import rules
 from stumpc.model.features import Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Test, round_up, stump
@@ -18,7 +18,6 @@ from stumpc.model.rules import Sum
 
 MAX_NODES = 100_000
 MAX_LEAF = 1e20
-_OUT_OF_REACH = 1e29  # of any total
 
 
 def to_xml(model: Model) -> str:
@@ -128,8 +127,7 @@ class _Body:
         # The bar gives way by what rounding can take from the total, so that ties still pass.
         lost = math.fsum(np.max(np.subtract(t.leaves, singles(t.leaves))) for t in terms)
         exact = all(list(term.leaves) == singles(term.leaves) for term in terms)
-        if not (exact and singles([rule.threshold])[0] == rule.threshold < math.inf):  # no overflow
-            rule = replace(rule, threshold=max(-_OUT_OF_REACH, min(rule.threshold, _OUT_OF_REACH)))
+        rule = replace(rule, threshold=max(-FAR, min(rule.threshold, FAR)))  # still out of reach
         bar = rule.threshold - (0.0 if exact else lost + rule.rounding)
         return (
             _tag("maxWeakCount", len(terms))
