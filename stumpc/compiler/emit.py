@@ -11,6 +11,7 @@ import jinja2
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.model import Columns, Model, Sum, Window
 from stumpc.model.rules import tests, unshortened, walk
+from stumpc.runtime.library import HIT
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -23,7 +24,10 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
     """What the templates know about a model."""
     source = model.input
     takes_windows = isinstance(source, Window)
-    return vars(plan) | {
+    return {
+        **vars(plan),
+        **plan.tables,
+        **plan.code,
         "name": name,
         "title": model.name,
         "credit": str(model.notes.get("credit", "")),
@@ -33,7 +37,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "colour": source if isinstance(source, Window) and source.colour else None,
         "columns": source if isinstance(source, Columns) else None,
         "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],
-        "vector": bool(plan.filter or plan.batch or plan.dct),
+        "hit_bytes": HIT.itemsize,
     }
 
 

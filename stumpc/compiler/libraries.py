@@ -13,13 +13,13 @@ def build_library(
 
     Without a description it holds no model, and takes its tables at run time.
     """
-    facts = emit.facts(model, plan, "stumpc") | ({} if description else {"exact": None})
-    source = emit.render("library.c.j2", description=description, **facts)
+    facts = emit.facts(model, plan, "stumpc")
+    source = emit.render("library/library.c.j2", description=description, **facts)
     variants = isas if facts["vector"] else ["baseline"]
     units = [(source, [*toolchain.ISA_FLAGS[v], f"-DSTUMPC_VARIANT=stumpc_{v}"]) for v in variants]
-    entry = emit.render("entry.c.j2", entry=ENTRY, variants=variants)
+    entry = emit.render("library/entry.c.j2", entry=ENTRY, variants=variants)
     return toolchain.build([*units, (entry, [])], target)
 
 
 def build_grouping() -> bytes:
-    return toolchain.build([(emit.render("grouping.c.j2"), [])])
+    return toolchain.build([(emit.render("library/grouping.c.j2"), [])])

@@ -58,14 +58,15 @@ def interpret(model: Model) -> Detector:
     Only the first model of each window and kind of feature waits for the C compiler.
     """
     from stumpc.compiler.libraries import build_library
-    from stumpc.compiler.lowering.plan import lower
+    from stumpc.compiler.lowering.engines import lower
+    from stumpc.compiler.lowering.target import INTERPRETED
 
     if getattr(model.input, "colour", False):
         raise Error("a segmenter cannot be interpreted; compile it")
-    plan, isas = lower(_as_model(model), "auto", interpreted=True), [_choose_isa(None)]
+    plan, isas = lower(_as_model(model), INTERPRETED), [_choose_isa(None)]
     key = repr((plan.constants, plan.types, isas)).encode()
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
-    tables = [[table.rows for table in group] for group in (plan.exact, plan.filter)]
+    tables = [[table.rows for table in group] for group in plan.tables.values()]
     return Detector(
         library.with_model(describe(model), tables), lambda: (_rebuild, (_text(model),))
     )
@@ -118,20 +119,25 @@ def grouping() -> Grouping:
 
 def _build(model: Model, shape: str, isas: list[str], target: str | None = None) -> bytes:
     from stumpc.compiler.libraries import build_library
-    from stumpc.compiler.lowering.plan import lower
+    from stumpc.compiler.lowering.engines import lower
+    from stumpc.compiler.lowering.target import TARGETS
 
-    return build_library(model, lower(model, shape), isas, describe(model), target)
+    return build_library(model, lower(model, TARGETS[shape]), isas, describe(model), target)
 
 
 def _sources(model: Model, name: str | None, shape: str) -> dict[str, str]:
     from stumpc.compiler import emit
-    from stumpc.compiler.lowering.plan import lower
+    from stumpc.compiler.lowering.engines import lower
+    from stumpc.compiler.lowering.target import TARGETS
 
     _check_choice("shape", shape, EXPORT_SHAPES)
     name = _prefix(model, name)
-    facts = emit.facts(model, lower(model, shape), name)
+    facts = emit.facts(model, lower(model, TARGETS[shape]), name)
     templates = {".c": "detector.c.j2", ".h": "detector.h.j2", "_example.c": "example.c.j2"}
-    return {name + end: emit.render(template, **facts) for end, template in templates.items()}
+    return {
+        name + end: emit.render(f"export/{template}", **facts)
+        for end, template in templates.items()
+    }
 
 
 def _prefix(model: Model, name: str | None) -> str:

@@ -17,14 +17,15 @@ from stumpc.formats.files import PathLike, naming
 _ENTRY_STEM = "stumpc_interface_v"
 ENTRY = f"{_ENTRY_STEM}1"
 
-_HIT_INTEGERS = "x y width height neighbors view level column row link"
-HIT = np.dtype([("score", "f8"), ("total", "f8")] + [(n, "i4") for n in _HIT_INTEGERS.split()])
 _LEVEL_INTEGERS = "width height columns rows step box_width box_height"
 LEVEL = np.dtype([("scale", "f4")] + [(name, "i4") for name in _LEVEL_INTEGERS.split()])
 
+_TEMPLATES = Path(__file__).parent.parent / "templates"
+
 ffi = cffi.FFI()
+ffi.cdef("typedef double score_type;" + (_TEMPLATES / "scan/hit.h").read_text(encoding="utf-8"))
 ffi.cdef(
-    (Path(__file__).parent.parent / "templates/library/interface.h").read_text(encoding="utf-8")
+    (_TEMPLATES / "library/interface.h").read_text(encoding="utf-8")
     + f"const stumpc_interface *{ENTRY}(void);"
     + """
     int32_t stumpc_group(void *hits, int32_t count, int32_t threshold, double eps);
@@ -38,6 +39,8 @@ ffi.cdef(
     } options;
     """
 )
+_NUMBERS = {"double": "f8", "float": "f4", "int32_t": "i4"}
+HIT = np.dtype([(name, _NUMBERS[at.type.cname]) for name, at in ffi.typeof("hit").fields], True)
 
 
 class Library:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stumpc.compiler.lowering.checks import is_checked
+from stumpc.compiler.lowering.vector.checks import is_checked
 from stumpc.model import Rule, Sum, reference
 from stumpc.trainers.stages import Survivors, Workshop, threshold_keeping
 from stumpc.trainers.weak.kernels import Array

@@ -9,7 +9,8 @@ import pytest
 
 import stumpc
 from stumpc.compiler import toolchain
-from stumpc.compiler.lowering.plan import lower
+from stumpc.compiler.lowering.engines import lower
+from stumpc.compiler.lowering.target import TARGETS
 from stumpc.compiler.pipeline import generate
 from stumpc.model import (
     Column,
@@ -139,7 +140,9 @@ def test_a_super_tree_runs_only_where_it_always_pays():
     opened = SuperTree(original, Graph(closed.tree.nodes, (False, OpenEnd(0.0))), original.terms)
 
     def has_tree(rule, shape):
-        return any(code.is_tree for code in lower(Model(Columns(1), rule), shape).unrolled)
+        return any(
+            code.is_tree for code in lower(Model(Columns(1), rule), TARGETS[shape]).code["unrolled"]
+        )
 
     assert has_tree(closed, "auto") and not has_tree(opened, "auto")
     assert has_tree(opened, "branches")

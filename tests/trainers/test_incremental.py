@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stumpc import Error, write
-from stumpc.compiler.lowering.checks import steps
+from stumpc.compiler.lowering.vector.checks import steps
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import All, Any, Columns, Model, Sum, Window, reference
 from stumpc.trainers.incremental import extend_cascade

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stumpc.compiler.lowering.checks import steps
+from stumpc.compiler.lowering.vector.checks import steps
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.overlap import overlaps
 from stumpc.formats.training.sources import Picture

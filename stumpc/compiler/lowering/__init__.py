@@ -1,8 +1,8 @@
 """Every decision about the C is made here; the templates only loop and substitute.
 
-Model -> exact tables            what the model is, for every shape of code
-      -> unrolled rules          branch-per-node code for the rules that run most often
-      -> checks -> filter code   the 16-bit vector filter that runs before the exact rules
-      -> batch tables            a sum over table rows, for vectors across many rows
-      -> DCT tables              for colour patches, which are then lowered as rows of features
+`engines.lower` takes a model and a `Target` to a `Plan`:
+
+    exact/      tables of the rules for every target, and code for those that run most often
+    scan.py     Haar and LBP windows, with the 16-bit filter of vector/ before the exact rules
+    rows/       table rows, many at once; and segmenters, whose patches become rows
 """

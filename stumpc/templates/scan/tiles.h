@@ -14,7 +14,7 @@ typedef struct {
 #if VECTOR_BYTES
     filter_memory filter;
 #else
-    sieve waiting;
+    window_queue waiting;
 #endif
     block exact;
     double aligner; /* so that hits may follow */

@@ -1,16 +1,16 @@
 /* ---- The scan without vectors ------------------------------------------------------------ */
 
-/* Windows that pass the first stage of a cascade wait in a sieve. Each later test then runs on all
+/* Windows that pass the first stage of a cascade wait in a queue. Each later test then runs on all
  * of them in one loop, which reads its table once and has no branch to mispredict. */
 typedef struct {
     int32_t count;
-    sample windows[SIEVE_WINDOWS];
-    total_type totals[SIEVE_WINDOWS];
+    sample windows[QUEUED_WINDOWS];
+    total_type totals[QUEUED_WINDOWS];
     sample row[BLOCK_COLUMNS];
-    uint8_t is_open[BLOCK_COLUMNS], passed[SIEVE_WINDOWS];
-} sieve;
+    uint8_t is_open[BLOCK_COLUMNS], passed[QUEUED_WINDOWS];
+} window_queue;
 
-/* A super tree that does not pay gives way to its original, which the sieve runs faster. */
+/* A super tree that does not pay gives way to its original, which the queue runs faster. */
 static inline const rule_row *quickest(const exact_tables *model, const rule_row *rule)
 {
     return HAS_TREE && rule->kind == RULE_TREE && !rule->pays ? model->rules + rule->first : rule;
@@ -23,7 +23,7 @@ static inline int passes(const exact_tables *model, const rule_row *rule, sample
     return run_rule(model, rule, window, TO_DECIDE, out) != REJECTED;
 }
 
-HOT void add_stump(const exact_tables *model, const node_row *node, int rect_count, sieve *v)
+HOT void add_stump(const exact_tables *model, const node_row *node, int rect_count, window_queue *v)
 {
     const total_type leaves[2] = {model->leaves[~node->next[0]], model->leaves[~node->next[1]]};
     const threshold_type threshold = node->threshold;
@@ -36,7 +36,7 @@ HOT void add_stump(const exact_tables *model, const node_row *node, int rect_cou
         v->totals[i] += leaves[haar_is_below(rects, rect_count, v->windows[i], threshold)];
 }
 
-static void add_term(const exact_tables *model, int32_t term, sieve *v)
+static void add_term(const exact_tables *model, int32_t term, window_queue *v)
 {
     const node_row *node = model->nodes + larger(term, 0);
     const int is_stump = NORMALISED && term >= 0 && node->next[0] < 0 && node->next[1] < 0;
@@ -50,7 +50,7 @@ static void add_term(const exact_tables *model, int32_t term, sieve *v)
             v->totals[i] += model->leaves[find_leaf(model, term, v->windows[i], &tests)];
 }
 
-static void run_stage(const exact_tables *model, const rule_row *stage, sieve *v)
+static void run_stage(const exact_tables *model, const rule_row *stage, window_queue *v)
 {
     const int32_t count = v->count;
     verdict unused = {0, 0, 0, 0, 0, 0};
@@ -69,7 +69,7 @@ static void run_stage(const exact_tables *model, const rule_row *stage, sieve *v
 }
 
 /* Apart from the stage, or each window would wait to learn where the last one went. */
-static void keep_passed(sieve *v)
+static void keep_passed(window_queue *v)
 {
     int32_t i, kept = 0;
     for (i = 0; i < v->count; kept += v->passed[i++])
@@ -77,7 +77,7 @@ static void keep_passed(sieve *v)
     v->count = kept;
 }
 
-static void empty_sieve(scanner *s, sieve *v)
+static void empty_queue(scanner *s, window_queue *v)
 {
     const rule_row *top = s->model->rules;
     int32_t i;
@@ -101,7 +101,7 @@ static void empty_sieve(scanner *s, sieve *v)
 }
 
 /* Checks every window of a region that fits a block. */
-static void check_region(scanner *s, sieve *v, region origins)
+static void check_region(scanner *s, window_queue *v, region origins)
 {
     const exact_tables *model = s->model;
     const rule_row *top = model->rules;
@@ -129,8 +129,8 @@ static void check_region(scanner *s, sieve *v, region origins)
             else if (can_skip && in_step)
                 x += step, i++;
         }
-        if (v->count > SIEVE_WINDOWS - BLOCK_COLUMNS)
-            empty_sieve(s, v);
+        if (v->count > QUEUED_WINDOWS - BLOCK_COLUMNS)
+            empty_queue(s, v);
     }
-    empty_sieve(s, v);
+    empty_queue(s, v);
 }

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stumpc.compiler.lowering.corners import is_whole
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import Table, records
+from stumpc.compiler.lowering.taps import is_whole
 from stumpc.model import (
     All,
     Any,

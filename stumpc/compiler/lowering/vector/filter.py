@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.compiler.lowering.checks import proofs, steps
-from stumpc.compiler.lowering.code import StepCode, write_step
 from stumpc.compiler.lowering.layout import Layout
-from stumpc.compiler.lowering.shapes import Corner, shape
 from stumpc.compiler.lowering.table import Table
+from stumpc.compiler.lowering.vector.checks import proofs, steps
+from stumpc.compiler.lowering.vector.code import StepCode, write_step
+from stumpc.compiler.lowering.vector.forms import Corner, shape
 from stumpc.model import Rule
 
 MOST_STATIONS = 32

@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
-from stumpc.compiler.lowering.corners import area, is_whole, magnitude, merged_corners, reach
+from stumpc.compiler.lowering.taps import area, is_whole, magnitude, merged_corners, reach
 from stumpc.model import Haar, InSet, Lbp, Less, Rect, Test, Window
 from stumpc.model.features import LBP_RING
 

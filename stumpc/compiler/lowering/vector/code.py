@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stumpc.compiler.lowering.checks import Check, Step
-from stumpc.compiler.lowering.shapes import Shaped, Word, twice
+from stumpc.compiler.lowering.vector.checks import Check, Step
+from stumpc.compiler.lowering.vector.forms import Shaped, Word, twice
 from stumpc.model import Graph, Test
 
 Shaper = Callable[[Test], Shaped | None]

@@ -5,21 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stumpc.compiler.lowering.corners import is_whole
-from stumpc.compiler.lowering.exact import ExactTables
+from stumpc.compiler.lowering.exact.tables import ExactTables
+from stumpc.compiler.lowering.taps import is_whole
 from stumpc.errors import Error
-from stumpc.model import Haar, Model, NoisyOr, Sum, Window
-from stumpc.model.rules import walk
+from stumpc.model import Haar, Sum, Window
 
 _DEVIATION_BITS = 7  # of fraction; the deviation of the largest window still fits 31 bits
 _INFINITE = 2**30 - 1  # beyond every total, yet the difference of two fits 32 bits
-
-
-def check_integer(model: Model) -> None:
-    if isinstance(model.input, Window) and model.input.colour:
-        raise Error("a segmenter needs floating point; use the small shape for this model")
-    if any(isinstance(rule, NoisyOr) for rule in walk(model.rule)):
-        raise Error("a noisy-OR needs floating point; use the small shape for this model")
 
 
 def integer_types(precision: str) -> dict[str, str]:
@@ -69,18 +61,18 @@ def _round_totals(tables: ExactTables, bits: int) -> None:
     tables.ends = [(_fixed(low, bits), _fixed(high, bits), at) for low, high, at in tables.ends]
     for rule, row, _ in tables.placed:
         if isinstance(rule, Sum):
-            slack = _slack(rule, bits)
-            row.threshold, row.bias = _fixed(row.threshold, bits) - slack, _fixed(row.bias, bits)
+            error = _total_error(rule, bits)
+            row.threshold, row.bias = _fixed(row.threshold, bits) - error, _fixed(row.bias, bits)
             for first in {row.lows, row.highs} - {-1}:
                 for index in range(first, first + row.count):
-                    tables.bounds[index] -= slack
+                    tables.bounds[index] -= error
         else:
             tail = tables.rules[row.first + 1]
             tail.threshold = _fixed(tail.threshold, bits)
-            tail.bias = 2 * (_slack(rule.original, bits) + tail.count + 1)
+            tail.bias = 2 * (_total_error(rule.original, bits) + tail.count + 1)
 
 
-def _slack(rule: Sum, bits: int) -> int:
+def _total_error(rule: Sum, bits: int) -> int:
     """How far, in units, a fixed-point total can be from the floating-point one.
 
     The errors of a float32 sum mostly cancel; their worst case would move the bar for nothing.

@@ -1,13 +1,13 @@
-"""Choose the rules to write out as code, and describe them for `templates/branches.c.j2`."""
+"""Choose the rules to write out as code, and describe them for `templates/exact/branches.c.j2`."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from stumpc.compiler.lowering.corners import is_whole, merged_corners
-from stumpc.compiler.lowering.exact import ExactTables
+from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import C_TYPES, literal
+from stumpc.compiler.lowering.taps import is_whole, merged_corners
 from stumpc.model import Column, Graph, Haar, Less, OpenEnd, Sum, SuperTree, Test
 
 # A test that branches unpredictably costs about this many that do not.

@@ -1,0 +1,16 @@
+"""Choose the engine that runs a model, and lower the model for it."""
+
+from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.lowering.rows.engine import lower_patches, lower_rows
+from stumpc.compiler.lowering.scan import lower_scan
+from stumpc.compiler.lowering.target import Target
+from stumpc.model import Columns, Model
+
+
+def lower(model: Model, target: Target) -> Plan:
+    source = model.input
+    if isinstance(source, Columns):
+        return lower_rows(model.rule, source, target)
+    if source.colour:
+        return lower_patches(model, source, target)
+    return lower_scan(model.rule, source, target)

@@ -1,0 +1,1 @@
+"""Models of table rows, and segmenters, whose patches become rows."""

@@ -1,0 +1,39 @@
+"""Lower a model for `templates/rows/engine.c.j2`."""
+
+from stumpc.compiler.lowering.exact.rules import plan_rules
+from stumpc.compiler.lowering.exact.tables import ExactTables
+from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.lowering.rows.batch import lower_batch
+from stumpc.compiler.lowering.rows.dct import dct_constants, dct_tables
+from stumpc.compiler.lowering.table import C_TYPES
+from stumpc.compiler.lowering.target import Target
+from stumpc.errors import Error
+from stumpc.model import Columns, Model, Rule, Window
+from stumpc.model.columns import as_columns
+
+
+def lower_rows(rule: Rule, columns: Columns, target: Target) -> Plan:
+    exact = ExactTables(rule, None, columns.precision)
+    plan = plan_rules("rows", rule, exact, target)
+    plan.constants |= {
+        "COLUMNS": columns.count,
+        "HAS_SETS": int(target.interpreted or any(exact.sets)),
+        "EXACT_SETS": int(columns.exact_sets),
+    }
+    plan.types["column"] = C_TYPES[columns.precision]
+    if target.vectors and not target.interpreted and (batch := lower_batch(rule, columns)):
+        plan.constants |= batch.constants()
+        plan.types |= batch.types()
+        plan.tables["batch"], plan.vector = batch.tables(), True
+    return plan
+
+
+def lower_patches(model: Model, window: Window, target: Target) -> Plan:
+    if target.integer:
+        raise Error("a segmenter needs floating point; use the small shape for this model")
+    table, features = as_columns(model)
+    assert isinstance(table.input, Columns)
+    plan = lower_rows(table.rule, table.input, target)
+    plan.constants |= dct_constants(window)
+    plan.tables["dct"], plan.vector = dct_tables(window, features), True
+    return plan

@@ -1,0 +1,1 @@
+"""The 16-bit vector filter that runs before the exact rules of a scan."""
