@@ -5,6 +5,7 @@
 Each name is imported on first use, so detection does not pay for the trainers.
 """
 
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,11 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `_HOMES`
     from stumpc.trainers.incremental import extend_cascade as extend_cascade
 
 __version__ = "0.1.0"
+
+# SciPy and scikit-learn need these, which cannot be imported once the main thread has returned.
+with suppress(RuntimeError):
+    import_module("concurrent.futures.thread")
+    import_module("concurrent.futures.process")
 
 _HOMES = {
     "Model": "model",

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import platformdirs
 
-from stumpc.compiler.toolchain import SUFFIX, find_compiler
 from stumpc.errors import Error
 from stumpc.formats.files import write_atomically
 
@@ -25,12 +24,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("STUMPC_CACHE") or platformdirs.user_cache_dir("stumpc"))
 
 
-def cached(key: bytes, build: Callable[[], bytes]) -> Path:
+def cached(key: bytes, suffix: str, build: Callable[[], bytes]) -> Path:
     """The path of the library for this key, which `build` makes if there is none."""
-    compiler = find_compiler()
-    identity = repr((compiler, Path(compiler[0]).stat().st_mtime_ns, _own_source()))
-    entry = cache_folder().absolute() / _digest(identity.encode() + key)
-    for path in entry.glob(f"[!.]*{SUFFIX}"):
+    entry = cache_folder().absolute() / _digest(_own_source().encode() + key)
+    for path in entry.glob(f"[!.]*{suffix}"):
         with suppress(OSError):
             if path.stem == _digest(path.read_bytes()):
                 return path
@@ -38,7 +35,7 @@ def cached(key: bytes, build: Callable[[], bytes]) -> Path:
         library = build()
     except OSError as error:
         raise Error(f"building in the temporary folder failed: {error.strerror}") from error
-    path = entry / (_digest(library) + SUFFIX)
+    path = entry / (_digest(library) + suffix)
     try:
         write_atomically(path, library)
     except Error as error:

@@ -1,9 +1,7 @@
 """The flash, workspace and stack that exported C needs, read from a real build."""
 
 import shutil
-import struct
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,11 +9,11 @@ from stumpc.compiler import pipeline, toolchain
 from stumpc.errors import Error
 from stumpc.model import Model, Rule
 from stumpc.model.rules import parts
+from stumpc.runtime import elf
 
 CORTEX_M = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb"
 _LARGEST_SIDE = 1 << 15
 _RECURSIVE = "run_rule", "run_chain", "run_screen"
-_ALLOCATED, _NO_BITS = 2, 8  # an ELF section's flag and type
 
 
 class Footprint(NamedTuple):
@@ -42,26 +40,19 @@ def footprint(
             source.write("char workspace[WORKSPACE_BYTES({:d}, {:d})] = {{0}};\n".format(*frame))
         toolchain.run([*command, "-Os", "-fstack-usage", "-c", "probe.c", "-o", "probe.o"], folder)
         # Exported code has no variables, so the workspace is all that starts as zeros.
-        workspace = sum(size for stored, size in _sections(folder / "probe.o") if not stored)
+        workspace = sum(size for size, stored in _sections(folder / "probe.o") if not stored)
         link = ["-nostartfiles", "-Wl,-e,probe_workspace_size", "probe.o", "-lm", "-o", "probe.elf"]
         toolchain.run([*command, *link], folder)
-        flash = sum(size for stored, size in _sections(folder / "probe.elf") if stored)
+        flash = sum(size for size, stored in _sections(folder / "probe.elf") if stored)
         stack = _stack(folder / "probe.su", _depth(model.rule))
     return Footprint(compiler or Path(command[0]).name, flash, workspace, stack)
 
 
-def _sections(path: Path) -> Iterator[tuple[bool, int]]:
-    """Whether each section that takes memory is stored in the file, and its size."""
+def _sections(path: Path) -> list[elf.Section]:
     content = path.read_bytes()
-    if not content.startswith(b"\x7fELF"):
+    if not content.startswith(elf.MARK):
         raise Error("the footprint needs a compiler that makes ELF files; name one with --cc")
-    order = "<>"[content[5] - 1]
-    header, section = (("32xI10xHH", "4xII8xI"), ("40xQ10xHH", "4xIQ16xQ"))[content[4] - 1]
-    first, step, count = struct.unpack_from(order + header, content)
-    for index in range(count):
-        kind, flags, size = struct.unpack_from(order + section, content, first + index * step)
-        if flags & _ALLOCATED:
-            yield kind != _NO_BITS, size
+    return elf.sections(content)
 
 
 def _stack(usage: Path, depth: int) -> int:

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from stumpc.compiler import toolchain
-from stumpc.compiler.cache import cached
+from stumpc.compiler.toolchain import cached
 from stumpc.errors import Error
 from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike, as_path, naming, write_atomically, write_together

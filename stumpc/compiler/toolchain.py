@@ -8,13 +8,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from numpy._core._multiarray_umath import __cpu_features__
-
+from stumpc.compiler import cache
 from stumpc.errors import Error
+from stumpc.runtime.library import open_code
+from stumpc.runtime.pool import Pool
 
 _SUFFIXES = {"windows": ".dll", "macos": ".dylib", "linux": ".so"}
 _SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
@@ -27,14 +28,18 @@ ISA_FLAGS = {
     "baseline": [],
     "plain": ["-DSTUMPC_PLAIN_VECTORS"],
 }
-_CPU_NEEDS = {"avx512": "AVX512_SKX", "avx2": "AVX2"}
+_TEMPLATES = Path(__file__).parent.parent / "templates/library"
 _FLAGS = ["-std=c99", "-O2", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
 _GET_ZIG = "pip install ziglang"
 
 
 def usable_isas() -> list[str]:
-    """The instruction sets that this CPU runs, best first."""
-    return [isa for isa in ISA_FLAGS if isa not in _CPU_NEEDS or __cpu_features__[_CPU_NEEDS[isa]]]
+    """The instruction sets that this CPU runs, best first, by the test that libraries carry."""
+    *wide, baseline = family_isas()
+    if wide:
+        probe = open_code(cached(b"cpu", _build_probe))
+        wide = [isa for isa in wide if getattr(probe, f"stumpc_runs_{isa}")()]
+    return [*wide, baseline, "plain"]
 
 
 def family_isas(target: str | None = None) -> list[str]:
@@ -73,6 +78,13 @@ def named_compiler(command: str, namer: str) -> list[str]:
     raise Error(f"the C compiler {program!r}, named by {namer}, was not found")
 
 
+def cached(key: bytes, make: Callable[[], bytes]) -> Path:
+    """The path of this compiler's library for a key, which `make` builds if there is none."""
+    compiler = find_compiler()
+    identity = repr((compiler, Path(compiler[0]).stat().st_mtime_ns))
+    return cache.cached(identity.encode() + key, SUFFIX, make)
+
+
 def build(units: list[tuple[str, list[str]]], target: str | None = None) -> bytes:
     """Compile each source with its own flags, side by side, and link them into one library."""
     compiler, library = find_compiler(target), "library" + library_suffix(target)
@@ -85,7 +97,7 @@ def build(units: list[tuple[str, list[str]]], target: str | None = None) -> byte
         for index, (source, flags) in enumerate(units):
             (folder / f"{index}.c").write_text(source, encoding="utf-8")
             commands.append([*compiler, *_FLAGS, *flags, "-c", f"{index}.c", "-o", f"{index}.o"])
-        with ThreadPoolExecutor() as pool:
+        with Pool(len(commands)) as pool:
             list(pool.map(lambda command: run(command, folder), commands))
         objects = [command[-1] for command in commands]
         run([*compiler, "-O2", "-shared", *bare, *objects, "-o", library], folder)
@@ -98,6 +110,11 @@ def run(command: list[str], folder: Path) -> None:
         lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
         cause = next((line for line in lines if "error" in line.lower()), lines[-1])
         raise Error(f"the C compiler {command[0]} failed: {cause.strip()}")
+
+
+def _build_probe() -> bytes:
+    parts = (_TEMPLATES / name for name in ("export.h", "cpu.h", "probe.h"))
+    return build([("".join(part.read_text("utf-8") for part in parts), [])])
 
 
 def _find_zig() -> list[str]:

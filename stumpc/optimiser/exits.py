@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.optimiser.jit import kernel
 from stumpc.optimiser.traffic import Array
+from stumpc.trainers.jit import kernel
 
 NO_FLOOR = -(2**15)
 _COPIES = 30_000

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from stumpc.optimiser.jit import kernel
 from stumpc.optimiser.traffic import Array
+from stumpc.trainers.jit import kernel
 
 
 class Problem(NamedTuple):

@@ -3,7 +3,6 @@
 import hashlib
 import math
 import struct
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_rows, as_samples
-from stumpc.formats.files import PathLike, write_atomically
+from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.model import Columns, Window
 from stumpc.model.reference import Outcome
@@ -207,11 +206,10 @@ def is_library(path: PathLike) -> bool:
 
 def load(path: PathLike) -> Detector:
     """Open a library that `Detector.save` wrote. It is machine code: load only what you trust."""
-    library, content = open_saved(path)
-    return Detector(library, lambda: (_load_received, (content,)), lambda: content)
+    with naming(path):
+        return _load_received(Path(path).read_bytes())
 
 
 def _load_received(content: bytes) -> Detector:
-    with tempfile.TemporaryDirectory(prefix="stumpc-") as folder:
-        write_atomically(path := Path(folder, "received"), content)
-        return load(path)
+    library, content = open_saved(content)
+    return Detector(library, lambda: (_load_received, (content,)), lambda: content)

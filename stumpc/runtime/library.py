@@ -1,8 +1,9 @@
 """Open a built library through cffi."""
 
 import copy
-import struct
+import os
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.files import PathLike, naming
+from stumpc.runtime import elf
 
 # The number is the version of `interface.h`, of the structures below and of the description.
 _ENTRY_STEM = "stumpc_interface_v"
@@ -29,6 +30,7 @@ ffi.cdef(
     + f"const stumpc_interface *{ENTRY}(void);"
     + """
     int32_t stumpc_group(void *hits, int32_t count, int32_t threshold, double eps);
+    int stumpc_runs_avx512(void), stumpc_runs_avx2(void);
     typedef struct { uintptr_t pixels; int32_t width, height; ptrdiff_t stride; } image;
     typedef struct {
         uintptr_t red; int32_t width, height; ptrdiff_t stride, pixel_stride, channel_stride;
@@ -47,12 +49,11 @@ class Library:
     """`calls` is the library's `stumpc_interface`, and `tables` the model to pass to its calls."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self._handle = open_code(path)
         try:
-            self._handle = ffi.dlopen(str(path))
             self.calls = getattr(self._handle, ENTRY)()
-        except (OSError, AttributeError) as error:
-            raise Error(f"the library cannot be loaded on this system: {error}") from error
+        except AttributeError as error:
+            raise Error("not a library built by stumpc") from error
         if not self.calls:
             raise Error("the library was built for instructions that this CPU lacks")
         self.description: bytes = ffi.string(self.calls.description)
@@ -70,31 +71,52 @@ class Library:
 
 class Grouping:
     def __init__(self, path: Path) -> None:
-        self._handle: Any = ffi.dlopen(str(path))
+        self._handle = open_code(path)
 
     def __call__(self, hits: NDArray[np.void], threshold: int, eps: float) -> NDArray[np.void]:
         return hits[: self._handle.stumpc_group(ffi.from_buffer(hits), len(hits), threshold, eps)]
 
 
-def open_saved(path: PathLike) -> tuple[Library, bytes]:
-    """Check a user's file, and open a private copy: the loader would reuse old code by its path."""
-    with naming(path):
-        content = Path(path).read_bytes()
-        if _ENTRY_STEM.encode() not in content:
-            raise Error("not a library built by stumpc")
-        if ENTRY.encode() + b"\0" not in content:
-            raise Error("built by a version of stumpc with another interface; compile it again")
-        if _is_cut_short(content):
-            raise Error("the library is cut short")
-        with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
-            private = Path(folder, "saved.library")
-            private.write_bytes(content)
-            return Library(private), content
+@cache
+def open_code(path: Path) -> Any:
+    """Code is never unloaded, so each file is opened once. Its name must stand for its content."""
+    try:
+        try:
+            return ffi.dlopen(str(path))
+        except OSError:
+            if not hasattr(os, "memfd_create"):
+                raise
+            return _open_from_memory(path.read_bytes())
+    except OSError as error:
+        raise Error(f"the library cannot be loaded on this system: {error}") from error
 
 
-def _is_cut_short(content: bytes) -> bool:
-    """The ELF loader crashes on a short file. A whole one ends with its table of sections."""
-    if not content.startswith(b"\x7fELF\x02\x01"):
-        return False
-    start, entry_size, entries = struct.unpack_from("<Q10xHH", content.ljust(64, b"\xff"), 0x28)
-    return bool(start + entry_size * entries > len(content))
+@cache
+def open_saved(content: bytes) -> tuple[Library, bytes]:
+    """Open a private copy of a user's file, since the loader would reuse old code by its path.
+
+    Gives the content back as it was first seen, for all who load it to share.
+    """
+    if _ENTRY_STEM.encode() not in content:
+        raise Error("not a library built by stumpc")
+    if ENTRY.encode() + b"\0" not in content:
+        raise Error("built by a version of stumpc with another interface; compile it again")
+    if content.startswith(elf.MARK):
+        elf.sections(content)  # the loader would crash on a file that is cut short
+    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
+        private = Path(folder, "saved.library")
+        private.write_bytes(content)
+        return Library(private), content
+
+
+def _open_from_memory(content: bytes) -> Any:
+    """For folders mounted noexec. The link gives the loader a name that it has not seen."""
+    with (
+        os.fdopen(os.memfd_create("stumpc"), "wb") as file,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        file.write(content)
+        file.flush()
+        link = Path(folder, "library")
+        link.symlink_to(f"/proc/self/fd/{file.fileno()}")
+        return ffi.dlopen(str(link))

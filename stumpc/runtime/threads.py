@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
 from typing import TypeVar
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
+from stumpc.runtime.pool import Pool
 
 Result = TypeVar("Result")
 
@@ -60,8 +60,8 @@ def scratch(size: int) -> NDArray[np.uint8]:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, "stumpc")
+def _pool() -> Pool:
+    return Pool(_MOST_THREADS)
 
 
 if hasattr(os, "register_at_fork"):

@@ -4,7 +4,7 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
+from stumpc.runtime.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,11 +39,8 @@ class Workers:
         if self.client is not None:
             yield from self._on_cluster(function, iter(items), bundle)
             return
-        pool = ThreadPoolExecutor(self.threads, "stumpc-job")
-        try:
+        with Pool(self.threads) as pool:
             yield from _in_order((pool.submit(function, i) for i in items), lambda: self.threads)
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def _on_cluster(
         self, function: Callable[[Item], Result], items: Iterator[Item], bundle: int

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
@@ -19,6 +18,7 @@ from stumpc.optimiser.shorten import check_options, shorten, without_shortening
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
+from stumpc.runtime.pool import Pool
 from stumpc.runtime.threads import thread_count
 from stumpc.tasks.compare_inputs import Bench, bench_for, drawn, halves, outcome
 from stumpc.tasks.comparison import Comparison, Curves, Result
@@ -101,7 +101,7 @@ def _measured(
 ) -> dict[str, Result]:
     builds = list(product(models, shapes))
     detectors: dict[tuple[str, str], Detector] = {}
-    with ThreadPoolExecutor(thread_count(None)) as pool:
+    with Pool(thread_count(None)) as pool:
         for detector in pool.map(lambda build: compile(models[build[0]], shape=build[1]), builds):
             detectors[builds[len(detectors)]] = detector
             report("Building", len(detectors), len(builds))

@@ -11,8 +11,9 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function, *, fastmath: bool) -> Function:
-    loop: Any = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+def kernel(function: Function) -> Function:
+    """No fast maths: with it, fresh code and cached code add in different orders."""
+    loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         loop._cache = _ForgivingCache(function)
     return cast(Function, loop)

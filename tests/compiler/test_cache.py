@@ -6,7 +6,7 @@ import pytest
 
 import stumpc
 from stumpc.compiler import toolchain
-from stumpc.compiler.cache import cached
+from stumpc.compiler.toolchain import cached
 from stumpc.model import Column, Columns, Less, Model, Sum, stump
 from tests.hard_times import full_disk, open_folder, read_only
 
@@ -46,8 +46,8 @@ def test_processes_build_at_once_and_repair_damage(tmp_path, cache):
     for processes in (4, 2):
         running = [predict_elsewhere(tmp_path / "model.json") for _ in range(processes)]
         assert [process.communicate()[0] for process in running] == ["[0 1 1]\n"] * processes
-        (library,) = cache.glob("*/*")
-        library.write_bytes(library.read_bytes()[:3000])
+        for library in cache.glob("*/*"):
+            library.write_bytes(library.read_bytes()[:3000])
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,20 @@
 
 import runpy
 
+import numpy as np
 import pytest
 from numba.core import caching
 
+from stumpc.trainers.jit import kernel
 from tests.hard_times import full_disk
 
 SOURCE = """
-from stumpc.trainers.jit import compiled
+from stumpc.trainers.jit import kernel
 
 def add(x):
     return x + {}
 
-add = compiled(add, fastmath=False)
+add = kernel(add)
 """
 
 
@@ -58,3 +60,15 @@ def test_with_no_folder_to_write_in_nothing_is_kept(load, tmp_path, monkeypatch)
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert load(1)()(1) == 2
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_sums_keep_their_order_so_fresh_and_cached_code_agree():
+    @kernel
+    def total(values):
+        result = np.float32(0)
+        for i in range(len(values)):
+            result += values[i]
+        return result
+
+    values = np.random.default_rng(0).normal(size=9999).astype(np.float32)
+    assert total(values) == values.cumsum()[-1]

@@ -1,5 +1,6 @@
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <stdint.h>
 
 /* Does the CPU have these features of leaf 7, and does the system save these registers? */
 static inline int cpu_has(uint32_t features, uint32_t registers)

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from stumpc.model.samples import Rows, Samples
 from stumpc.trainers.multi.mixture import Mixture
+from stumpc.trainers.multi.openmp import on_one_thread
 from stumpc.trainers.weak.kernels import Array
 
 Start = Literal["mixture", "k-means", "random"]
@@ -32,7 +33,7 @@ def random_start(points: Array, count: int, rng: np.random.Generator) -> Array:
 
 def k_means_start(points: Array, count: int, rng: np.random.Generator) -> Array:
     """With fewer distinct points than clusters, some clusters start empty."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with on_one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         means = KMeans(min(count, len(points)), n_init=3, random_state=rng.integers(2**31))
         return np.asarray(means.fit_predict(points))
 

@@ -5,7 +5,8 @@ A tracker cuts hundreds in every frame. From an integral image they cost the sam
 
 import numpy as np
 
-from stumpc.trainers.weak.kernels import Array, kernel
+from stumpc.trainers.jit import kernel
+from stumpc.trainers.weak.kernels import Array
 
 
 @kernel

@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from stumpc.model import Less, Test
+from stumpc.trainers.multi.openmp import on_one_thread
 from stumpc.trainers.weak import kernels
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.search import Search
@@ -24,9 +25,11 @@ def log_risks(points: Array, positive: Array) -> Array:
     between, within = np.zeros((2, len(points)))
     for own in (positive, ~positive):
         index, size = NearestNeighbors().fit(points[own]), own.sum()
-        between[~own] = (index.kneighbors(points[~own], min(_NEIGHBOURS, size))[0] ** 2).sum(1)
-        # A sample is its own nearest neighbour, at no distance.
-        within[own] = (index.kneighbors(points[own], min(_NEIGHBOURS + 1, size))[0] ** 2).sum(1)
+        with on_one_thread():
+            others = index.kneighbors(points[~own], min(_NEIGHBOURS, size))[0]
+            # A sample is its own nearest neighbour, at no distance.
+            fellows = index.kneighbors(points[own], min(_NEIGHBOURS + 1, size))[0]
+        between[~own], within[own] = (others**2).sum(1), (fellows**2).sum(1)
     return np.asarray(-between / (1 + within))
 
 

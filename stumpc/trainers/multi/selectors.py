@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from stumpc.trainers.jit import kernel
 from stumpc.trainers.multi.likelihood import gradient
-from stumpc.trainers.weak.kernels import Array, haar_values, kernel
+from stumpc.trainers.weak.kernels import Array, haar_values
 
 # What a selector knows of a learner: by class, its weights and weighted feature values; and the
 # weight that it got wrong.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.trainers.jit import Function, compiled
+from stumpc.trainers.jit import kernel
 
 Array = NDArray[Any]
 
@@ -18,11 +18,8 @@ Array = NDArray[Any]
 SQUARES, OVERLAP, ERROR = range(3)
 HAAR_BINS = 32
 _SPAN = 2.25  # the Haar bins cover this many deviations on each side of the mean
+_LANES = 64
 _TINY = np.float32(1e-12)
-
-
-def kernel(function: Function) -> Function:
-    return compiled(function, fastmath=True)
 
 
 @kernel
@@ -123,11 +120,20 @@ def haar_values(planes: Array, norm: Array, place: Array, rects: Array, values: 
 
 
 @kernel
+def _moments(values: Array) -> tuple[Any, Any]:
+    """The sum and the sum of squares. Many running sums let vectors add them in a fixed order."""
+    sums = np.zeros((2, _LANES), np.float32)
+    for start in range(0, len(values), _LANES):
+        for lane in range(min(_LANES, len(values) - start)):
+            value = values[np.uint64(start + lane)]
+            sums[0, lane] += value
+            sums[1, lane] += value * value
+    return sums[0].sum(), sums[1].sum()
+
+
+@kernel
 def _bin_evenly(values: Array, offsets: Array, slots: Array) -> None:
-    total = squares = np.float32(0)
-    for i in range(len(values)):
-        total += values[i]
-        squares += values[i] * values[i]
+    total, squares = _moments(values)
     mean = total / len(values)
     deviation = np.sqrt(max(squares / len(values) - mean * mean, _TINY))
     scale = np.float32(HAAR_BINS / (2 * _SPAN) / deviation)
