@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import map_coordinates
 
 from stumpc.formats.images import grey
+from stumpc.trainers.augment.geometry import turning, warped
 
 Pixels = NDArray[np.uint8]
 FaceSet = Literal["train", "test", "poses_train", "poses_test", "caltech"]
@@ -156,8 +156,7 @@ def mit_cmu_faces(size: int = 24) -> Pixels:
 
 def _cut(image: Pixels, centre: NDArray[np.float64], side: float, turn: float, size: int) -> Pixels:
     """Sample a turned square as the scan's pyramid would: bilinear, with the edges extended."""
-    steps = (np.arange(size) + 0.5 - size / 2) * side / size
-    cosine, sine = np.cos(np.radians(turn)), np.sin(np.radians(turn))
-    x = centre[0] - 0.5 + cosine * steps - sine * steps[:, None]
-    y = centre[1] - 0.5 + sine * steps + cosine * steps[:, None]
-    return map_coordinates(image, (y, x), order=1, mode="nearest")
+    rim = round(side)
+    edged = Image.fromarray(np.pad(image, rim, "edge").astype(np.float32))
+    patch = warped(edged, centre + rim, turning(np.radians(turn)) * side / size, (size, size))
+    return np.asarray(np.asarray(patch) + 0.5, np.uint8)

@@ -29,7 +29,7 @@ from stumpc.formats.training.sources import read_backgrounds
 from stumpc.model import All, Model, Sum, reference
 from stumpc.trainers.mining import Miner
 from stumpc.trainers.settings import Family, Settings
-from stumpc.trainers.stages import Workshop, boost_to_targets
+from stumpc.trainers.stages import LayerContext, boost_to_targets
 from stumpc.trainers.weak.catalogue import window_for
 
 COUNT = 2000
@@ -65,8 +65,8 @@ def peer_stage(faces: Pixels, others: Pixels, family: Family) -> tuple[Model, fl
 
 def own_stage(faces: Pixels, others: Pixels, family: Family) -> tuple[Model, float, float]:
     start, window = time.process_time(), window_for(family, 24, 24)
-    shop = Workshop(window, replace(TARGETS, features=family), np.random.default_rng(0), 1)
-    booster = shop.booster(faces, others)
+    context = LayerContext(window, replace(TARGETS, features=family), np.random.default_rng(0), 1)
+    booster = context.booster(faces, others)
     threshold = boost_to_targets(booster, TARGETS)
     seconds = time.process_time() - start
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

@@ -13,7 +13,7 @@ import stumpc
 from benchmarks import datasets
 from benchmarks.face import scenes
 from stumpc.formats.training.sources import Picture
-from stumpc.trainers.views import look
+from stumpc.trainers.augment.views import look
 from stumpc.trainers.votes import votes_needed
 
 SETTINGS = {

@@ -8,7 +8,7 @@ import typer
 
 from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.cli.options import panel, size
-from stumpc.errors import Error
+from stumpc.trainers.parameters import without_idle
 from stumpc.trainers.settings import Family, Settings, Strategy, Variant
 
 if TYPE_CHECKING:
@@ -102,9 +102,8 @@ def train(
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
     options["scheduler"] = scheduler
-    if stray := given & ({"window", "restart"} if extend else {"false_growth"}):
-        name = min(stray).replace("_", "-")
-        raise Error(f"--{name} {'does not go with' if extend else 'needs'} --extend")
+    idle = ("window", "restart") if extend else ("false_growth",)
+    without_idle(dict.fromkeys(given), idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:
         if extend:
             model = extend_cascade(

@@ -11,7 +11,7 @@ from stumpc.model import Model, reference
 from stumpc.optimiser import certificate, lookalikes
 from stumpc.optimiser.certificate import Trial
 from stumpc.optimiser.inputs import gather, room, thinned
-from stumpc.optimiser.photos import Album
+from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 
@@ -47,7 +47,9 @@ def collect(
         raise Error("max_extra needs rows or patches: any share of a photo's windows is a flood")
     if groups is not None:
         raise Error("groups are for rows and patches; each whole image is a group already")
-    return _from_photos(model, Album(model, found, report), positives, max_loss, rng, report)
+    return _from_photos(
+        model, ScannedPhotos(model, found, report), positives, max_loss, rng, report
+    )
 
 
 def _from_arrays(
@@ -78,15 +80,15 @@ def _from_arrays(
 
 
 def _from_photos(
-    model: Model, album: Album, positives: Array | None, max_loss: float,
+    model: Model, scanned: ScannedPhotos, positives: Array | None, max_loss: float,
     rng: np.random.Generator, report: Report,
 ) -> Evidence:  # fmt: skip
     """Photos are held out whole. Extra `positives` help the fit, but prove nothing about photos."""
-    available = sum(len(find.objects) for find in album.finds)
+    available = sum(len(find.objects) for find in scanned.finds)
     size = certificate.trial_size("max_loss", max_loss, available, _OBJECTS, _FAINT_OBJECTS)
     held, fitted, units = [], [], 0
-    for index in rng.permutation(len(album.finds)):
-        find = album.finds[index]
+    for index in rng.permutation(len(scanned.finds)):
+        find = scanned.finds[index]
         if units < size and 0 < len(find.objects) < available - units:
             held.append(find)
             units += len(find.objects)
@@ -98,11 +100,11 @@ def _from_photos(
             f"most are in one photo; add {size - units:,} more in other photos, or raise max_loss"
         )
     trial = Trial(
-        max_loss, album.hit_windows(held)[0], units, _OBJECTS, partial(album.objects_lost, held)
+        max_loss, scanned.hit_windows(held)[0], units, _OBJECTS, partial(scanned.objects_lost, held)
     )
     space = room(model.input)
-    rejected, weight = album.rejected_windows(space // 2)
-    hits, hit_weight = album.hit_windows(fitted, space // 20)
+    rejected, weight = scanned.rejected_windows(space // 2)
+    hits, hit_weight = scanned.hit_windows(fitted, space // 20)
     found = [
         hits,
         lookalikes.from_photos(model, fitted, space // 6, rng, report),

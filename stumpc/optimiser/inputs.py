@@ -14,7 +14,7 @@ from stumpc.formats.images import ImageLike, find_images, grey, rgb
 from stumpc.formats.masks import patches_at
 from stumpc.model import Columns, Dct, Model, Window, reference
 from stumpc.model.columns import tabulate
-from stumpc.optimiser.photos import Album
+from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report
 
@@ -48,8 +48,8 @@ def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
     found = gather(model.input, samples)
     if isinstance(found, np.ndarray):
         return thinned(model, found)
-    album, space = Album(model, found, report), room(model.input)
-    parts = album.rejected_windows(space // 2), album.hit_windows(album.finds, space // 6)
+    scanned, space = ScannedPhotos(model, found, report), room(model.input)
+    parts = scanned.rejected_windows(space // 2), scanned.hit_windows(scanned.finds, space // 6)
     data, weight = map(np.concatenate, zip(*parts, strict=True))
     return data, weight
 

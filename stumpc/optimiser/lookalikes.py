@@ -15,6 +15,8 @@ from stumpc.model import All, Model, reference
 from stumpc.optimiser.photos import Find
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
+from stumpc.trainers.augment.geometry import turning, warped
+from stumpc.trainers.augment.lighting import toned
 
 _STAGES = 0.85  # a near miss passes this share of a cascade's stages
 _PHOTOS, _VIEWS, _VIEW_SIDE, _HITS_A_VIEW = 60, 1200, 640, 30
@@ -76,14 +78,8 @@ def _view(picture: Image.Image, rng: np.random.Generator) -> Array:
     gentle = rng.random() < _GENTLE
     turn = rng.uniform(-1, 1) * (0.35 if gentle else np.pi)
     zoom = np.exp(rng.uniform(-0.4, 0.2) + rng.uniform(-0.15, 0.15, 2)) * (rng.choice((-1, 1)), 1)
-    warp = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * zoom
     size = np.minimum(picture.size, _VIEW_SIDE)
     centre = np.array(picture.size) / 2 + (picture.size - size) * rng.uniform(-0.5, 0.5, 2)
-    matrix = np.column_stack([warp, centre - warp @ size / 2]).ravel().tolist()
-    view = picture.transform(
-        tuple(size.tolist()), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
-    )
-    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.5, 0.5))
-    return np.asarray(
-        view.point((tones if gentle or rng.random() < 0.5 else 255 - tones).round().tolist())
-    )
+    view = warped(picture, centre, turning(turn) * zoom, tuple(size.tolist()))
+    gamma = np.exp(rng.uniform(-0.5, 0.5))
+    return np.asarray(toned(view, gamma, negative=not gentle and rng.random() >= 0.5))

@@ -26,7 +26,7 @@ class Find(NamedTuple):
     windows: int
 
 
-class Album:
+class ScannedPhotos:
     """Photos are read when they are needed, and never held."""
 
     def __init__(self, model: Model, photos: list[ImageLike], report: Report) -> None:

@@ -64,7 +64,7 @@ class Workers:
 
 
 @contextmanager
-def hire(scheduler: object, threads: int) -> Iterator[Workers]:
+def open_workers(scheduler: object, threads: int) -> Iterator[Workers]:
     """`scheduler` is None for local threads, a Dask scheduler's address, or a client to borrow."""
     with ExitStack() as stack:
         if isinstance(scheduler, str):

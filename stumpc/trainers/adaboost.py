@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, Options, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
@@ -19,6 +17,7 @@ from stumpc.model import Columns, Model, Output, Rule, Sum, Window, reference
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting import Booster
+from stumpc.trainers.parameters import Allowed, Between, check_parameters
 from stumpc.trainers.settings import Family, Variant
 from stumpc.trainers.weak.catalogue import window_for
 from stumpc.trainers.weak.kernels import Array
@@ -47,15 +46,14 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classes_ : the two labels; a score of at least zero means the second.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
-        "variant": [StrOptions(set(get_args(Variant)))],
-        "max_depth": [Interval(Integral, 1, 12, closed="both")],
-        "learning_rate": [Interval(Real, 0, 2, closed="right")],
-        "features": [StrOptions(set(get_args(Family)))],
-        "effort": [Interval(Real, 0, None, closed="neither")],
-        "n_jobs": [Interval(Integral, 1, None, closed="left"), Options(Integral, {-1}), None],
-        "random_state": ["random_state"],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        "n_estimators": [Between(1)],
+        "variant": get_args(Variant),
+        "max_depth": [Between(1, 12)],
+        "learning_rate": [Between(0.0, 2.0, with_low=False)],
+        "features": get_args(Family),
+        "effort": [Between(0.0, with_low=False)],
+        "n_jobs": [Between(1), -1, None],
     }
     _link_scale = 2.0
 
@@ -82,13 +80,12 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Patches too flat for Haar features are left out, as the model always rejects them."""
+        check_parameters(self, self._allowed)
         with as_our_error():
-            self._validate_params()
+            check_random_state(self.random_state)
             X, y = validate_data(self, X, y, allow_nd=True)
             check_classification_targets(y)
-            prior = _check_sample_weight(
-                sample_weight, X, dtype=np.float64, ensure_non_negative=True
-            )
+            prior = _sample_weights(sample_weight, len(X))
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) > 2:
             raise Error(f"Only binary classification is supported. y has {y.max() + 1} classes")
@@ -152,6 +149,20 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         threads = thread_count(None if self.n_jobs == -1 else self.n_jobs)
         return Search(pool, positive, rng, self.effort, threads=threads)
+
+
+def _sample_weights(given: Any, count: int) -> Array:
+    if given is None or np.isscalar(given):
+        given = np.full(count, 1 if given is None else given)
+    weights: Array = check_array(
+        given, dtype=np.float64, ensure_2d=False, ensure_non_negative=True,
+        input_name="sample_weight",
+    )  # fmt: skip
+    if weights.shape != (count,):
+        raise Error(f"sample_weight has the shape {weights.shape}, for {count:,} samples")
+    if not weights.any():
+        raise Error("every sample weight is zero")
+    return weights
 
 
 @contextmanager

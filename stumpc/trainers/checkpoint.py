@@ -1,7 +1,7 @@
 """The state of a run between two layers, in a versioned .npz file without pickles."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import index
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.native.reader import native
 from stumpc.formats.parsing import brief, expecting
 from stumpc.formats.training.patches import read_named
-from stumpc.model import Model, Window
+from stumpc.model import Model
 from stumpc.model.validate import validate
 from stumpc.trainers.mining import Miner
 
@@ -67,10 +67,8 @@ class Run:
 
     def _adopt(self, header: dict[str, Any], file: Any) -> None:
         recipe = header["recipe"]
-        if header["version"] == 1:  # it had fewer settings, and its positives were cut otherwise
-            recipe = self.recipe | recipe | {"positive images": self.recipe.get("positive images")}
-        elif header["version"] != VERSION:
-            raise Error("this checkpoint is from a later version of stumpc")
+        if header["version"] != VERSION:
+            raise Error("this checkpoint is from another version of stumpc")
         for name, now in self.recipe.items():
             if (then := recipe.get(name)) != now:
                 change = f"other {name}" if name.endswith("images") else f"{name} {then}, not {now}"
@@ -80,9 +78,6 @@ class Run:
         if not (fits and set(queue) <= set(self.miner.queue) and 0 <= rate <= 1):
             raise Error("damaged checkpoint: its negatives do not fit this run")
         window = self.model.input
-        assert isinstance(window, Window)
-        if header["version"] == 1:
-            window = replace(window, sparse=False, weighted_votes=False)
         self.model = validate(native(json.loads(file["model"].tobytes())))
         if self.model.input != window:
             raise Error("damaged checkpoint: its model does not fit this run")

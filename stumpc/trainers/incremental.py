@@ -30,6 +30,7 @@ from stumpc.trainers.checkpoint import Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.mining import Miner, hits_clear_of
+from stumpc.trainers.parameters import without_idle
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -130,8 +131,7 @@ def extend_cascade(
 def _settings(window: Window, false_growth: float, options: dict[str, Anything]) -> Settings:
     if not 1 <= false_growth < math.inf:
         raise Error(f"false_growth must be at least 1, not {false_growth}")
-    if unused := _UNUSED & options.keys():
-        raise Error(f"{min(unused)} has no effect on extending a cascade")
+    options = without_idle(options, _UNUSED, "on extending a cascade")
     if window.min_deviation is None and options.setdefault("features", "lbp") != "lbp":
         raise Error("this cascade does not normalise its windows, so it takes only LBP features")
     return Settings.of(**_DEFAULTS | options, sparse=False)

@@ -13,7 +13,7 @@ from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.model.samples import Patches
 from stumpc.progress import Report
-from stumpc.trainers.lighting import vary
+from stumpc.trainers.augment.lighting import vary
 from stumpc.trainers.positives import count_objects, cut_positives
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array

@@ -14,7 +14,7 @@ from stumpc.runtime.detector import Detector
 from stumpc.trainers.checkpoint import Layer, Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.stages import Survivors, Workshop
+from stumpc.trainers.stages import LayerContext, Survivors
 from stumpc.trainers.strategies import GROWERS
 from stumpc.trainers.weak.kernels import Array
 
@@ -57,8 +57,10 @@ class Trainer:
             return f"the backgrounds ran out: only {len(miner.stock)} of their windows still pass"
         self.report(f"layer {number}: boosting", done, 1)
         no = Survivors(miner.stock, detector.decision_function(miner.stock))
-        shop = Workshop(detector.window, settings, rng, self.threads, miner.rate)
-        longer = replace(run.model, rule=GROWERS[settings.strategy](shop, run.model.rule, yes, no))
+        context = LayerContext(detector.window, settings, rng, self.threads, miner.rate)
+        longer = replace(
+            run.model, rule=GROWERS[settings.strategy](context, run.model.rule, yes, no)
+        )
         newest = interpret(_newest_part(longer))
         passing = newest.decision_function(no.patches) >= 0
         if passing.all():

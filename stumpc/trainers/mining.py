@@ -23,8 +23,8 @@ from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
-from stumpc.runtime.workers import hire
-from stumpc.trainers.views import View, look
+from stumpc.runtime.workers import open_workers
+from stumpc.trainers.augment.views import View, look
 from stumpc.trainers.weak.kernels import Array
 
 _FEWEST_VIEWS = 128  # that a full stock comes from, if there are as many
@@ -36,7 +36,7 @@ _VIEWS_A_TASK = 2  # on a cluster
 
 
 @dataclass(frozen=True)
-class _Catch:
+class _Hits:
     """The hits of one view, or of one scale of it. `cut` gives the patches of some `places`."""
 
     places: Array
@@ -86,24 +86,26 @@ class Miner:
         found = {patch.tobytes(): None for patch in self.stock}
         hits = windows = 0
         least = wanted // _FEWEST_VIEWS + 1
-        survey = partial(_survey, detector, self.rate, least)
+        scan_ahead = partial(_scan_ahead, detector, self.rate, least)
         with (
-            hire(scheduler, threads) as workers,
-            closing(workers.map(survey, map(self._place, [*self.queue]), _VIEWS_A_TASK)) as surveys,
+            open_workers(scheduler, threads) as workers,
+            closing(
+                workers.map(scan_ahead, map(self._place, [*self.queue]), _VIEWS_A_TASK)
+            ) as ahead,
         ):
             for views_left in range(len(self.queue), 0, -1):
                 if len(found) >= wanted:
                     break
                 tell(len(found))
                 view, quota = self.queue.pop(0), max(least, (wanted - len(found)) // views_left + 1)
-                if not isinstance(catch := next(surveys), _Catch):
-                    catch = self._scan_here(detector, catch, quota, rng, threads)
-                places = catch.places
-                hits, windows = hits + len(places), windows + catch.windows
-                if len(places) > quota or not catch.whole:
+                if not isinstance(scanned := next(ahead), _Hits):
+                    scanned = self._scan_here(detector, scanned, quota, rng, threads)
+                places = scanned.places
+                hits, windows = hits + len(places), windows + scanned.windows
+                if len(places) > quota or not scanned.whole:
                     self.queue.append(view)
                     places = places[rng.choice(len(places), min(quota, len(places)), replace=False)]
-                found |= {patch.tobytes(): None for patch in catch.cut(places)}
+                found |= {patch.tobytes(): None for patch in scanned.cut(places)}
         self.stock = np.frombuffer(b"".join(found), np.uint8).reshape(-1, *self.stock.shape[1:])
         if windows:
             self.rate = hits / windows
@@ -123,14 +125,14 @@ class Miner:
 
     def _scan_here(
         self, detector: Detector, view: View, quota: int, rng: np.random.Generator, threads: int
-    ) -> _Catch:
+    ) -> _Hits:
         pixels, boxes, ignored = view
         whole = self.rate * pixels.size < _PLENTY * quota
         side = None if whole else self._random_size(pixels, rng)
         scan = detector.scan(
             pixels, min_size=side, max_size=side, threads=threads, nearest_size=True
         )
-        return _Catch(hits_clear_of(scan, boxes, ignored), scan.patches, scan.windows, whole)
+        return _Hits(hits_clear_of(scan, boxes, ignored), scan.patches, scan.windows, whole)
 
     def _random_size(self, pixels: Array, rng: np.random.Generator) -> tuple[int, int]:
         """A box size. Small ones are as much more likely as they have more windows."""
@@ -139,9 +141,9 @@ class Miner:
         return round(width * scale), round(height * scale)
 
 
-def _survey(
+def _scan_ahead(
     detector: Detector, rate: float, quota: int, place: tuple[Picture, int]
-) -> _Catch | View:
+) -> _Hits | View:
     """A worker's part: all the hits of a view if they are few, and otherwise the view itself."""
     pixels, boxes, ignored = view = look(*place)
     if rate * pixels.size >= _PLENTY * quota:
@@ -149,7 +151,7 @@ def _survey(
     scan = detector.scan(pixels, threads=1, nearest_size=True)
     if len(hits := hits_clear_of(scan, boxes, ignored)) > _MOST_SENT * quota:
         return view
-    return _Catch(np.arange(len(hits)), partial(np.take, scan.patches(hits), axis=0), scan.windows)
+    return _Hits(np.arange(len(hits)), partial(np.take, scan.patches(hits), axis=0), scan.windows)
 
 
 def hits_clear_of(scan: Scan, boxes: Array, ignored: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from stumpc.formats.training.sources import Picture
+from stumpc.trainers.augment.geometry import turning, warped
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -77,12 +78,6 @@ def _surroundings(
 
 def _sample(scene: Image.Image, box: Array, size: tuple[int, int], change: Array) -> Array:
     (x, y, width, height), (right, down, zoom, degrees) = box.tolist(), change.tolist()
-    cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    across, along = width * (1 + zoom) / size[0], height * (1 + zoom) / size[1]
-    a, b, d, e = across * cosine, -across * sine, along * sine, along * cosine
-    c = x + right * width - (a * size[0] + b * size[1]) / 2
-    f = y + down * height - (d * size[0] + e * size[1]) / 2
-    matrix = a, b, c, d, e, f
-    return np.asarray(
-        scene.transform(size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
-    )
+    scales = np.array([[width * (1 + zoom) / size[0]], [height * (1 + zoom) / size[1]]])
+    centre = x + right * width, y + down * height
+    return np.asarray(warped(scene, centre, scales * turning(math.radians(degrees)), size))

@@ -1,12 +1,11 @@
 """Everything that shapes a trained cascade, apart from its data."""
 
 import difflib
-import warnings
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
 from stumpc.errors import Error
+from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters, without_idle
 
 Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
@@ -64,37 +63,24 @@ class Settings:
                 f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
             )
             raise Error(f"there is no training option {name!r}{close}")
-        soft = options.get("strategy", "soft") == "soft"
-        settings = cls(**{"sparse": soft} | options)
-        if settings.sparse and not soft:
-            raise Error("sparse needs the soft strategy")
-        for name in filter(settings._is_idle, options):
-            why = "without sparse" if soft and name == "slack" else f"on {settings.strategy} layers"
-            warnings.warn(f"{name} has no effect {why}", stacklevel=3)
-        return settings
-
-    def _is_idle(self, name: str) -> bool:
-        if name == "slack":
-            return not self.sparse
-        return name in _ONLY_FOR and self.strategy not in _ONLY_FOR[name]
+        strategy = cls(**options).strategy
+        idle = [name for name, users in _ONLY_FOR.items() if strategy not in users]
+        options = without_idle(options, idle, f"on {strategy} layers")
+        if not options.setdefault("sparse", strategy == "soft"):
+            options = without_idle(options, ["slack"], "without sparse")
+        return cls(**options)
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise Error(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")
-        for name, (low, high) in _RANGES.items():
-            value, whole = getattr(self, name), isinstance(low, int)
-            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
-                kind = "a whole number" if whole else "a number"
-                raise Error(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}")
-        if self.drop_trailing and self.strategy not in _PARALLEL:
-            raise Error("drop_trailing needs the psl, bdc or bdc-modified strategy")
+        check_parameters(self, _ALLOWED)
 
 
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")
 _ONLY_FOR = {
     "haste": ("soft",),
+    "sparse": ("soft",),
+    "slack": ("soft",),
+    "drop_trailing": _PARALLEL,
     "views": ("mcboost",),
     "learning_rate": ("soft", "viola-jones", *_PARALLEL),
     "min_hit_rate": _TO_TARGETS,
@@ -107,10 +93,10 @@ _CHOICES = {
     "strategy": get_args(Strategy),
     "features": get_args(Family),
     "variant": get_args(Variant),
-    "compact": (True, False),
-    "mirror": (True, False),
-    "sparse": (True, False),
-    "fully_labelled": (True, False),
+    "compact": FLAG,
+    "mirror": FLAG,
+    "sparse": FLAG,
+    "fully_labelled": FLAG,
 }
 _RANGES: dict[str, tuple[float, float]] = {
     "depth": (1, 8), "effort": (0.01, 1000.0), "seed": (0, 2**32 - 1), "stages": (1, 1000),
@@ -122,3 +108,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "slack": (0.0, 10.0), "learning_rate": (0.01, 1.0), "layer_positives": (10, 1_000_000),
     "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0),
 }  # fmt: skip
+_ALLOWED: dict[str, Allowed] = {
+    **_CHOICES,
+    **{name: [Between(*limits)] for name, limits in _RANGES.items()},
+}

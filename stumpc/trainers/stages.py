@@ -24,7 +24,7 @@ class Survivors(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class LayerContext:
     """What the stages of one layer share."""
 
     window: Window

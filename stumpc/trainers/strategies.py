@@ -9,29 +9,29 @@ from stumpc.model import All, Any, Model, Rule, Sum, reference
 from stumpc.model.samples import Patches
 from stumpc.trainers.settings import Strategy
 from stumpc.trainers.soft import soft
-from stumpc.trainers.stages import Survivors, Workshop, boost_to_targets
+from stumpc.trainers.stages import LayerContext, Survivors, boost_to_targets
 from stumpc.trainers.weak.kernels import Array
 
 # Takes the cascade so far, at first an empty sum, and gives it back one layer longer.
-Grower = Callable[[Workshop, Rule, Survivors, Survivors], Rule]
+Grower = Callable[[LayerContext, Rule, Survivors, Survivors], Rule]
 
 
-def viola_jones(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+def viola_jones(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
     """A fresh sum, with its threshold lowered to keep the positives."""
-    booster = shop.booster(yes.patches, no.patches)
-    threshold = boost_to_targets(booster, shop.settings)
+    booster = context.booster(yes.patches, no.patches)
+    threshold = boost_to_targets(booster, context.settings)
     return _chained(so_far, Sum(tuple(booster.terms), threshold))
 
 
-def parallel(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+def parallel(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
     """Small stages, each for the positives that the ones before it miss; any one may accept."""
     missed = np.ones(len(yes.patches), bool)
     base = np.empty(0, np.intp)
     stages: list[Rule] = []
-    while missed.any() and len(stages) < shop.settings.stages_per_layer:
-        base = _base_set(shop, missed, base)
-        stage = _small_stage(shop, yes.patches[base], missed[base], no.patches)
-        caught = reference.run(stage, Patches(shop.window, yes.patches[missed])).accepted
+    while missed.any() and len(stages) < context.settings.stages_per_layer:
+        base = _base_set(context, missed, base)
+        stage = _small_stage(context, yes.patches[base], missed[base], no.patches)
+        caught = reference.run(stage, Patches(context.window, yes.patches[missed])).accepted
         if stages and not caught.any():
             break
         stages.append(stage)
@@ -39,34 +39,34 @@ def parallel(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rul
     return _chained(so_far, Any(tuple(stages)))
 
 
-def _base_set(shop: Workshop, missed: Array, last: Array) -> Array:
+def _base_set(context: LayerContext, missed: Array, last: Array) -> Array:
     """PSL takes every missed positive. BDC keeps those of its last base set and draws the rest
     from the reserve; modified, it then fills up with redundant ones, which are already caught."""
-    settings = shop.settings
+    settings = context.settings
     if settings.strategy == "psl":
         return np.flatnonzero(missed)
-    turn = shop.rng.random(len(missed)) - missed
+    turn = context.rng.random(len(missed)) - missed
     turn[last] -= missed[last]
     base = np.argsort(turn)[: settings.base_size]
     return np.sort(base if settings.strategy == "bdc-modified" else base[missed[base]])
 
 
-def _small_stage(shop: Workshop, positives: Array, relevant: Array, negatives: Array) -> Sum:
+def _small_stage(context: LayerContext, positives: Array, relevant: Array, negatives: Array) -> Sum:
     """The threshold stays at zero. Redundant positives let the stage grow, to twice its size."""
-    booster = shop.emphatic_booster(positives, relevant, negatives)
-    for _ in range(round(shop.settings.stage_size * (2 - relevant.mean()))):
+    booster = context.emphatic_booster(positives, relevant, negatives)
+    for _ in range(round(context.settings.stage_size * (2 - relevant.mean()))):
         booster.step()
         hits, false_alarms = np.split(booster.scores >= 0, [len(positives)])
-        if hits.all() and false_alarms.mean() <= shop.settings.max_false_alarm:
+        if hits.all() and false_alarms.mean() <= context.settings.max_false_alarm:
             break
     return Sum(tuple(booster.terms))
 
 
-def multi_view(shop: Workshop, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
+def multi_view(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
     """A noisy-OR of several sums, one for each view of the object."""
     from stumpc.trainers.multi.layer import next_layer  # it loads scikit-learn
 
-    return _chained(so_far, next_layer(shop, so_far, yes.patches, no.patches))
+    return _chained(so_far, next_layer(context, so_far, yes.patches, no.patches))
 
 
 def _chained(so_far: Rule, layer: Rule) -> All:

@@ -10,7 +10,7 @@ import pytest
 import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import Model, Sum, Window
-from stumpc.runtime.workers import hire
+from stumpc.runtime.workers import open_workers
 from tests.cluster import cluster
 from tests.pictures import portrait
 
@@ -21,13 +21,13 @@ def test_results_keep_their_order_and_work_stays_near_the_reader():
         return -number
 
     numbers = count()
-    with hire(None, 4) as workers:
+    with open_workers(None, 4) as workers:
         assert list(islice(workers.map(late, numbers), 50)) == [-n for n in range(50)]
     assert 50 < next(numbers) <= 62
 
 
 def test_a_failure_comes_in_its_turn():
-    with hire(None, 2) as workers:
+    with open_workers(None, 2) as workers:
         results = workers.map(int, ["1", "two", "3"])
         assert next(results) == 1
         with pytest.raises(ValueError, match="two"):
@@ -57,7 +57,7 @@ def test_a_detector_outlives_changes_to_its_file(tmp_path):
 
 @pytest.mark.parametrize(("scheduler", "cause"), [(8786, "not int"), (" ", "is empty")])
 def test_a_wrong_scheduler_is_named(scheduler, cause):
-    with pytest.raises(stumpc.Error, match=cause), hire(scheduler, 1):
+    with pytest.raises(stumpc.Error, match=cause), open_workers(scheduler, 1):
         pass
 
 
@@ -67,15 +67,18 @@ def test_an_address_that_does_not_answer_is_named(monkeypatch):
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
-        with pytest.raises(stumpc.Error, match=f"cannot reach .* {address}"), hire(address, 1):
+        with (
+            pytest.raises(stumpc.Error, match=f"cannot reach .* {address}"),
+            open_workers(address, 1),
+        ):
             pass
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(stumpc.Error, match="dask extra"), hire(address, 1):
+        with pytest.raises(stumpc.Error, match="dask extra"), open_workers(address, 1):
             pass
 
 
 def test_losing_the_scheduler_ends_the_job():
-    with cluster() as client, hire(client.scheduler.address, 1) as workers:
+    with cluster() as client, open_workers(client.scheduler.address, 1) as workers:
         results = workers.map(abs, count())
         assert list(islice(results, 3)) == [0, 1, 2]
         client.cluster.close()

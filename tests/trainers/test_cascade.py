@@ -156,7 +156,6 @@ def test_positives_that_run_out_end_the_run_with_the_model_so_far(train):
         ({"backgrounds": None}, "give backgrounds"),
         ({"backgrounds": textures(3, 8, 8)}, "smaller than the 12x12 window"),
         ({"backgrounds": np.zeros((3, 50, 50), np.uint8)}, "no layer was trained"),
-        ({"strategy": "psl", "sparse": True}, "sparse needs the soft strategy"),
         ({"output": 3}, "expected the path of a file or folder, not int"),
         ({"output": "model.bin"}, "must end in .json"),
         ({"output": "model.xml", "strategy": "bdc"}, "only plain Viola-Jones"),
@@ -175,6 +174,8 @@ def test_mistakes_are_named(train, options, complaint):
         ({"sparse": False, "slack": 1}, ["slack has no effect without sparse"]),
         ({"strategy": "viola-jones", "haste": 2}, ["haste has no effect on viola-jones layers"]),
         ({"strategy": "psl", "stage_size": 3, "slack": 1}, ["slack has no effect on psl layers"]),
+        ({"strategy": "psl", "sparse": True}, ["sparse has no effect on psl layers"]),
+        ({"drop_trailing": 1}, ["drop_trailing has no effect on soft layers"]),
         ({"views": 2}, ["views has no effect on soft layers"]),
     ],
 )

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -66,7 +67,7 @@ def test_mistakes_are_named(train):
     old, data = train(stages=1), (marks(50), textures(4, 60, 60))
     with pytest.raises(Error, match="takes table columns"):
         extend_cascade(Model(Columns(2), Sum(())), *data)
-    with pytest.raises(Error, match="strategy has no effect"):
+    with pytest.warns(UserWarning, match="strategy has no effect"), suppress(Error):
         extend_cascade(old, *data, strategy="bdc")
     with pytest.raises(Error, match="only LBP"):
         extend_cascade(Model(Window(12, 12, None), Sum(())), *data, features="haar")

@@ -3,7 +3,7 @@ import pytest
 
 from stumpc import Error
 from stumpc.formats.training.sources import Picture
-from stumpc.trainers.lighting import vary
+from stumpc.trainers.augment.lighting import vary
 from stumpc.trainers.positives import cut_positives, fitting_window
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import textures

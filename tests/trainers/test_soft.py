@@ -8,7 +8,7 @@ from stumpc.formats.training.overlap import overlaps
 from stumpc.formats.training.sources import Picture
 from stumpc.model import reference
 from stumpc.runtime import scan
-from stumpc.trainers.views import look
+from stumpc.trainers.augment.views import look
 from stumpc.trainers.votes import votes_needed
 from tests.trainers.scenes import marks, textures
 

@@ -19,7 +19,7 @@ from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Size
 from stumpc.runtime.threads import thread_count
-from stumpc.runtime.workers import hire
+from stumpc.runtime.workers import open_workers
 from stumpc.tasks.batch.copies import Copies, filming, set_aside
 from stumpc.tasks.batch.inputs import Inputs, as_paths, gather, is_video
 from stumpc.tasks.batch.journal import Journal, Progress
@@ -94,7 +94,7 @@ class Batch:
         if count > 1:
             Image.init()  # a thread could miss a format that another is just registering
         with (
-            hire(self.scheduler, side_by_side) as workers,
+            open_workers(self.scheduler, side_by_side) as workers,
             closing(workers.map(work, wanted, bundle)) as examined,
             closing(_filmed(examined)) as pieces,
         ):

@@ -6,21 +6,21 @@ from stumpc.model import All, NoisyOr, Rule, reference
 from stumpc.model.samples import Patches
 from stumpc.trainers.multi.clusters import mixture_start, points, shares_of
 from stumpc.trainers.multi.team import Team
-from stumpc.trainers.stages import Workshop, threshold_keeping
+from stumpc.trainers.stages import LayerContext, threshold_keeping
 from stumpc.trainers.weak.kernels import Array
 
 _HELD_ROUNDS = 4
 
 
-def next_layer(shop: Workshop, so_far: Rule, positives: Array, negatives: Array) -> NoisyOr:
+def next_layer(context: LayerContext, so_far: Rule, positives: Array, negatives: Array) -> NoisyOr:
     """Starts from the clusters of the layers before, so that a view means the same all through."""
-    settings, booster = shop.settings, shop.booster(positives, negatives)
-    search, samples = booster.search, Patches(shop.window, positives)
+    settings, booster = context.settings, context.booster(positives, negatives)
+    search, samples = booster.search, Patches(context.window, positives)
 
     if isinstance(so_far, All):
         clusters = np.argmax(sum(_view_scores(layer, samples) for layer in so_far.rules), axis=0)
     else:
-        clusters = mixture_start(points(samples), settings.views, shop.rng)
+        clusters = mixture_start(points(samples), settings.views, context.rng)
     start = shares_of(clusters, settings.views)
     team = Team(search, booster.prior, start, settings.variant, settings.depth, held=_HELD_ROUNDS)
     while True:

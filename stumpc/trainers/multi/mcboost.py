@@ -1,12 +1,10 @@
 """MCBoost as a scikit-learn estimator."""
 
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from PIL import Image
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stumpc.errors import Error
@@ -19,6 +17,7 @@ from stumpc.trainers.multi.likelihood import view_odds
 from stumpc.trainers.multi.revision import behind_sums, fewest_views, restarted
 from stumpc.trainers.multi.risk import narrowed
 from stumpc.trainers.multi.team import Team
+from stumpc.trainers.parameters import FLAG, Allowed, Between
 from stumpc.trainers.settings import Family, Variant
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.search import Search
@@ -47,12 +46,12 @@ class MCBoost(AdaBoost):
     cluster_sizes_ : how many distinct positives each view has.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **AdaBoost._parameter_constraints,
-        "n_classifiers": [Interval(Integral, 1, MOST_VIEWS, closed="both"), StrOptions({"auto"})],
-        "init": [StrOptions(set(clusters.STARTS))],
-        "restart": ["boolean"],
-        "risk_share": [Interval(Real, 0, 1, closed="right")],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        **AdaBoost._allowed,
+        "n_classifiers": [Between(1, MOST_VIEWS), "auto"],
+        "init": list(clusters.STARTS),
+        "restart": FLAG,
+        "risk_share": [Between(0.0, 1.0, with_low=False)],
     }
     _link_scale = 1.0
 

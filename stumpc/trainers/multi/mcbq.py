@@ -1,12 +1,10 @@
 """MCBQ as a scikit-learn estimator."""
 
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils._param_validation import Interval
 
 from stumpc.model import Gate, Mode, NoisyOr
 from stumpc.model.gate import MAX_DIMENSIONS
@@ -15,6 +13,7 @@ from stumpc.trainers.multi.clusters import Start
 from stumpc.trainers.multi.mcboost import MCBoost
 from stumpc.trainers.multi.mixture import Mixture
 from stumpc.trainers.multi.team import Team
+from stumpc.trainers.parameters import Allowed, Between
 from stumpc.trainers.settings import Family, Variant
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.search import Search
@@ -27,9 +26,9 @@ class MCBQ(MCBoost):
     The other parameters, and the attributes, are those of `MCBoost`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **MCBoost._parameter_constraints,
-        "n_components": [Interval(Integral, 1, MAX_DIMENSIONS, closed="both")],
+    _allowed: ClassVar[dict[str, Allowed]] = {
+        **MCBoost._allowed,
+        "n_components": [Between(1, MAX_DIMENSIONS)],
     }
 
     def __init__(

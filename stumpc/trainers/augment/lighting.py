@@ -1,6 +1,7 @@
 """Varies positives as photos vary: in tone, shading, focus and noise, and by what hides them."""
 
 import numpy as np
+from PIL import Image
 
 from stumpc.trainers.weak.kernels import Array
 
@@ -15,6 +16,12 @@ def vary(patches: Array, lighting: float, occlusion: float, seed: int) -> None:
             pixels = part.astype(np.float32) / 255
             _cover(pixels, occlusion, rng)
             part[:] = np.rint(255 * _relit(pixels, lighting, rng).clip(0, 1))
+
+
+def toned(image: Image.Image, gamma: float, negative: bool = False) -> Image.Image:
+    tones = 255 * np.linspace(0, 1, 256) ** gamma
+    table = (255 - tones if negative else tones).round().astype(int).tolist()
+    return image.point(table * len(image.getbands()))
 
 
 def _cover(pixels: Array, share: float, rng: np.random.Generator) -> None:

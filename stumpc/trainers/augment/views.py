@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from stumpc.formats.training.sources import Picture
+from stumpc.trainers.augment.lighting import toned
 from stumpc.trainers.weak.kernels import Array
 
 EXACT_VIEWS = 8
@@ -28,10 +29,7 @@ def look(picture: Picture, turn: int) -> View:
 
 def _warp(pixels: Array, boxes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Other tones or a negative, a stretch, and a tilt unless boxes would have to follow it."""
-    tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.7, 0.7))
-    if rng.random() < 0.3:
-        tones = 255 - tones
-    image = Image.fromarray(pixels).point(tones.round().astype(int).tolist())
+    image = toned(Image.fromarray(pixels), np.exp(rng.uniform(-0.7, 0.7)), rng.random() < 0.3)
     size = np.rint(image.size * 1.5 ** (rng.random(2) ** 2)).astype(int)
     boxes = boxes * np.tile(size / image.size, 2)
     image = image.resize(tuple(size), Image.Resampling.BICUBIC)

@@ -1,0 +1,1 @@
+"""Varied copies of pictures, for the trainers and the optimiser."""
