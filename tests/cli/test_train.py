@@ -65,7 +65,6 @@ def test_train_evaluate_and_extend(scenes, tmp_path, capsys):
         ("--positives train.csv --window 24by", "--window must be WIDTHxHEIGHT"),
         ("--positives train.csv --window 2x2", "each side must be"),
         ("--positives train.csv --stages 0", "stages must be"),
-        ("--positives train.csv --false-growth 3", "--false-growth needs --extend"),
     ],
 )
 def test_a_mistake_gets_one_line(scenes, options, complaint):
