@@ -8,7 +8,7 @@ import typer
 
 from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.cli.options import panel, size
-from stumpc.trainers.parameters import without_idle
+from stumpc.trainers.parameters import warn_of_idle
 from stumpc.trainers.settings import Family, Settings, Strategy, Variant
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def train(
     options |= {"label": label, "images": images, "output": output, "threads": threads}
     options["scheduler"] = scheduler
     idle = ("window", "restart") if extend else ("false_growth",)
-    without_idle(dict.fromkeys(given), idle, f"{'with' if extend else 'without'} --extend")
+    warn_of_idle(given, idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:
         if extend:
             model = extend_cascade(

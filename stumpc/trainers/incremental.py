@@ -30,7 +30,7 @@ from stumpc.trainers.checkpoint import Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.mining import Miner, hits_clear_of
-from stumpc.trainers.parameters import without_idle
+from stumpc.trainers.parameters import warn_of_idle
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -131,10 +131,11 @@ def extend_cascade(
 def _settings(window: Window, false_growth: float, options: dict[str, Anything]) -> Settings:
     if not 1 <= false_growth < math.inf:
         raise Error(f"false_growth must be at least 1, not {false_growth}")
-    options = without_idle(options, _UNUSED, "on extending a cascade")
+    warn_of_idle(options, _UNUSED, "on extending a cascade")
     if window.min_deviation is None and options.setdefault("features", "lbp") != "lbp":
         raise Error("this cascade does not normalise its windows, so it takes only LBP features")
-    return Settings.of(**_DEFAULTS | options, sparse=False)
+    used = {name: value for name, value in options.items() if name not in _UNUSED}
+    return Settings.of(**_DEFAULTS | used, sparse=False)
 
 
 def _accepts(model: Model, patches: Array) -> Array:

@@ -2,36 +2,34 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# No fast maths: with it, fresh code and cached code add in different orders.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
 
 def kernel(function: Function) -> Function:
-    """No fast maths: with it, fresh code and cached code add in different orders."""
-    loop: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    """Python and other kernels may call it. A failure of the cache only costs a compilation."""
+    loop: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
-        loop._cache = _ForgivingCache(function)
-    return cast(Function, loop)
+        loop = numba.njit(cache=True, **_OPTIONS)(function)
 
-
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
-    """What `cache=True` sets up, except that a failure only costs a compilation."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        return self._attempt(super().load_overload, arguments)
-
-    def save_overload(self, *arguments: Any) -> None:
-        self._attempt(super().save_overload, arguments)
-
-    def _attempt(self, action: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal loop
         try:
-            return action(*arguments)
-        except Exception:  # a damaged pickle raises any type
-            with suppress(OSError):  # the index may now name code that is stale or damaged
-                Path(self._cache_file._index_path).unlink()
-            return None
+            return loop(*arguments)
+        except Exception:  # a damaged pickle raises any type; the loop's own error comes again
+            with suppress(OSError, RuntimeError):
+                numba.njit(cache=True)(function).recompile()  # which empties the cache's index
+            loop = numba.njit(**_OPTIONS)(function)
+            return loop(*arguments)
+
+    overload(call, jit_options=_OPTIONS, strict=False)(lambda *arguments: function)
+    return cast(Function, call)

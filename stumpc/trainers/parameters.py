@@ -42,9 +42,8 @@ def check_parameters(owner: object, allowed: Mapping[str, Allowed]) -> None:
             raise Error(f"{name} must be {choices}, not {value!r}")
 
 
-def without_idle(options: dict[str, Any], idle: Collection[str], where: str) -> dict[str, Any]:
-    """Every option that would have no effect is dropped here, with a warning."""
-    for name in options:
+def warn_of_idle(given: Collection[str], idle: Collection[str], where: str) -> None:
+    """An option that has no effect is never an error, so one script can try every strategy."""
+    for name in given:
         if name in idle:
             warnings.warn(f"{name} has no effect {where}", stacklevel=4)
-    return {name: value for name, value in options.items() if name not in idle}

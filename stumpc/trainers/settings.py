@@ -1,11 +1,11 @@
 """Everything that shapes a trained cascade, apart from its data."""
 
 import difflib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, get_args
 
 from stumpc.errors import Error
-from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters, without_idle
+from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters, warn_of_idle
 
 Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
@@ -63,12 +63,12 @@ class Settings:
                 f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
             )
             raise Error(f"there is no training option {name!r}{close}")
-        strategy = cls(**options).strategy
-        idle = [name for name, users in _ONLY_FOR.items() if strategy not in users]
-        options = without_idle(options, idle, f"on {strategy} layers")
-        if not options.setdefault("sparse", strategy == "soft"):
-            options = without_idle(options, ["slack"], "without sparse")
-        return cls(**options)
+        settings = cls(**options)
+        idle = [name for name, users in _ONLY_FOR.items() if settings.strategy not in users]
+        warn_of_idle(options, idle, f"on {settings.strategy} layers")
+        if settings.strategy == "soft" and not settings.sparse:
+            warn_of_idle(options, ["slack"], "without sparse")
+        return settings if settings.strategy == "soft" else replace(settings, sparse=False)
 
     def __post_init__(self) -> None:
         check_parameters(self, _ALLOWED)

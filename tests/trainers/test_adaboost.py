@@ -68,7 +68,7 @@ def test_bad_input_is_named():
     patches, y = textures(4), [0, 1, 0, 1]
     with pytest.raises(stumpc.Error, match="one class"):
         AdaBoost().fit(np.zeros_like(patches), y)
-    with pytest.raises(stumpc.Error, match="'variant' parameter"):
+    with pytest.raises(stumpc.Error, match="variant must be one of"):
         AdaBoost(variant="soft").fit(patches, y)
     with pytest.raises(stumpc.Error, match="binary"):
         AdaBoost().fit(patches, [0, 1, 2, 1])

@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 import pytest
-from numba.core import caching
+from numba.core import event
 
 from stumpc.trainers.jit import kernel
 from tests.hard_times import full_disk
@@ -40,9 +40,10 @@ def test_a_damaged_entry_is_compiled_again_and_kept(load, tmp_path, suffix, dama
     assert define()(1) == 2
     (file,) = tmp_path.rglob(f"*.{suffix}")
     file.write_bytes(damage(file.read_bytes()))
-    for hits in (0, 1):
-        add = define()
-        assert (add(1), len(add.stats.cache_hits)) == (2, hits)
+    for compiles in (True, True, False):
+        with event.install_recorder("numba:compile") as recorder:
+            assert define()(1) == 2
+        assert bool(recorder.buffer) == compiles
 
 
 def test_a_full_disk_leaves_no_index_to_stale_code(load):
@@ -54,10 +55,11 @@ def test_a_full_disk_leaves_no_index_to_stale_code(load):
 
 
 def test_with_no_folder_to_write_in_nothing_is_kept(load, tmp_path, monkeypatch):
-    def refuse(self):
-        raise PermissionError
-
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
+    (tmp_path / "file").touch()
+    (tmp_path / "__pycache__").touch()
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "file/cache"))
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "file"))
     assert load(1)()(1) == 2
     assert not list(tmp_path.rglob("*.nbi"))
 
