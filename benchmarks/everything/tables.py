@@ -20,7 +20,7 @@ from benchmarks.everything.clocks import (
     program,
 )  # fmt: skip
 from benchmarks.everything.inputs import Inputs
-from stumpc.formats.tables import read_rows
+from stumpc.formats.tables.rows import read_rows
 from stumpc.trainers import AdaBoost, MCBoost
 
 _METHODS = "boosting", "exact", "region"

@@ -13,7 +13,7 @@ import stumpc
 from benchmarks.fuzz import seeds
 from benchmarks.fuzz.models import Effort, exercise
 from benchmarks.fuzz.mutations import BYTES, JSON, NPY, NPZ, TEXT, XML, Mutation, packed
-from stumpc.formats.tables import read_rows
+from stumpc.formats.tables.rows import read_rows
 from stumpc.formats.training.sources import Picture, read_backgrounds, read_positives
 from stumpc.model import Columns
 from tests.random_models import random_image

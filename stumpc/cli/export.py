@@ -83,7 +83,7 @@ def _show_row_changes(model: Model, columns: Columns, files: list[Path], label: 
     import numpy as np
 
     from stumpc.compiler.changes import integer_row_changes
-    from stumpc.formats.tables import read_rows
+    from stumpc.formats.tables.rows import read_rows
 
     rows = np.concatenate([read_rows(file, columns, label) for file in files])
     tally = integer_row_changes(model, rows)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.headings import category_codes, locate
 from stumpc.formats.parsing import brief
+from stumpc.formats.tables.headings import category_codes, locate
 from stumpc.model import Columns, Window
 from stumpc.model.model import Label
 

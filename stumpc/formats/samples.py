@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.files import naming
-from stumpc.formats.headings import loosely
-from stumpc.formats.sheets import read_table
-from stumpc.formats.tables import LABEL_HEADINGS, rows_of
+from stumpc.formats.tables.headings import loosely
+from stumpc.formats.tables.rows import LABEL_HEADINGS, rows_of, table_for
 from stumpc.formats.training.patches import read_named, read_stack, read_vec
 from stumpc.model import Columns, Window
 
@@ -64,9 +63,9 @@ def read_bounds(
 
 
 def _table(path: Path, columns: Columns, label: str | None) -> Samples:
-    table = read_table(path, columns.names)
+    table = table_for(path, columns)
     with naming(path):
-        rows = rows_of(table, columns, label)
+        rows = as_samples(columns, rows_of(table, columns, [label] if label else []))
     if label is None:
         spare = table.header if table.width > columns.count else []
         inputs = set(map(loosely, columns.names))

@@ -41,7 +41,8 @@ class Detector:
         self, library: Library, recipe: Recipe, saved_form: Callable[[], bytes] | None = None
     ) -> None:
         self._library, self._recipe, self._saved_form = library, recipe, saved_form
-        self.name, self.input, self.output, self.stages = read_description(library.description)
+        facts = read_description(library.description)
+        self.name, self.input, self.output, self.stages, self._by_score = facts
         self.classes_ = np.array(self.output.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()
         if isinstance(self.input, Columns):
@@ -145,6 +146,13 @@ class Detector:
         chances = np.empty((1, 2))
         _fill_pair(chances, 0, 1 / (1 + odds), odds / (1 + odds))
         return chances
+
+    def answers(self, X: object) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[np.float64]]:
+        """What `predict`, `predict_proba` and `decision_function` give, from one pass."""
+        scores = self.decision_function(X)
+        labels = self.classes_.take(scores >= 0) if self._by_score else self.predict(X)
+        with np.errstate(over="ignore"):
+            return labels, _chances(self.output.link_scale * scores), scores
 
     def path_lengths(self, X: object) -> NDArray[np.int64]:
         """The number of tests on the model's way to each decision."""

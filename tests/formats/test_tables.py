@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from stumpc import Error
-from stumpc.formats import sheets
-from stumpc.formats.plain_rows import PlainRows
-from stumpc.formats.sheets import read_table
-from stumpc.formats.tables import as_cell, read_rows
+from stumpc.formats.tables.cells import as_cell
+from stumpc.formats.tables.rows import read_rows
+from stumpc.formats.tables.sheets import read_table
+from stumpc.formats.text import read_text
 from stumpc.model import Columns
 
 NAMED, UNNAMED = Columns(3, ("mean radius", "area", "age")), Columns(3)
@@ -91,7 +91,7 @@ def test_a_table_keeps_text_and_line_numbers(saved):
         ("a;b;c\n1,234;2;3\n", UNNAMED, "could be 1234 or 1.234"),
         ("a;b;c\n1.234;2;3\n", UNNAMED, "could be 1.234 or 1234"),
         ("a;b;c\n1,5;2.5;3\n", UNNAMED, "another decimal mark"),
-        ("a,b,c\n1,2,3\n".encode("utf-16"), UNNAMED, "not UTF-8"),
+        (b"PK\3\4\0", UNNAMED, "not plain text"),
     ],
 )
 def test_faults_name_the_file_and_the_cause(saved, content, columns, cause):
@@ -99,44 +99,9 @@ def test_faults_name_the_file_and_the_cause(saved, content, columns, cause):
         read_rows(saved(content), columns)
 
 
-def outcome(path):
-    try:
-        table = read_table(path)
-        cells = [table.column(place) for place in range(table.width)]
-        numbers = [table.numbers(places).tolist() for places in ([], range(table.width)[::-2])]
-        return repr((table.header, list(table.rows), table.lines, cells, numbers))
-    except Error as error:
-        return str(error)
-
-
-def test_plain_rows_read_as_any_others_do(saved, monkeypatch):
-    rng, plain = np.random.default_rng(0), 0
-    odd = ["", "", "", " ", " 7 ", "NA", "true", "-inf", "1_0", "0x1", "1,5", '"3"', "#", "Total"]
-    odd += ["\u00a02", "\u22121", "1e400", "1d2", "\0", "\x1c", "\ufeff1", "\u0663", "1 234", "\n"]
-    for separator in rng.choice([*",\t|"], 600).tolist():
-        cells = rng.normal(size=(rng.integers(1, 6), 3)).astype(str).astype(object)
-        cells[rng.random(cells.shape) < 0.2] = odd[rng.integers(len(odd))]
-        lines = [separator.join(row) for row in [["a", "b", "c"]] * rng.integers(2) + [*cells]]
-        path = saved(rng.choice(["\n", "\r\n", "\n\n"]).join(lines))
-        with monkeypatch.context() as patch:
-            patch.setattr(PlainRows, "of", lambda *_: None)
-            expected = outcome(path)
-        assert outcome(path) == expected
-        plain += expected.startswith("(") and isinstance(read_table(path).rows, PlainRows)
-    assert plain > 300
-
-
-def test_gaps_do_not_leave_the_quick_way():
-    rows = PlainRows.of([",,,1\r\n", "2,x,,\n"], 0, ",", 4)
-    np.testing.assert_array_equal(
-        rows.numbers([3, 2, 0]), [[1, np.nan, np.nan], [np.nan, np.nan, 2]]
-    )
-
-
-def test_size_limit(saved, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 10)
+def test_size_limit(saved):
     with pytest.raises(Error, match="larger than the limit"):
-        read_table(saved("1,2,3\n4,5,6\n"))
+        read_text(saved("1,2,3\n4,5,6\n"), 10)
 
 
 def test_formulas_stay_text():

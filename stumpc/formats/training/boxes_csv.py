@@ -7,9 +7,9 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming
-from stumpc.formats.headings import locate, loosely
 from stumpc.formats.parsing import brief
-from stumpc.formats.sheets import Table, read_table
+from stumpc.formats.tables.headings import locate, loosely
+from stumpc.formats.tables.sheets import Table, read_table
 from stumpc.formats.training.marks import Mark, checked_box
 
 _IMAGE = ("image", "filename", "file_name", "file", "path", "image_path", "image_name")

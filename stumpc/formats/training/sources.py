@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.headings import loosely
 from stumpc.formats.images import ImageLike, Pixels, find_images, grey
+from stumpc.formats.tables.headings import loosely
 from stumpc.formats.training.boxes_csv import read_boxes_csv
 from stumpc.formats.training.coco import read_coco
 from stumpc.formats.training.marks import Box, Mark, locate, some

@@ -1,14 +1,15 @@
 """Turns files, folders and lists into the names of the images and videos of a batch."""
 
-import csv
 import os
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, islice
+from itertools import dropwhile
 from pathlib import Path
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import SUFFIXES, images_in
+from stumpc.formats.tables.cells import LOOK_AHEAD, separator_of, split
+from stumpc.formats.text import read_text
 
 Inputs = PathLike | Iterable[PathLike]
 
@@ -18,9 +19,7 @@ _VIDEOS = (
 )  # fmt: skip
 _LISTS = (".txt", ".lst", ".list", ".dat", ".csv", ".tsv")
 _MEDIA = (*SUFFIXES, *_VIDEOS)
-_SEPARATORS = "\0\t;,| "  # the first takes whole lines
-_LOOK_AHEAD = 100
-MAX_LIST_BYTES = 1 << 30
+_WHOLE_LINES = "\0"  # a separator that no text holds
 
 
 def is_video(name: str) -> bool:
@@ -56,55 +55,41 @@ def _names(path: Path, without: Path | None) -> list[str]:
 
 def _listed(path: Path) -> list[str]:
     """A name on each line, or a table's column that names the most files, below any headings."""
-    if path.stat().st_size > MAX_LIST_BYTES:
-        raise Error(f"the list is larger than the limit of {MAX_LIST_BYTES >> 30} GB")
-    text = path.read_text("utf-8-sig", "surrogateescape")
-    if "\0" in text:
-        raise Error("this is not a list in UTF-8 text; save it as UTF-8")
-    lines = [line for line in map(str.rstrip, text.split("\n")) if line]
+    lines = [line for line in map(str.rstrip, read_text(path).split("\n")) if line]
+    head = lines[:LOOK_AHEAD]
+    separator = separator_of(head)
+    width = min(max((len(split(line, separator)) for line in head), default=0), LOOK_AHEAD)
 
     def worth(column: tuple[str, int]) -> tuple[int, int]:
-        cells = list(islice(_column(lines, *column), _LOOK_AHEAD))
+        cells = list(_column(head, *column))
         return sum(bool(_find(cell, path)) for cell in cells), sum(map(_is_media, cells))
 
     def is_heading(cell: str) -> bool:
         return not (_is_media(cell) or _find(cell, path))
 
-    try:
-        cells = dropwhile(is_heading, _column(lines, *max(_columns(lines), key=worth)))
-        names = [
-            found or cell
-            for cell in cells
-            if (found := _find(cell, path)) or not cell.startswith("#")
-        ]
-    except csv.Error as error:
-        raise Error(f"the list cannot be read: {error}") from error
+    best = max([(_WHOLE_LINES, 0), *((separator, place) for place in range(width))], key=worth)
+    cells = dropwhile(is_heading, _column(lines, *best))
+    names = [
+        found or cell for cell in cells if (found := _find(cell, path)) or not cell.startswith("#")
+    ]
     if not names:
         raise Error("the list names no images or videos")
     return names
 
 
-def _columns(lines: list[str]) -> Iterator[tuple[str, int]]:
-    for separator in _SEPARATORS:
-        width = max(map(len, _rows(lines[:_LOOK_AHEAD], separator)), default=1)
-        yield from ((separator, place) for place in range(min(width, _LOOK_AHEAD)))
-
-
 def _column(lines: list[str], separator: str, place: int) -> Iterator[str]:
     """A row too short to have the column gives its first cell, so that no line goes unnoticed."""
-    cells = (row[place if place < len(row) else 0] for row in _rows(lines, separator))
-    return filter(None, map(str.strip, cells))
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
-    """Line by line, so that a stray quote cannot swallow the lines after it."""
-    for line in lines:
-        yield next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
+    rows = (split(line, separator) for line in lines)  # one by one, or a stray quote takes them all
+    return filter(None, (row[place if place < len(row) else 0] for row in rows))
 
 
 def _find(name: str, listing: Path) -> str | None:
     """The file beside the list, or else in the current folder. Backslashes count as slashes."""
-    places = (folder / name.replace("\\", "/") for folder in (listing.parent, Path()))
+    name = name.replace("\\", "/")
+    raw = (
+        name if name.isascii() else os.fsdecode(name.encode("cp1252", "replace"))
+    )  # as `ls` lists it
+    places = (folder / spelling for spelling in (name, raw) for folder in (listing.parent, Path()))
     return next(filter(os.path.isfile, map(str, places)), None)
 
 

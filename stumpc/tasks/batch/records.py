@@ -38,7 +38,7 @@ def _json_line(result: Result) -> bytes:
 
 def _csv_lines(result: Result) -> bytes:
     """A row for each box, or one row without a box."""
-    from stumpc.formats.tables import as_cell
+    from stumpc.formats.tables.cells import as_cell
 
     text, name, error = io.StringIO(), as_cell(result.image), as_cell(result.error or "")
     boxes = _rows(result) or [("",) * 7]

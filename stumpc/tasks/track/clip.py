@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import Pixels
-from stumpc.formats.tables import as_cell
+from stumpc.formats.tables.cells import as_cell
 from stumpc.formats.training.boxes_csv import read_boxes_csv
 from stumpc.formats.training.marks import some
 from stumpc.formats.video import Frame, read_frames, writing_video

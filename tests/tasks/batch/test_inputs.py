@@ -34,8 +34,10 @@ def listed(content):
 
 
 @pytest.mark.parametrize("style", LISTS)
-def test_lists_as_people_save_them(style):
-    assert listed(LISTS[style]) == NAMES
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_lists_as_people_save_them(style, encoding):
+    text = LISTS[style] if encoding == "utf-8" else LISTS[style].removeprefix("\ufeff")
+    assert listed(text.encode(encoding)) == NAMES
 
 
 def test_what_a_list_names_in_vain_stays_to_be_reported():
@@ -45,7 +47,7 @@ def test_what_a_list_names_in_vain_stays_to_be_reported():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("", "names no images"), ("a,b\n1,2", "names no images"), ("a.jpg".encode("utf-16"), "UTF-8")],
+    [("", "names no images"), ("a,b\n1,2", "names no images"), (b"PK\3\4\0", "not plain text")],
 )
 def test_a_wrong_list_is_named(content, cause):
     with pytest.raises(Error, match=f"list.TXT: .*{cause}"):

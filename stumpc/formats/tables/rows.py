@@ -1,0 +1,98 @@
+"""The rows of a CSV file, as a model takes them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.formats.arrays import as_samples
+from stumpc.formats.files import PathLike, naming
+from stumpc.formats.tables.cells import MISSING, is_numeral, number
+from stumpc.formats.tables.headings import category_codes, locate, loosely
+from stumpc.formats.tables.numbers import distinct
+from stumpc.formats.tables.sheets import Table, read_table
+from stumpc.model.model import Columns, Label
+
+LABEL_HEADINGS = ("label", "target", "class", "y")
+
+
+def read_rows(path: PathLike, columns: Columns, label: str | None = None) -> NDArray[Any]:
+    """The samples in a CSV file, as rows for a model with these columns."""
+    table = table_for(path, columns)
+    with naming(path):
+        return as_samples(columns, rows_of(table, columns, [label] if label else []))
+
+
+def table_for(
+    path: PathLike, columns: Columns, header: bool | None = None, keep_empty: bool = False
+) -> Table:
+    words = {loosely(str(value)) for values in columns.categories for value in values}
+    return read_table(path, columns.names, words=words, header=header, keep_empty=keep_empty)
+
+
+def rows_of(table: Table, columns: Columns, others: Sequence[str]) -> NDArray[np.float64]:
+    """Columns go by name where both the model and the table have names, and the rest are ignored.
+
+    Otherwise they go in order, less `others`, which are given by heading or number.
+    """
+    places = _places(table, columns, others)
+    if not any(columns.categories):
+        return table.numbers(places)
+    worded = [any(isinstance(value, str) for value in values) for values in columns.categories]
+    numeric = [index for index, is_text in enumerate(worded) if not is_text]
+    rows = np.empty((len(table), columns.count), order="F")
+    rows[:, numeric] = table.numbers([places[index] for index in numeric])
+    for index, categories in enumerate(columns.categories):
+        if worded[index]:
+            rows[:, index] = _codes(table, places[index], categories)
+        elif categories:
+            values, where = np.unique(rows[:, index], return_inverse=True)
+            codes = category_codes(categories)
+            rows[:, index] = np.array([codes.get(v, math.nan) for v in values.tolist()])[where]
+    return rows
+
+
+def _places(table: Table, columns: Columns, others: Sequence[str]) -> list[int]:
+    if columns.names and table.header:
+        return locate(columns.names, table.header)
+    left_out = set(map(table.place, others))
+    places = [place for place in range(table.width) if place not in left_out]
+    if table.header:  # a column without a heading is pandas' index, or a margin
+        places = [place for place in places if table.header[place]]
+        labels = [place for place in places if loosely(table.header[place]) in LABEL_HEADINGS]
+        if len(places) == columns.count + 1 and len(labels) == 1:
+            places.remove(labels[0])
+    while len(places) > columns.count and not any(table.column(places[-1])):
+        places.pop()
+    if len(places) != columns.count:
+        hint = "; if one holds labels, name it" if len(places) == columns.count + 1 else ""
+        raise Error(
+            f"the model takes {columns.count} columns, but the file has {len(places)}{hint}"
+        )
+    return places
+
+
+def _codes(table: Table, place: int, categories: Sequence[Label]) -> NDArray[np.float64]:
+    """Each cell's place among the categories, or NaN for one that the model does not know."""
+    exact, alike = category_codes(categories), dict[object, float]()
+    for code, key in enumerate(_spelling(str(category)) for category in categories):
+        alike[key] = math.nan if key in alike else code
+    cells, where = distinct(table.cells[place])
+    codes = [
+        exact.get(cell, alike.get(_spelling(cell), math.nan)) if cell else math.nan
+        for cell in cells
+    ]
+    for index, cell in enumerate(cells):
+        if math.isnan(codes[index]) and table.header and cell == table.header[place]:
+            table.refuse(place, int(np.argmax(where == index)), "repeats the heading")
+    return np.array(codes)[where]
+
+
+def _spelling(cell: str) -> object:
+    """What stays of a category in a spreadsheet, which also drops the zeros from 007."""
+    if is_numeral(cell) and cell.lower() not in MISSING:
+        return number(cell, ".") or number(cell, ",")
+    return loosely(cell)
