@@ -26,11 +26,13 @@ from stumpc.model import (
     Node,
     NoisyOr,
     OpenEnd,
-    Output,
+    PixelPatch,
+    Prefilter,
     Rect,
-    Screen,
+    ScanPolicy,
     Sum,
     SuperTree,
+    Threshold,
     Window,
     reference,
 )  # fmt: skip
@@ -39,12 +41,14 @@ from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 
 FEATURES = ("haar", "tilted", "lbp", "column", "category")
-RULES = ("sum", "soft", "all", "any", "noisy-or", "super-tree", "screen")
+RULES = ("sum", "soft", "all", "any", "noisy-or", "super-tree", "prefilter")
 GRAPHS = ("stump", "tree", "dag", "constant")
 _PROBES = 192
 
 
-def random_model(rng, input=None, features=FEATURES, rules=RULES, graphs=GRAPHS, terms=6):
+def random_model(
+    rng, input=None, features=FEATURES, rules=RULES, graphs=GRAPHS, terms=6, policy=None
+):
     """A valid model whose outermost rule is one of `rules`, with sums of up to `terms` graphs.
 
     `input` is a Window, Columns, "window", "columns", or None for any that suits `features`.
@@ -56,14 +60,16 @@ def random_model(rng, input=None, features=FEATURES, rules=RULES, graphs=GRAPHS,
         input = _pick(rng, ["window"] * len(on_windows) + ["columns"] * len(on_columns))
     if input == "window":
         input = random_window(rng, normalised=on_windows != ["lbp"])
+        sparse = (input.width + input.height) % 3 == 0
+        policy = policy or ScanPolicy(sparse=sparse, weighted_votes=sparse)
     elif input == "columns":
         input = Columns(int(rng.integers(1, 12)), precision=_pick(rng, ("float32", "float64")))
     kinds = on_windows if isinstance(input, Window) else on_columns
     if isinstance(input, Window) and input.min_deviation is None:
         kinds = ["lbp"]
     rule = _Builder(rng, input, kinds, rules, graphs, terms).rule(_pick(rng, rules), depth=2)
-    output = Output(_pick(rng, ((0, 1), (-1, 1), ("no", "yes"))), _pick(rng, (1.0, 2.0)))
-    return validate(Model(input, rule, output, "random"))
+    output = Threshold(_pick(rng, ((0, 1), (-1, 1), ("no", "yes"))), _pick(rng, (1.0, 2.0)))
+    return validate(Model(input, rule, output, "random", policy=policy or ScanPolicy()))
 
 
 def random_segmenter(rng, window, rules=RULES, graphs=GRAPHS, terms=6):
@@ -79,9 +85,7 @@ def random_colour_image(rng, height, width):
 def random_window(rng, normalised=True):
     width, height = map(int, rng.integers(*_pick(rng, ((3, 9), (9, 33), (9, 33), (30, 72))), 2))
     deviation = _pick(rng, (10.0, 10.0, 1.0, 25.5)) if normalised else None
-    opencv_scan = bool(rng.integers(2))
-    sparse = (width + height) % 3 == 0
-    return Window(width, height, deviation, opencv_scan, sparse=sparse, weighted_votes=sparse)
+    return Window(width, height, deviation, opencv_scan=bool(rng.integers(2)))
 
 
 def random_samples(rng, model, n):
@@ -108,8 +112,10 @@ def random_image(rng, height, width):
 
 
 def _inputs(rng, source, n):
-    if isinstance(source, Window) and source.colour:
-        return np.stack([_inputs(rng, replace(source, colour=False), n) for _ in range(3)], axis=-1)
+    if isinstance(source, PixelPatch):
+        return np.stack(
+            [_inputs(rng, Window(source.width, source.height), n) for _ in range(3)], axis=-1
+        )
     if isinstance(source, Window):
         # The same few patches come up in every draw, and so tie with thresholds drawn from them.
         common = np.random.default_rng(0)
@@ -170,10 +176,10 @@ class _Builder:
                 return replace(rule, threshold=self.cut(rule, passing) - 1e-3 * math.pi)
             case "super-tree":
                 return self.super_tree(self.sum(passing))
-            case "screen":
+            case "prefilter":
                 trace = self.sum(0.9, soft=True)
                 ceilings = self.pick(((), self.bounds(trace, 0.1, math.inf)))
-                return Screen(trace, self.rule(self.pick(inner), depth - 1, passing), ceilings)
+                return Prefilter(self.rule(self.pick(inner), depth - 1, passing), trace, ceilings)
         raise ValueError(kind)
 
     def sum(self, passing, soft=False):

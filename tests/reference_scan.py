@@ -11,15 +11,15 @@ def reference_hits(model, image, scale_factor):
     """Rows of (level, row, column), and their scores."""
     window, places, scores = model.input, [], []
     factor, stripes, level = 1.0, None, 0
-    while all(round(a * factor) <= b for a, b in zip(_shape(window), image.shape, strict=True)):
+    while all(round(a * factor) <= b for a, b in zip(window.shape, image.shape, strict=True)):
         scale = np.float32(factor)
         height, width = (round(float(np.float32(side) / scale)) for side in image.shape)
-        if window.sparse:
+        if model.policy.sparse:
             resized = _smoothly_resized(image, width, height)
         else:
             resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-        step = 2 if window.sparse or scale < 2 else 1
-        grid = np.lib.stride_tricks.sliding_window_view(resized, _shape(window))
+        step = 2 if model.policy.sparse or scale < 2 else 1
+        grid = np.lib.stride_tricks.sliding_window_view(resized, window.shape)
         if window.opencv_scan:
             stripes = stripes or -(-grid.shape[1] // 32)
             grid = grid[: stripes * step * max(1, -(-(len(grid) // step) // stripes))]
@@ -41,10 +41,6 @@ def _smoothly_resized(image, width, height):
         upper = np.minimum(lower + (half | 1), source - 1)
         total = total[lower].T * (256 - share) + total[upper].T * share
     return ((total + 32768) >> 16).astype(np.uint8)
-
-
-def _shape(window):
-    return window.height, window.width
 
 
 def _decide(model, grid):

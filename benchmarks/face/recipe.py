@@ -46,11 +46,11 @@ def train(**changes) -> stumpc.Model:
         positives(), datasets.background_paths(), (24, 24),
         fully_labelled=False, **SETTINGS | changes,
     )  # fmt: skip
-    model = replace(model, input=replace(model.input, scale_factor=SCALE_FACTOR))
+    model = replace(model, policy=replace(model.policy, scale_factor=SCALE_FACTOR))
     views = (look(Picture(image), 0) for image in scenes.validation_negatives())
     votes = votes_needed(stumpc.compile(model), views, FALSE_BOXES)
-    window = replace(model.input, min_neighbors=votes)
-    return replace(model, input=window, name="face", notes={"credit": CREDIT})
+    policy = replace(model.policy, min_neighbors=votes)
+    return replace(model, policy=policy, name="face", notes={"credit": CREDIT})
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def mit_cmu(detector) -> None:
     draw_recall(axes := figure.subplots(), curves)
     axes.set(title="511 faces in MIT+CMU's 130 images", xlim=(0, 200), ylim=(0.5, 1))
     figure.savefig("face-curves.png", dpi=110)
-    usual = stumpc.evaluate(detector, images, boxes, min_neighbors=detector.window.min_neighbors)
+    usual = stumpc.evaluate(detector, images, boxes, min_neighbors=detector.policy.min_neighbors)
     print(
         f"at the default threshold: {usual.recall[-1]:.1%} with {usual.false_positives[-1]} false"
     )

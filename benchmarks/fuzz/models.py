@@ -14,7 +14,7 @@ from benchmarks.fuzz.seeds import HAAR_WINDOW, LBP_WINDOW, VOTING_WINDOW
 from stumpc.compiler.changes import integer_changes, integer_row_changes
 from stumpc.compiler.pipeline import EXPORT_SHAPES, generate, interpret
 from stumpc.formats.native import dumps, loads
-from stumpc.model import Columns, Model, NoisyOr, Rule, SuperTree, Window, reference
+from stumpc.model import Columns, Model, NoisyOr, PixelPatch, Rule, SuperTree, Window, reference
 from stumpc.model.rules import walk
 from tests.random_models import random_image, random_samples
 from tests.reference_scan import reference_hits
@@ -107,13 +107,15 @@ def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) 
         assert np.array_equal(built.accepted, expected.accepted), "decisions differ"
         assert np.allclose(built.score, expected.score, rtol=1e-12, atol=1e-12), "scores differ"
         assert np.array_equal(built.path, expected.path), "path lengths differ"
-    if isinstance(window := model.input, Window) and window.colour:
+    if isinstance(window := model.input, PixelPatch):
         detector.segment(_image(window, rng))
     elif isinstance(window, Window):
         image = _image(window, rng)
         scan = detector.scan(image, 1.45)
         found = scan.hits[["level", "row", "column"]].tolist()
-        assert len(scan.detections(window.min_neighbors)) <= len(found), "more groups than hits"
+        assert len(scan.detections(model.policy.min_neighbors)) <= len(found), (
+            "more groups than hits"
+        )
         if definite and not any(isinstance(rule, SuperTree) for rule in walk(model.rule)):
             assert found == reference_hits(model, image, 1.45)[0], "hits differ"
 
@@ -139,7 +141,7 @@ def _run_integers(model: Model, rng: np.random.Generator) -> None:
         integer_row_changes(model, _samples(model, rng))
     else:
         model = replace(
-            model, input=replace(model.input, scale_factor=max(model.input.scale_factor, 1.2))
+            model, policy=replace(model.policy, scale_factor=max(model.policy.scale_factor, 1.2))
         )
         integer_changes(model, [_image(model.input, rng)])
 

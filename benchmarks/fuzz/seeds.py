@@ -14,12 +14,12 @@ import numpy as np
 from stumpc.formats.native import dumps
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.writer import to_xml
-from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, Window
+from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, PixelPatch, ScanPolicy, Window
 from tests.random_models import RULES, random_model, random_segmenter
 
 # Few windows, since `interpret` builds once for each.
 HAAR_WINDOW, LBP_WINDOW = Window(12, 10, opencv_scan=True), Window(9, 9, None, opencv_scan=True)
-VOTING_WINDOW = Window(8, 8, sparse=True, weighted_votes=True)
+VOTING_WINDOW, _VOTING = Window(8, 8), ScanPolicy(sparse=True, weighted_votes=True)
 IMAGES = ("a.png", "b c.png")
 BOXES = [(name, 3 + 5 * i, 2 + 3 * i, 16, 14) for name in IMAGES for i in range(6)]
 COLUMNS = Columns(3, ("age", "colour", "mean size"), categories=((), ("red", "blue"), ()))
@@ -38,9 +38,9 @@ def native() -> Iterator[str]:
         stages = (random_model(rng, window, features, (rule,), terms=3).rule for rule in RULES[:2])
         yield dumps(Model(window, All(tuple(replace(s, precision="float64") for s in stages))))
     for rule in ("soft", "all"):
-        yield dumps(random_model(rng, VOTING_WINDOW, ("haar",), (rule,), terms=3))
+        yield dumps(random_model(rng, VOTING_WINDOW, ("haar",), (rule,), terms=3, policy=_VOTING))
     for rule in ("sum", "all"):
-        yield dumps(random_segmenter(rng, Window(5, 3, None, colour=True), (rule,), terms=3))
+        yield dumps(random_segmenter(rng, PixelPatch(5, 3), (rule,), terms=3))
     for source, size in ((Columns(2), 2), (Window(3, 4), 12)):
         model = random_model(rng, source, rules=("sum",), terms=2)
         modes = tuple(Mode(-0.5, (centre,), ((0.5,),)) for centre in (-1.0, 1.0))

@@ -33,7 +33,7 @@ def _find_faces(output: Path) -> list[Path]:
     detector, picture = pipeline.compile("face"), scene(np.random.default_rng(0), portraits=3)
     scan = detector.scan(picture, threads=1)
     start = time.perf_counter()
-    found = scan.detections(detector.window.min_neighbors)
+    found = scan.detections(detector.policy.min_neighbors)
     milliseconds = 1000 * (time.perf_counter() - start)
     print_lines(
         f"The bundled detector found {len(found)} faces among {scan.windows:,} windows "

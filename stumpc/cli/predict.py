@@ -8,6 +8,7 @@ import typer
 from stumpc.cli.display import messages, print_lines
 from stumpc.cli.options import Label
 from stumpc.errors import Error
+from stumpc.model import PixelPatch
 
 
 def predict(
@@ -31,7 +32,7 @@ def predict(
 
     detector = as_detector(model)
     if not isinstance(detector.input, Columns):
-        command = "segment" if detector.input.colour else "detect"
+        command = "segment" if isinstance(detector.input, PixelPatch) else "detect"
         raise Error(f"{model}: this model takes images, not table rows; use `stumpc {command}`")
     table, keep = table_for(samples, detector.input, header, keep_empty=True), keep or []
     with naming(samples):

@@ -7,6 +7,7 @@ import typer
 
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.errors import Error
+from stumpc.model import PixelPatch
 
 
 def _training(text: str) -> typer.models.OptionInfo:
@@ -59,7 +60,7 @@ def _segment(model: Path, files: list[Path], output: Path, threads: int | None) 
     from stumpc.tasks.segment import segment_files
 
     detector = compile(model)
-    if not getattr(detector.input, "colour", False):
+    if not isinstance(detector.input, PixelPatch):
         raise Error(f"{model}: this model is not a segmenter; train one with --train")
     with progress_bar() as report:
         for done, (image, share) in enumerate(segment_files(detector, files, output, threads), 1):

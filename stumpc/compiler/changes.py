@@ -61,7 +61,7 @@ def integer_changes(model: Model, images: Iterable[ImageLike]) -> Changes:
         for image in map(grey, images):
             scan = exact.scan(image)
             changes.scanned += scan.windows
-            for tally, least in (changes.windows, 0), (changes.objects, exact.window.min_neighbors):
+            for tally, least in (changes.windows, 0), (changes.objects, exact.policy.min_neighbors):
                 tally.add(scan.detections(least).boxes, rounded.boxes(image, least, len(scan.hits)))
     return changes
 

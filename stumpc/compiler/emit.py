@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from stumpc.compiler.lowering.plan import Plan
-from stumpc.model import Columns, Model, Sum, Window
+from stumpc.model import Columns, Model, PixelPatch, Sum, Window
 from stumpc.model.rules import tests, unshortened, walk
 from stumpc.runtime.library import HIT
 
@@ -23,7 +23,7 @@ def render(template: str, **facts: Any) -> str:
 def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
     """What the templates know about a model."""
     source = model.input
-    takes_windows = isinstance(source, Window)
+    takes_windows = not isinstance(source, Columns)
     return {
         **vars(plan),
         **plan.tables,
@@ -32,9 +32,10 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "title": model.name,
         "credit": str(model.notes.get("credit", "")),
         "summary": _summary(model),
-        "labels": model.output.labels,
-        "window": source if isinstance(source, Window) and not source.colour else None,
-        "colour": source if isinstance(source, Window) and source.colour else None,
+        "labels": model.head.labels,
+        "window": source if isinstance(source, Window) else None,
+        "policy": model.policy,
+        "colour": source if isinstance(source, PixelPatch) else None,
         "columns": source if isinstance(source, Columns) else None,
         "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],
         "hit_bytes": HIT.itemsize,
@@ -44,13 +45,8 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
 def _summary(model: Model) -> str:
     source, plain = model.input, unshortened(model.rule)
     sums = sum(isinstance(rule, Sum) for rule in walk(plain))
-    takes = (
-        f"a {source.width}x{source.height} {'colour patch' if source.colour else 'window'}"
-        if isinstance(source, Window)
-        else f"a row of {source.count} columns"
-    )
     count = sum(1 for _ in tests(plain))
-    return f"{count} tests in {sums} sum{'s' * (sums != 1)} on {takes}"
+    return f"{count} tests in {sums} sum{'s' * (sums != 1)} on {source}"
 
 
 @cache

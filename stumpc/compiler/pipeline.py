@@ -14,7 +14,7 @@ from stumpc.compiler.toolchain import cached
 from stumpc.errors import Error
 from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike, as_path, naming, write_atomically, write_together
-from stumpc.model import Model
+from stumpc.model import Model, PixelPatch
 from stumpc.runtime.description import describe
 from stumpc.runtime.detector import Detector, is_library, load
 from stumpc.runtime.library import Grouping, Library
@@ -61,7 +61,7 @@ def interpret(model: Model) -> Detector:
     from stumpc.compiler.lowering.engines import lower
     from stumpc.compiler.lowering.target import INTERPRETED
 
-    if getattr(model.input, "colour", False):
+    if isinstance(model.input, PixelPatch):
         raise Error("a segmenter cannot be interpreted; compile it")
     plan, isas = lower(_as_model(model), INTERPRETED), [_choose_isa(None)]
     key = repr((plan.constants, plan.types, isas)).encode()

@@ -10,25 +10,20 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
 from stumpc.formats.tables.headings import category_codes, locate
-from stumpc.model import Columns, Window
-from stumpc.model.model import Label
+from stumpc.model import Columns, Input, Label
 
 _DTYPES = {precision: np.dtype(precision) for precision in ("float32", "float64")}
 _BYTE = np.dtype(np.uint8)
 _NUMBERS = "biuf"  # NumPy's kinds
 
 
-def as_samples(model_input: Window | Columns, X: Any) -> NDArray[Any]:
+def as_samples(model_input: Input, X: Any) -> NDArray[Any]:
     """C-contiguous uint8 patches (N, height, width[, 3]), or rows (N, count) in their precision.
 
     One patch or one row becomes a batch of one. An array that is ready is returned as it is.
     """
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    if isinstance(model_input, Columns):
-        dtype, shape = _DTYPES[model_input.precision], (model_input.count,)
-    else:
-        dtype, shape = _BYTE, (model_input.height, model_input.width, 3)[: 2 + model_input.colour]
+    shape = model_input.shape
+    dtype = _DTYPES[model_input.precision] if isinstance(model_input, Columns) else _BYTE
     if type(X) is np.ndarray and X.dtype is dtype and (flags := X.flags).c_contiguous:
         if X.shape[1:] == shape and flags.aligned:
             return X

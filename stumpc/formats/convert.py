@@ -55,7 +55,7 @@ def _lightgbm_classifier(estimator: Any) -> Model:
 
 
 def _labelled(model: Model, estimator: Any) -> Model:
-    return replace(model, output=replace(model.output, labels=two_labels(estimator.classes_)))
+    return replace(model, head=replace(model.head, labels=two_labels(estimator.classes_)))
 
 
 _CONVERTERS: dict[str, Callable[[Any], Model]] = {

@@ -11,7 +11,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import ImageLike, Pixels, find_images, pixels, rgb
 from stumpc.formats.parsing import brief
-from stumpc.model import Window
+from stumpc.model import PixelPatch
 
 IGNORED = -1
 _MASK_ENDINGS = ("", "_mask", "-mask", "_label", "_labels", "_l", "_seg")
@@ -47,7 +47,9 @@ def find_masks(images: list[Path], folder: PathLike) -> list[Path]:
     return masks
 
 
-def patches_at(image: ImageLike, window: Window, places: NDArray[np.intp] | None = None) -> Pixels:
+def patches_at(
+    image: ImageLike, window: PixelPatch, places: NDArray[np.intp] | None = None
+) -> Pixels:
     """The colour patches around the pixels at these flat places, or around all. Edges repeat."""
     colour = rgb(image)
     height, width, _ = colour.shape

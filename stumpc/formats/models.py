@@ -13,8 +13,7 @@ from stumpc.formats.boosters import lightgbm, xgboost
 from stumpc.formats.bundled import model_path
 from stumpc.formats.convert import convert
 from stumpc.formats.files import PathLike, naming, write_atomically
-from stumpc.formats.native import dumps
-from stumpc.formats.native.reader import is_native, native
+from stumpc.formats.native import dumps, is_native, native
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.reader import cascade
 from stumpc.formats.opencv.writer import to_xml

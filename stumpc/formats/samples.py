@@ -12,7 +12,7 @@ from stumpc.formats.files import naming
 from stumpc.formats.tables.headings import loosely
 from stumpc.formats.tables.rows import LABEL_HEADINGS, rows_of, table_for
 from stumpc.formats.training.patches import read_named, read_stack, read_vec
-from stumpc.model import Columns, Window
+from stumpc.model import Columns, Input, Window
 
 _STACKS = ".npz", ".npy", ".vec"
 
@@ -25,13 +25,11 @@ class Samples(NamedTuple):
     groups: NDArray[Any] | None = None
 
 
-def read_samples(
-    paths: list[Path] | None, source: Window | Columns, label: str | None = None
-) -> Samples:
+def read_samples(paths: list[Path] | None, source: Input, label: str | None = None) -> Samples:
     if not paths:
         return Samples(None)
     stacks = [path.suffix.lower() in _STACKS for path in paths]
-    if isinstance(source, Window) and not all(stacks):
+    if not isinstance(source, Columns) and not all(stacks):
         if any(stacks):
             raise Error(f"{paths[stacks.index(True)]}: give files of patches or images, not both")
         return Samples(paths)
@@ -48,7 +46,7 @@ def read_samples(
 
 
 def read_bounds(
-    samples: Samples, positives: list[Path] | None, source: Window | Columns, label: str | None,
+    samples: Samples, positives: list[Path] | None, source: Input, label: str | None,
     max_loss: float | None, max_extra: float | None,
 ) -> dict[str, Any]:  # fmt: skip
     """The options of bounded loss. Groups come from the files that the bound is about."""
@@ -78,7 +76,7 @@ def _table(path: Path, columns: Columns, label: str | None) -> Samples:
     return Samples(rows, np.array(table.column(place)))
 
 
-def _stack(path: Path, source: Window | Columns) -> Samples:
+def _stack(path: Path, source: Input) -> Samples:
     with naming(path):
         if path.suffix.lower() == ".vec" and isinstance(source, Window):
             return Samples(read_vec(path, source.width, source.height))

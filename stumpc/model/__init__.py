@@ -1,10 +1,14 @@
 """The intermediate representation that every trainer, importer, pass and back end shares."""
 
+from stumpc.model.detector import ScanPolicy
 from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
-from stumpc.model.model import Columns, Model, Output, Window
-from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
+from stumpc.model.heads import Threshold
+from stumpc.model.inputs import Columns, Input, Label, Patch, PixelPatch, Window
+from stumpc.model.model import Model
+from stumpc.model.planes import Plane
+from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
 
 __all__ = [
     "All",
@@ -17,6 +21,8 @@ __all__ = [
     "Graph",
     "Haar",
     "InSet",
+    "Input",
+    "Label",
     "Lbp",
     "Less",
     "Mode",
@@ -24,13 +30,17 @@ __all__ = [
     "Node",
     "NoisyOr",
     "OpenEnd",
-    "Output",
+    "Patch",
+    "PixelPatch",
+    "Plane",
+    "Prefilter",
     "Rect",
     "Rule",
-    "Screen",
+    "ScanPolicy",
     "Sum",
     "SuperTree",
     "Test",
+    "Threshold",
     "Window",
     "stump",
 ]

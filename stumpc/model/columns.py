@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from stumpc.model import rules
 from stumpc.model.features import Column, Dct, Feature
 from stumpc.model.graphs import Graph
-from stumpc.model.model import Columns, Model, Window
-from stumpc.model.samples import ColourPatches
+from stumpc.model.inputs import Columns, PixelPatch
+from stumpc.model.model import Model
+from stumpc.model.samples import PixelPatches
 
 _PATCHES_AT_ONCE = 4096
 
@@ -30,17 +31,17 @@ def as_columns(model: Model) -> tuple[Model, list[Dct]]:
     return replace(model, input=source, rule=_renamed(model.rule, columns.__getitem__)), features
 
 
-def from_columns(model: Model, window: Window, features: Sequence[Dct]) -> Model:
+def from_columns(model: Model, patch: PixelPatch, features: Sequence[Dct]) -> Model:
     """The model of patches that a model of these features' values stands for."""
     named: dict[Feature, Feature] = {Column(i): feature for i, feature in enumerate(features)}
-    return replace(model, input=window, rule=_renamed(model.rule, named.__getitem__))
+    return replace(model, input=patch, rule=_renamed(model.rule, named.__getitem__))
 
 
 def tabulate(features: Sequence[Dct], patches: NDArray[np.uint8]) -> NDArray[np.float32]:
     """A row of the features' values for each patch."""
     rows = np.empty((len(patches), len(features)), np.float32, order="F")
     for start in range(0, len(patches), _PATCHES_AT_ONCE):
-        samples = ColourPatches(patches[start : start + _PATCHES_AT_ONCE])
+        samples = PixelPatches(patches[start : start + _PATCHES_AT_ONCE])
         for index, feature in enumerate(features):
             rows[start : start + _PATCHES_AT_ONCE, index] = samples.value(feature)
     return rows
@@ -54,19 +55,7 @@ def _renamed(rule: rules.Rule, rename: Callable[[Feature], Feature]) -> rules.Ru
         nodes = (node._replace(test=test) for node, test in zip(old.nodes, tests, strict=True))
         return done.setdefault(id(old), Graph(tuple(nodes), old.leaves))
 
-    def inner(old: Any) -> Any:
-        match old:
-            case rules.Sum():
-                return replace(old, terms=tuple(map(graph, old.terms)))
-            case rules.All() | rules.Any():
-                return replace(old, rules=tuple(map(inner, old.rules)))
-            case rules.NoisyOr():
-                return replace(old, views=tuple(map(inner, old.views)))
-            case rules.SuperTree():
-                tail = tuple(map(graph, old.tail))
-                return rules.SuperTree(inner(old.original), graph(old.tree), tail)
-            case rules.Screen():
-                return replace(old, trace=inner(old.trace), original=inner(old.original))
+    def inner(old: rules.Rule) -> rules.Rule:
+        return rules.rebuilt(old, inner, graph)
 
-    renamed: rules.Rule = inner(rule)
-    return renamed
+    return inner(rule)

@@ -1,10 +1,15 @@
 """The gate of a noisy-OR: a Gaussian mixture that shares each input out among the views."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stumpc.errors import require
+from stumpc.model.inputs import Input, PixelPatch
+from stumpc.model.limits import MAX_MAGNITUDE
 
 Vector = tuple[float, ...]
 
@@ -42,6 +47,24 @@ class Gate:
         """The axes, then each mode's fields, all in order."""
         parts = [part for mode in self.modes for part in mode]
         return [float(number) for part in (self.axes, *parts) for number in np.ravel(part)]
+
+    def check(self, source: Input, views: int) -> None:
+        size, inputs = len(self.axes), math.prod(source.shape)
+        require(not isinstance(source, PixelPatch), "a segmenter takes no gate")
+        require(1 <= size <= MAX_DIMENSIONS, f"a gate needs 1 to {MAX_DIMENSIONS} axes")
+        require(
+            len(self.modes) == views <= MAX_MODES,
+            f"a gate needs one mode for each view, and at most {MAX_MODES}",
+        )
+        sides = (side for _, centre, rows in self.modes for side in (centre, rows, *rows))
+        require(
+            all(len(axis) == inputs for axis in self.axes) and all(len(s) == size for s in sides),
+            f"a gate needs {inputs:,} numbers in each axis, and {size} dimensions in each mode",
+        )
+        require(
+            all(abs(number) <= MAX_MAGNITUDE for number in self.numbers()),
+            f"a number of a gate is NaN or beyond {MAX_MAGNITUDE:g}",
+        )
 
 
 def mode_shares(

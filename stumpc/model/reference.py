@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stumpc.model.graphs import Graph
 from stumpc.model.model import Model
-from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
+from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
 from stumpc.model.samples import Samples, prepare
 
 Indices = NDArray[np.intp]
@@ -74,8 +74,10 @@ def _rule(rule: Rule, samples: Samples, chosen: Indices) -> Outcome:
             return _noisy_or(rule, samples, chosen)
         case SuperTree():
             return _super_tree(rule, samples, chosen)
-        case Screen():
-            return _screen(rule, samples, chosen)
+        case Prefilter():
+            return _prefilter(rule, samples, chosen)
+        case _:
+            typing.assert_never(rule)
 
 
 def _sum(
@@ -147,9 +149,9 @@ def _super_tree(rule: SuperTree, samples: Samples, chosen: Indices) -> Outcome:
     return Outcome((low >= sure_above) | (accepted & (high >= sure_below)), score, path)
 
 
-def _screen(rule: Screen, samples: Samples, chosen: Indices) -> Outcome:
+def _prefilter(rule: Prefilter, samples: Samples, chosen: Indices) -> Outcome:
     original = _rule(rule.original, samples, chosen)
-    (accepted, _, path), going = _sum(rule.trace, samples, chosen, rule.ceilings)
+    (accepted, _, path), going = _sum(rule.sum, samples, chosen, rule.ceilings)
     going = going[accepted[going]]
     accepted[going] = original.accepted[going]
     path[going] += original.path[going]

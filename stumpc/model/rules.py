@@ -1,21 +1,24 @@
 """Rules: how the values of graphs become a decision and a score.
 
-A score is a margin: it is at least zero exactly when the rule accepts. Only a `Screen`, which
+A score is a margin: it is at least zero exactly when the rule accepts. Only a `Prefilter`, which
 may overrule the rule that it stands before, can part the two.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import typing
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
+from stumpc.errors import require
 from stumpc.model.gate import Gate
 from stumpc.model.graphs import Graph, Test
+from stumpc.model.inputs import Input, Precision
+from stumpc.model.limits import MAX_MAGNITUDE
 
-Precision = Literal["float32", "float64"]
+T = typing.TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,18 @@ class Sum:
         epsilon = 2.0**-23 if self.precision == "float32" else 2.0**-49
         return epsilon * (len(self.terms) + 2) * size
 
+    def __str__(self) -> str:
+        return "soft cascade" if self.floors else "sum"
+
+    def check(self, source: Input) -> None:
+        _check_values(self.terms, self.bias, self.threshold)
+        self.check_bounds(self.floors, "floor")
+
+    def check_bounds(self, bounds: tuple[float, ...], kind: str) -> None:
+        one_each = len(bounds) in (0, len(self.terms))
+        require(one_each, f"a sum needs one {kind} for each term, or none")
+        require(not any(map(math.isnan, bounds)), f"a {kind} of a sum is NaN")
+
 
 @dataclass(frozen=True)
 class All:
@@ -47,12 +62,24 @@ class All:
 
     rules: tuple[Rule, ...]
 
+    def __str__(self) -> str:
+        return f"cascade of {len(self.rules)}"
+
+    def check(self, source: Input) -> None:
+        require(self.rules, "a cascade is empty")
+
 
 @dataclass(frozen=True)
 class Any:
     """Stops at the first rule that accepts. The last rule tried gives the score."""
 
     rules: tuple[Rule, ...]
+
+    def __str__(self) -> str:
+        return f"any of {len(self.rules)}"
+
+    def check(self, source: Input) -> None:
+        require(self.rules, "a group of rules is empty")
 
 
 @dataclass(frozen=True)
@@ -66,6 +93,15 @@ class NoisyOr:
     views: tuple[Sum, ...]
     threshold: float = 0.0
     gate: Gate | None = None
+
+    def __str__(self) -> str:
+        return f"noisy-OR of {len(self.views)}"
+
+    def check(self, source: Input) -> None:
+        require(self.views, "a noisy-OR is empty")
+        _check_values((), self.threshold)
+        if self.gate:
+            self.gate.check(source, len(self.views))
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,37 +142,75 @@ class SuperTree:
             end.total + math.fsum(high for _, high in left),
         )
 
+    def __str__(self) -> str:
+        return f"super tree of {len(self.tree.nodes):,}" if self.tree.nodes else "fast exit"
+
+    def check(self, source: Input) -> None:
+        require(not self.original.floors, "a super tree cannot stand for a soft cascade")
+        ends = [end for end in self.tree.leaves if isinstance(end, OpenEnd)]
+        _check_values(self.tail, *(end.total for end in ends))
+        require(
+            all(0 <= index < len(self.tail) for end in ends for index in end.settled),
+            "an open end of a super tree names a term that its tail does not have",
+        )
+
 
 @dataclass(frozen=True)
-class Screen:
+class Prefilter:
     """Settles easy inputs before `original` sees them, and may get some of them wrong.
 
-    What `trace` rejects is rejected. `ceilings`, one for each of its terms, accept a running
+    What `sum` rejects is rejected. `ceilings`, one for each of its terms, accept a running
     total that passes its floor and is at least the ceiling. The rest goes on to `original`, which
     always gives the score.
     """
 
-    trace: Sum
     original: Rule
+    sum: Sum
     ceilings: tuple[float, ...] = ()
 
+    def __str__(self) -> str:
+        return f"prefilter before {self.original}"
 
-Rule = Sum | All | Any | NoisyOr | SuperTree | Screen
+    def check(self, source: Input) -> None:
+        self.sum.check_bounds(self.ceilings, "ceiling")
 
 
-def parts(rule: Rule) -> tuple[Rule, ...]:
-    """The rules directly inside a rule."""
+Rule = Sum | All | Any | NoisyOr | SuperTree | Prefilter
+
+
+def _same(value: T) -> T:
+    return value
+
+
+def rebuilt(
+    rule: Rule,
+    part: Callable[[typing.Any], typing.Any] = _same,
+    graph: Callable[[Graph[typing.Any]], Graph[typing.Any]] = _same,
+) -> Rule:
+    """The rule with each rule directly inside it, and each graph of its own, passed through.
+
+    This is the one place that knows how rules nest. A sum must stay a sum.
+    """
     match rule:
         case Sum():
-            return ()
+            return replace(rule, terms=tuple(map(graph, rule.terms)))
         case All() | Any():
-            return rule.rules
+            return replace(rule, rules=tuple(map(part, rule.rules)))
         case NoisyOr():
-            return rule.views
+            return replace(rule, views=tuple(map(part, rule.views)))
         case SuperTree():
-            return (rule.original,)
-        case Screen():
-            return rule.trace, rule.original
+            return SuperTree(part(rule.original), graph(rule.tree), tuple(map(graph, rule.tail)))
+        case Prefilter():
+            return replace(rule, sum=part(rule.sum), original=part(rule.original))
+        case _:
+            typing.assert_never(rule)
+
+
+def parts(rule: Rule) -> list[Rule]:
+    """The rules directly inside a rule, in the order in which they are tried."""
+    found: list[Rule] = []
+    rebuilt(rule, part=found.append)
+    return found
 
 
 def walk(rule: Rule) -> Iterator[Rule]:
@@ -146,13 +220,17 @@ def walk(rule: Rule) -> Iterator[Rule]:
         yield from walk(part)
 
 
-def graphs(rule: Rule) -> Iterator[Graph[object]]:
+def graphs(rule: Rule) -> list[Graph[object]]:
     """Every graph of a rule and of the rules inside it."""
+    found: list[Graph[object]] = []
+
+    def note(graph: Graph[object]) -> Graph[object]:
+        found.append(graph)
+        return graph
+
     for inner in walk(rule):
-        if isinstance(inner, Sum):
-            yield from inner.terms
-        elif isinstance(inner, SuperTree):
-            yield from (inner.tree, *inner.tail)
+        rebuilt(inner, graph=note)
+    return found
 
 
 def tests(rule: Rule) -> Iterator[Test]:
@@ -161,17 +239,21 @@ def tests(rule: Rule) -> Iterator[Test]:
 
 
 def unshortened(rule: Rule) -> Rule:
-    """The rule as it was before any super tree or screen was put in."""
-    match rule:
-        case SuperTree() | Screen():
-            return unshortened(rule.original)
-        case All() | Any():
-            return type(rule)(tuple(map(unshortened, rule.rules)))
-        case _:
-            return rule
+    """The rule as it was before any super tree or prefilter was put in."""
+    if isinstance(rule, SuperTree | Prefilter):
+        return unshortened(rule.original)
+    return rule if isinstance(rule, Sum) else rebuilt(rule, unshortened)
 
 
 def first_stage(rule: Rule) -> Rule:
     """The rule whose rejections make OpenCV's scan skip a window. Shortening never changes it."""
     plain = unshortened(rule)
     return plain.rules[0] if isinstance(plain, All) else plain
+
+
+def _check_values(terms: Iterable[Graph[float]], *others: float) -> None:
+    values = (*others, *(leaf for term in terms for leaf in term.leaves))
+    require(
+        all(abs(value) <= MAX_MAGNITUDE for value in values),
+        f"a leaf value, bias or stage threshold is NaN or beyond {MAX_MAGNITUDE:g}",
+    )

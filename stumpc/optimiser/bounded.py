@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stumpc.model import Graph, Model, Rule, Screen, Sum, Window
-from stumpc.model.model import Label
+from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window
 from stumpc.model.samples import prepare
 from stumpc.optimiser import exits, lookalikes, trace
 from stumpc.optimiser.certificate import CONFIDENCE, Trial
@@ -118,15 +117,15 @@ class _Job:
 
 
 def _is_scanned(model: Model) -> bool:
-    return isinstance(model.input, Window) and not model.input.colour
+    return isinstance(model.input, Window)
 
 
-def _screen(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: Rule) -> Screen:
+def _screen(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: Rule) -> Prefilter:
     """Bounds lie halfway between whole totals, so that no back end meets a tie."""
     low, high = (np.where(f == exits.NO_FLOOR, -np.inf, f - 0.5) for f in (floors, ceilings))
     lowest = sum(min(term.leaves) for term in terms) - 0.5
     stumps = Sum(tuple(terms), max(float(low[-1]), lowest), floors=tuple(low.tolist()))
-    return Screen(stumps, rule, tuple((-high).tolist()) if np.isfinite(high).any() else ())
+    return Prefilter(rule, stumps, tuple((-high).tolist()) if np.isfinite(high).any() else ())
 
 
 def _notes(evidence: Evidence) -> dict[str, Label]:

@@ -5,7 +5,7 @@ import networkx as nx
 from stumpc.formats.models import as_model
 from stumpc.model import Columns, Graph, Less, Model, Test
 from stumpc.model.features import Column, Dct, Haar
-from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Rule, Screen, Sum, SuperTree
+from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
 
 Place = int | str  # a node
 
@@ -67,7 +67,7 @@ class _Builder:
                 return no
             case SuperTree():
                 return self.tree(rule.tree, [self.end(rule, e, yes, no) for e in rule.tree.leaves])
-            case Screen():
+            case Prefilter():
                 return self.screen(rule, yes, no)
 
     def end(self, rule: SuperTree, end: bool | OpenEnd, yes: Place, no: Place) -> Place:
@@ -76,8 +76,8 @@ class _Builder:
         label = f"up to {len(rule.tail) - len(end.settled)} more learners"
         return self.node(yes, no, "tail", label, end=end)
 
-    def screen(self, rule: Screen, yes: Place, no: Place) -> Place:
-        trace, unsure = rule.trace, self.rule(rule.original, yes, no)
+    def screen(self, rule: Prefilter, yes: Place, no: Place) -> Place:
+        trace, unsure = rule.sum, self.rule(rule.original, yes, no)
         if len(trace.terms) == 1 and not trace.floors:
             sure = rule.ceilings[0] if rule.ceilings else float("inf")
             totals = (trace.bias + leaf for leaf in trace.terms[0].leaves)

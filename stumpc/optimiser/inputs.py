@@ -12,7 +12,7 @@ from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.images import ImageLike, find_images, grey, rgb
 from stumpc.formats.masks import patches_at
-from stumpc.model import Columns, Dct, Model, Window, reference
+from stumpc.model import Columns, Dct, Input, Model, Patch, PixelPatch, reference
 from stumpc.model.columns import tabulate
 from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.traffic import Array, thin
@@ -23,7 +23,7 @@ _MAX_SAMPLES = 120_000
 _MAX_VALUES = 70_000_000  # pixels or cells, in all the samples that a pass works on
 
 
-def gather(source: Window | Columns, samples: Any) -> Array | Photos:
+def gather(source: Input, samples: Any) -> Array | Photos:
     """Checked rows or patches as an array, or a list of whole images."""
     if samples is None:
         raise Error("samples are needed: rows, patches or images like those the model will see")
@@ -55,7 +55,7 @@ def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
 
 
 def feature_rows(
-    window: Window, features: list[Dct], samples: Any, rng: np.random.Generator
+    window: PixelPatch, features: list[Dct], samples: Any, rng: np.random.Generator
 ) -> Array:
     """A segmenter's samples, as rows of its features."""
     found = gather(window, samples)
@@ -63,16 +63,18 @@ def feature_rows(
     return np.concatenate([tabulate(features, patches) for patches in parts])
 
 
-def pixels(window: Window, photos: Photos, count: int, rng: np.random.Generator) -> Iterator[Array]:
+def pixels(
+    window: PixelPatch, photos: Photos, count: int, rng: np.random.Generator
+) -> Iterator[Array]:
     """The colour patches around about `count` random pixels, in an equal part for each photo."""
     for colour in map(rgb, photos):
         places = rng.permutation(colour.size // 3)[: count // len(photos) + 1]
         yield patches_at(colour, window, places)
 
 
-def room(source: Window | Columns) -> int:
+def room(source: Input) -> int:
     """How many samples a pass works on at most."""
-    size = source.count if isinstance(source, Columns) else math.prod(_patch_shape(source))
+    size = math.prod(source.shape)
     return min(_MAX_SAMPLES, _MAX_VALUES // size)
 
 
@@ -86,13 +88,9 @@ def thinned(model: Model, data: Array) -> tuple[Array, Array]:
     return data[kept], weight
 
 
-def _patch_shape(window: Window) -> tuple[int, ...]:
-    return (window.height, window.width, 3)[: 2 + window.colour]
-
-
-def _holds_photos(window: Window, shape: tuple[int, ...]) -> bool:
+def _holds_photos(window: Patch, shape: tuple[int, ...]) -> bool:
     """A stack of grey arrays always counts as patches, so that a wrong size is an error."""
-    patch = _patch_shape(window)
+    patch = window.shape
     if len(shape) == 2:
         return shape != patch and shape[1] != window.height * window.width
     return len(shape) in (3, 4) and shape[1:] not in (patch, (*patch, 1)) and shape[-1] in (3, 4)
@@ -102,9 +100,9 @@ def _is_one_image(samples: Any) -> bool:
     return isinstance(samples, np.ndarray) and samples.ndim < 4
 
 
-def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
+def _patches_or_photos(window: Patch, items: list[Any]) -> Array | Photos:
     """Images that all have the size of the window are patches."""
-    patch = _patch_shape(window)
+    patch = window.shape
     if all(isinstance(item, list | np.ndarray) and np.shape(item) == patch for item in items):
         return as_samples(window, items)
     photos = [
@@ -112,6 +110,6 @@ def _patches_or_photos(window: Window, items: list[Any]) -> Array | Photos:
         for item in items
         for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
     ]
-    opened = map(rgb if window.colour else grey, photos)
+    opened = map(rgb if isinstance(window, PixelPatch) else grey, photos)
     crops = list(takewhile(lambda image: image.shape == patch, opened))
     return np.array(crops) if len(crops) == len(photos) else photos

@@ -80,5 +80,5 @@ class ScannedPhotos:
 
     def _objects(self, hits: Hits) -> Array:
         """Even with no neighbours asked for, an object is a group: its hits are not independent."""
-        neighbors = max(self._detector.window.min_neighbors, 1)
+        neighbors = max(self._detector.policy.min_neighbors, 1)
         return boxes_of(self._detector.group(hits, neighbors))

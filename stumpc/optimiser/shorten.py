@@ -17,7 +17,7 @@ import numpy as np
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.models import as_model
-from stumpc.model import All, Model, Rule, Screen, Sum, SuperTree, Window, rules
+from stumpc.model import All, Model, PixelPatch, Prefilter, Rule, Sum, SuperTree, rules
 from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
@@ -66,7 +66,7 @@ def shorten(
     """
     model = as_model(model)
     check_options(method, max_nodes, max_loss, max_extra)
-    if isinstance(window := model.input, Window) and window.colour:
+    if isinstance(window := model.input, PixelPatch):
         table, features = as_columns(model)
         rng = np.random.default_rng(random_state)
         rows, wanted = (
@@ -141,11 +141,11 @@ def _one_sum(rule: Sum, traffic: Traffic, method: Method, max_nodes: int, report
         return fast_exit(rule)
     if method in ("region", "extended-region"):
         tree = region_tree(rule, traffic, max_nodes, method == "extended-region", report)
-        return Screen(tree, rule, ceilings=(0.0,))
+        return Prefilter(rule, tree, ceilings=(0.0,))
     stage = two_stage.first_stage(rule, traffic)
     if method == "two-stage":
-        return Screen(region_tree(stage, traffic, max_nodes, True, report), fast_exit(rule))
-    return Screen(two_stage.rejecting_early(stage), fast_exit(rule))
+        return Prefilter(fast_exit(rule), region_tree(stage, traffic, max_nodes, True, report))
+    return Prefilter(fast_exit(rule), two_stage.rejecting_early(stage))
 
 
 def _sums(rule: Rule, traffic: Traffic) -> Iterator[tuple[Sum, Traffic]]:
@@ -155,8 +155,8 @@ def _sums(rule: Rule, traffic: Traffic) -> Iterator[tuple[Sum, Traffic]]:
             yield rule, traffic
         case SuperTree():
             yield rule.original, traffic
-        case Screen():
-            yield from _sums(rule.original, traffic.where(traffic.outcome(rule.trace).accepted))
+        case Prefilter():
+            yield from _sums(rule.original, traffic.where(traffic.outcome(rule.sum).accepted))
         case All() | rules.Any():
             for part in rule.rules:
                 yield from _sums(part, traffic)
@@ -168,7 +168,7 @@ def _rebuilt(rule: Rule, shortened: Iterator[Rule]) -> Rule:
     match rule:
         case Sum(floors=()) | SuperTree():
             return next(shortened)
-        case Screen():
+        case Prefilter():
             return replace(rule, original=_rebuilt(rule.original, shortened))
         case All() | rules.Any():
             return replace(rule, rules=tuple(_rebuilt(part, shortened) for part in rule.rules))

@@ -68,7 +68,7 @@ def _pool(model: Model, data: Array) -> tuple[Pool, list[Feature]]:
 
     Other models keep to their own features, which are returned as the columns of a table.
     """
-    if isinstance(window := model.input, Window) and not window.colour:
+    if isinstance(window := model.input, Window):
         family: Family = "lbp" if window.min_deviation is None else "haar-extended"
         return PatchPool(window, data, family, compact=True), []
     features = list(dict.fromkeys(test.feature for test in rules.tests(model.rule)))

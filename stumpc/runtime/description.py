@@ -1,40 +1,50 @@
 """What a library says about the model in it, so that it needs no other file."""
 
 import json
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from stumpc.model import All, Columns, Model, Output, Sum, SuperTree, Window
+from stumpc.formats.native import version_1
+from stumpc.formats.native.reader import Reader
+from stumpc.formats.native.writer import Writer
+from stumpc.formats.parsing import expecting
+from stumpc.model import All, Input, Model, ScanPolicy, Sum, SuperTree, Threshold
 from stumpc.model.rules import unshortened
 
 
-class Description(NamedTuple):
+@dataclass(frozen=True)
+class Description:
     name: str
-    input: Window | Columns
-    output: Output
+    input: Input
+    head: Threshold
+    policy: ScanPolicy
     stages: int
-    by_score: bool  # whether the sign of a score is always the decision
+    by_score: bool = False  # whether the sign of a score is always the decision
 
 
 def describe(model: Model) -> bytes:
-    kind = "window" if isinstance(model.input, Window) else "columns"
-    facts: dict[str, Any] = {
-        "name": model.name,
-        kind: asdict(model.input),
-        "output": asdict(model.output),
-    }
     plain = unshortened(model.rule)
-    facts["stages"] = len(plain.rules) if isinstance(plain, All) else 1
-    facts["by_score"] = isinstance(model.rule, Sum | SuperTree)
-    return json.dumps(facts).encode()
+    stages = len(plain.rules) if isinstance(plain, All) else 1
+    by_score = isinstance(model.rule, Sum | SuperTree)
+    description = Description(model.name, model.input, model.head, model.policy, stages, by_score)
+    return json.dumps(Writer().record(description)).encode()
 
 
 def read_description(text: bytes) -> Description:
-    facts = json.loads(text, object_hook=lambda fields: {k: _frozen(v) for k, v in fields.items()})
-    source = Window(**facts["window"]) if "window" in facts else Columns(**facts["columns"])
-    output = Output(**facts["output"])
-    return Description(facts["name"], source, output, facts["stages"], facts.get("by_score", False))
+    with expecting("library"):
+        facts = json.loads(text)
+        facts = _upgraded(facts) if "output" in facts else facts
+        description: Description = Reader([], complete=False).record(Description, facts)
+        return description
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
+    """From a library of the first interface, where a segmenter was a window with `colour` set."""
+    kind = "window" if "window" in old else "columns"
+    source = {"type": kind, **old[kind]}
+    if source.pop("colour", False):
+        source = {"type": "colour-patch", "width": source["width"], "height": source["height"]}
+    kept = {"name": old["name"], "stages": old["stages"]}
+    return (
+        kept | version_1.upgraded_input(source) | {"head": version_1.upgraded_head(old["output"])}
+    )

@@ -14,7 +14,8 @@ from stumpc.errors import Error
 from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
-from stumpc.model import Columns, Window
+from stumpc.formats.native import VERSION, dumps_version_1, loads
+from stumpc.model import Columns, PixelPatch, Window
 from stumpc.model.reference import Outcome
 from stumpc.runtime.description import read_description
 from stumpc.runtime.library import Library, ffi, open_saved
@@ -41,9 +42,11 @@ class Detector:
         self, library: Library, recipe: Recipe, saved_form: Callable[[], bytes] | None = None
     ) -> None:
         self._library, self._recipe, self._saved_form = library, recipe, saved_form
-        facts = read_description(library.description)
-        self.name, self.input, self.output, self.stages, self._by_score = facts
-        self.classes_ = np.array(self.output.labels)
+        described = read_description(library.description)
+        self.name, self.input, self.head = described.name, described.input, described.head
+        self.policy, self.stages = described.policy, described.stages
+        self._by_score = described.by_score
+        self.classes_ = np.array(self.head.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()
         if isinstance(self.input, Columns):
             self._row_shapes = (1, self.input.count), (self.input.count,)
@@ -58,10 +61,12 @@ class Detector:
         """Whoever receives a detector builds, or picks from a saved library, code for their CPU."""
         return self._recipe()
 
-    @property
-    def fingerprint(self) -> str:
-        """Differs between models, but not between machines."""
-        return hashlib.sha256(repr(self._recipe()[1]).encode()).hexdigest()
+    def fingerprint(self, model_version: int = VERSION) -> str:
+        """Differs between models, but not between machines. It is a digest of the model's text."""
+        content, *options = self._recipe()[1]
+        if model_version == 1 and isinstance(content, str):
+            content = dumps_version_1(loads(content))
+        return hashlib.sha256(repr((content, *options)).encode()).hexdigest()
 
     @property
     def vector_bits(self) -> int:
@@ -85,7 +90,7 @@ class Detector:
         """
         scan = self.scan(image, scale_factor, min_size=min_size, max_size=max_size, threads=threads)
         return scan.detections(
-            self.window.min_neighbors if min_neighbors is None else min_neighbors
+            self.policy.min_neighbors if min_neighbors is None else min_neighbors
         )
 
     def scan(
@@ -99,7 +104,7 @@ class Detector:
         nearest_size: bool = False,
     ) -> Scan:
         """The scan behind `detect`, for those who need its windows and their pixels."""
-        factor = self.window.scale_factor if scale_factor is None else scale_factor
+        factor = self.policy.scale_factor if scale_factor is None else scale_factor
         return Scan(
             self._library, self.window, pixels(image), factor, min_size, max_size, threads,
             nearest_size,
@@ -111,9 +116,9 @@ class Detector:
 
     @property
     def window(self) -> Window:
-        if not isinstance(self.input, Window):
+        if isinstance(self.input, Columns):
             raise Error(f"the model {self.name!r} classifies table rows and cannot scan an image")
-        if self.input.colour:
+        if isinstance(self.input, PixelPatch):
             raise Error(f"the model {self.name!r} marks pixels and finds no boxes; use segment")
         return self.input
 
@@ -141,8 +146,8 @@ class Detector:
         """The chance of each class, as (N, 2)."""
         if (score := self._one_row(X, _TO_SCORE)) is None:
             with np.errstate(over="ignore"):
-                return _chances(self.output.link_scale * self._classify(X, _TO_SCORE, threads))
-        odds = math.exp(min(self.output.link_scale * score, _LARGEST_EXPONENT))
+                return _chances(self.head.link_scale * self._classify(X, _TO_SCORE, threads))
+        odds = math.exp(min(self.head.link_scale * score, _LARGEST_EXPONENT))
         chances = np.empty((1, 2))
         _fill_pair(chances, 0, 1 / (1 + odds), odds / (1 + odds))
         return chances
@@ -152,7 +157,7 @@ class Detector:
         scores = self.decision_function(X)
         labels = self.classes_.take(scores >= 0) if self._by_score else self.predict(X)
         with np.errstate(over="ignore"):
-            return labels, _chances(self.output.link_scale * scores), scores
+            return labels, _chances(self.head.link_scale * scores), scores
 
     def path_lengths(self, X: object) -> NDArray[np.int64]:
         """The number of tests on the model's way to each decision."""
@@ -169,7 +174,7 @@ class Detector:
         write_atomically(path, self._saved_form())
 
     def _segment(self, image: ImageLike, why: int, threads: int | None) -> NDArray[Any]:
-        if not (isinstance(self.input, Window) and self.input.colour):
+        if not isinstance(self.input, PixelPatch):
             raise Error(f"the model {self.name!r} is not a segmenter")
         colour = rgb(image)
         results = np.empty(colour.shape[:2], _RESULTS[why])

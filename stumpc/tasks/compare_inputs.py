@@ -9,7 +9,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.images import grey
 from stumpc.formats.parsing import brief
-from stumpc.model import Model, Window, reference
+from stumpc.model import Model, PixelPatch, reference
 from stumpc.optimiser.evidence import shuffled_ranks
 from stumpc.optimiser.inputs import Photos, gather, pixels, room
 from stumpc.optimiser.traffic import Array, generator
@@ -113,7 +113,7 @@ def drawn(model: Model, samples: Array | Photos) -> Array:
     """Rows or patches as they are; of photos, an even draw of their windows or pixels."""
     if isinstance(samples, np.ndarray):
         return samples
-    if isinstance(model.input, Window) and model.input.colour:
+    if isinstance(model.input, PixelPatch):
         rng = np.random.default_rng(0)
         return np.concatenate(list(pixels(model.input, samples, room(model.input), rng)))
     return _windows(interpret(model), samples)
@@ -148,7 +148,7 @@ def _windows(detector: Detector, photos: Photos) -> Array:
 
 
 def _is_segmenter(model: Model) -> bool:
-    return isinstance(model.input, Window) and model.input.colour
+    return isinstance(model.input, PixelPatch)
 
 
 def _one_each(labels: Any, count: int) -> Array:
@@ -162,14 +162,14 @@ def _one_each(labels: Any, count: int) -> Array:
 def _truth(model: Model, labels: Array) -> Array:
     """Labels are the model's own, in any letter case, or else 0 and 1."""
     names, places = np.unique(labels.astype(str), return_inverse=True)
-    no, yes = map(_key, model.output.labels)
+    no, yes = map(_key, model.head.labels)
     keys = list(map(_key, names.tolist()))
     for classes in ({no: False, yes: True}, {_key(0): False, _key(1): True}):
         if set(keys) <= set(classes):
             return np.asarray(np.array([classes[key] for key in keys])[places])
     odd = next(name for name in names.tolist() if _key(name) not in (no, yes))
     raise Error(
-        f"the label {brief(repr(odd))} is not one of the model's: {brief(model.output.labels)}"
+        f"the label {brief(repr(odd))} is not one of the model's: {brief(model.head.labels)}"
     )
 
 

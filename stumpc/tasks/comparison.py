@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.formats.files import PathLike, write_atomically
-from stumpc.model import Model, Screen, SuperTree, rules
+from stumpc.model import Model, Prefilter, SuperTree, rules
 
 Curves = dict[str, list[tuple[int, float]]]
 
@@ -40,8 +40,8 @@ class Result:
         return sum(
             len(graph.nodes)
             for rule in rules.walk(self.model.rule)
-            if isinstance(rule, SuperTree | Screen)
-            for graph in ([rule.tree] if isinstance(rule, SuperTree) else rule.trace.terms)
+            if isinstance(rule, SuperTree | Prefilter)
+            for graph in ([rule.tree] if isinstance(rule, SuperTree) else rule.sum.terms)
         )
 
 

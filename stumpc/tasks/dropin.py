@@ -54,7 +54,7 @@ class CascadeClassifier:
                 self._why_empty += _STOCK_HAS_GONE
             return False
         detector = pipeline.as_detector(path)
-        if not isinstance(detector.input, Window) or detector.input.colour:
+        if not isinstance(detector.input, Window):
             raise Error(f"{path}: this model is not a cascade, and finds no boxes")
         self._detector = detector
         return True
@@ -134,7 +134,7 @@ class CascadeClassifier:
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]
         scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=True)
-        return scan.detections(detector.window.min_neighbors if neighbors is None else neighbors)
+        return scan.detections(detector.policy.min_neighbors if neighbors is None else neighbors)
 
 
 def groupRectangles(

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.model import Columns, Model, Output, Rule, Sum, Window, reference
+from stumpc.model import Columns, Model, Rule, Sum, Threshold, Window, reference
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting import Booster
@@ -96,7 +96,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise Error("training needs two classes, but the usable samples hold at most one class")
         rule = self._boost(source, X[kept], y[kept] == 1, prior[kept])
         no, yes = self.classes_.tolist()
-        output = Output((no, yes), self._link_scale)
+        output = Threshold((no, yes), self._link_scale)
         self.model_ = validate(Model(source, rule, output, type(self).__name__.lower()))
         return self
 
@@ -112,7 +112,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[accepted.astype(int)])
 
     def predict_proba(self, X: Any) -> Array:
-        log_odds = self.decision_function(X) * self.model_.output.link_scale
+        log_odds = self.decision_function(X) * self.model_.head.link_scale
         return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def __sklearn_tags__(self) -> Any:

@@ -13,7 +13,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.models import write
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
-from stumpc.model import Model, Sum, Window
+from stumpc.model import Model, ScanPolicy, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
@@ -72,7 +72,9 @@ def train_cascade(
     inputs = Inputs.of(objects, scenes, source, settings, report)
     recipe = {**asdict(settings), "window": f"{source.width}x{source.height}", **inputs.digests}
     miner = Miner.start(inputs.backgrounds, source, settings.orientations, settings.seed)
-    run = Run(recipe, Model(source, Sum(()), name=_name(output)), miner, [])
+    run = Run(
+        recipe, Model(source, Sum(()), name=_name(output), policy=_policy(settings)), miner, []
+    )
     checkpoint = Path(f"{output}.checkpoint") if output else None
     if checkpoint and checkpoint.exists() and not restart:
         run.restore(checkpoint)
@@ -121,18 +123,20 @@ def _checked_size(window: Any) -> tuple[int, int]:
 
 
 def _window(settings: Settings, size: tuple[int, int]) -> Window:
-    sparse = bool(settings.sparse)  # NumPy's is no JSON
     window = replace(
-        window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones",
-        sparse=sparse, weighted_votes=sparse,
-    )  # fmt: skip
+        window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones"
+    )
     validate(Model(window, Sum(())))
     return window
+
+
+def _policy(settings: Settings) -> ScanPolicy:
+    return ScanPolicy(sparse=bool(settings.sparse), weighted_votes=bool(settings.sparse))
 
 
 def _result(run: Run, settings: Settings, reason: str) -> Model:
     notes = {"strategy": settings.strategy, "layers": len(run.layers), "stopped": reason}
     model = replace(run.model, notes=dict(notes))
-    if isinstance(model.rule, Sum) and getattr(model.input, "weighted_votes", False):
+    if isinstance(model.rule, Sum) and model.policy.weighted_votes:
         return replace(model, rule=slackened(model.rule, settings.slack))
     return drop_trailing_stages(model, settings.drop_trailing)

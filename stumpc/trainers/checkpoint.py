@@ -10,8 +10,7 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming, replacing
-from stumpc.formats.native import dumps
-from stumpc.formats.native.reader import native
+from stumpc.formats.native import dumps, native
 from stumpc.formats.parsing import brief, expecting
 from stumpc.formats.training.patches import read_named
 from stumpc.model import Model
@@ -77,9 +76,9 @@ class Run:
         fits = (stock.dtype, stock.shape[1:]) == (np.uint8, self.miner.stock.shape[1:])
         if not (fits and set(queue) <= set(self.miner.queue) and 0 <= rate <= 1):
             raise Error("damaged checkpoint: its negatives do not fit this run")
-        window = self.model.input
+        begun = self.model.input, self.model.policy
         self.model = validate(native(json.loads(file["model"].tobytes())))
-        if self.model.input != window:
+        if (self.model.input, self.model.policy) != begun:
             raise Error("damaged checkpoint: its model does not fit this run")
         self.miner = Miner(self.miner.backgrounds, queue, stock, float(rate))
         self.layers = [

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, find_images, rgb
 from stumpc.formats.masks import IGNORED, find_masks, patches_at, truth
-from stumpc.model import Columns, Dct, Model, Output, Sum, Window
+from stumpc.model import Columns, Dct, Model, PixelPatch, Sum, Threshold
 from stumpc.model.columns import from_columns, tabulate
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
@@ -60,7 +60,7 @@ def train_segmenter(
         raise Error(f"balance must be between 0 and 1, not {balance!r}")
     if not 0 < learning_rate <= 2:
         raise Error(f"learning_rate must be above 0 and at most 2, not {learning_rate!r}")
-    window = Window(patch, patch, None, colour=True)
+    window = PixelPatch(patch, patch)
     validate(Model(window, Sum(())))
     features = [Dct(c, u, v) for c, v, u in product(range(3), range(patch), range(patch))]
     if n_samples > (most := _MOST_VALUES // len(features)):
@@ -79,7 +79,7 @@ def train_segmenter(
     for step in range(n_estimators):
         report("Boosting", step, n_estimators)
         booster.step()
-    model = Model(columns, Sum(tuple(booster.terms)), Output(link_scale=2.0), "segmenter")
+    model = Model(columns, Sum(tuple(booster.terms)), Threshold(link_scale=2.0), "segmenter")
     return validate(from_columns(model, window, features))
 
 
@@ -103,8 +103,8 @@ def _paired(images: Any, masks: Any) -> list[tuple[ImageLike, ImageLike]]:
 
 
 def _draw(
-    pairs: list[tuple[ImageLike, ImageLike]], window: Window, values: tuple[int | None, int | None],
-    count: int, rng: np.random.Generator, report: Report,
+    pairs: list[tuple[ImageLike, ImageLike]], window: PixelPatch,
+    values: tuple[int | None, int | None], count: int, rng: np.random.Generator, report: Report,
 ) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:  # fmt: skip
     """Patches and their classes, image by image. Each pixel of a class has the same chance."""
     totals = np.zeros(3, np.int64)

@@ -19,8 +19,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.models import as_model, write
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
-from stumpc.model import All, Any, Model, Rule, Sum, Window
-from stumpc.model.model import Label
+from stumpc.model import All, Any, Label, Model, Rule, ScanPolicy, Sum, Window
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
@@ -91,7 +90,7 @@ def extend_cascade(
     model = as_model(model)
     window, threads = model.input, thread_count(threads)
     if not isinstance(window, Window):
-        raise Error("only a model of image windows can be extended; this one takes table columns")
+        raise Error(f"only a model of image windows can be extended; this one takes {window}")
     settings = _settings(window, false_growth, options)
     if output:
         check_output(output, fits_opencv=False)
@@ -108,7 +107,9 @@ def extend_cascade(
     miner.queue, kept_back = miner.queue[:half][:_MINED_VIEWS], miner.queue[half:][-_CHECKED_VIEWS:]
     if not kept_back:
         raise Error("extending needs at least two backgrounds, or two orientations of one")
-    rescue = _train_rescue(window, missed, miner, settings, threads, report, scheduler)
+    rescue = _train_rescue(
+        window, model.policy, missed, miner, settings, threads, report, scheduler
+    )
     draft = _draft(old, missed, rescue)
     suspects = _suspects(draft.at(0), miner, kept_back, threads, report)
     before = int(_accepts(old, suspects).sum())
@@ -143,10 +144,10 @@ def _accepts(model: Model, patches: Array) -> Array:
 
 
 def _train_rescue(
-    window: Window, missed: Array, miner: Miner, settings: Settings,
+    window: Window, policy: ScanPolicy, missed: Array, miner: Miner, settings: Settings,
     threads: int, report: Report, scheduler: object,
 ) -> Sum:  # fmt: skip
-    run = Run({}, Model(replace(window, opencv_scan=False), Sum(())), miner, [])
+    run = Run({}, Model(replace(window, opencv_scan=False), Sum(()), policy=policy), miner, [])
     trainer = Trainer(run, missed, settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         pass

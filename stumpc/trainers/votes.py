@@ -28,7 +28,7 @@ def with_threshold(model: Model, inputs: Inputs, threads: int) -> Model:
     However many false boxes that leaves, two typical windows of an object are always enough.
     """
     detector = interpret(model)
-    if not detector.window.weighted_votes:
+    if not detector.policy.weighted_votes:
         return model
     count = len(inputs.backgrounds)
     pictures = inputs.backgrounds[:: count // _MOST_VIEWS + 1]
@@ -37,7 +37,7 @@ def with_threshold(model: Model, inputs: Inputs, threads: int) -> Model:
     votes = max(int(2 * (1 + typical)), _FEWEST_VOTES)
     with suppress(TooManyHits):  # a model so weak needs the most votes
         votes = min(votes, votes_needed(detector, views, _FALSE_BOXES, threads))
-    return replace(model, input=replace(detector.window, min_neighbors=votes))
+    return replace(model, policy=replace(model.policy, min_neighbors=votes))
 
 
 def votes_needed(

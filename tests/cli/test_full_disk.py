@@ -13,7 +13,7 @@ from PIL import Image
 
 import stumpc
 from stumpc.cli.main import main
-from stumpc.model import Columns, Model, Sum, Window
+from stumpc.model import Columns, Model, PixelPatch, Sum, Window
 from tests.clips import stroll
 from tests.hard_times import full_disk, open_folder, read_only
 from tests.random_models import random_model, random_segmenter
@@ -50,7 +50,7 @@ def inputs():
         patch.setenv("CC", """sh -c 'exec cc "$@" -O0' cc""")
         rng = np.random.default_rng(0)
         stumpc.write(random_model(rng, Columns(2), rules=("sum",)), "rows.json")
-        stumpc.write(random_segmenter(rng, Window(3, 3, None, colour=True)), "colour.json")
+        stumpc.write(random_segmenter(rng, PixelPatch(3, 3)), "colour.json")
         stumpc.write(Model(Window(140, 140, None), Sum(())), "window.json")
         Path("rows.csv").write_text("1,2\n3,4\n")
         np.save("marks.npy", marks(30))

@@ -22,7 +22,7 @@ def test_a_cascade_is_shown_with_its_stages(stock, info):
     list(
         zip(
             RULES,
-            ("sum", "soft", "cascade", "any", "noisy-OR", ("fast", "super"), "screen"),
+            ("sum", "soft", "cascade", "any", "noisy-OR", ("fast", "super"), "prefilter"),
             strict=True,
         )
     ),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.model import All, Columns, Model, Sum, Window
+from stumpc.model import All, Columns, Model, PixelPatch, Sum, Window
 from tests.compiler.test_gate import gated
 from tests.pictures import portrait
 from tests.random_models import RULES, random_model, random_segmenter
@@ -37,7 +37,7 @@ _MAKERS = {
         rng, Columns(5, precision="float32"), rules=("sum",), graphs=("tree",), terms=30
     ),
     "rules": lambda rng: _cascade(rng, Columns(4), RULES),
-    "segmenter": lambda rng: random_segmenter(rng, Window(7, 5, None, colour=True), ("sum",)),
+    "segmenter": lambda rng: random_segmenter(rng, PixelPatch(7, 5), ("sum",)),
 }
 KINDS = tuple(_MAKERS)
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import stumpc
-from stumpc.model import Columns, Output, reference
+from stumpc.model import Columns, Threshold, reference
 from tests.compiler.exports import KINDS, STRICT, model_of, needs, numbers, run
 from tests.random_models import random_colour_image, random_image, random_samples
 
@@ -140,7 +140,9 @@ def test_the_same_bytes_at_any_hash_seed(seed, exported, tmp_path):
 def test_a_models_text_never_changes_the_code(kind, tmp_path):
     needs("cc")
     plain = model_of(kind)
-    hostile = replace(plain, name=HOSTILE, output=Output((HOSTILE, "*/")), notes={HOSTILE: HOSTILE})
+    hostile = replace(
+        plain, name=HOSTILE, head=Threshold((HOSTILE, "*/")), notes={HOSTILE: HOSTILE}
+    )
     if isinstance(plain.input, Columns):
         names = tuple(HOSTILE + "\\" * index for index in range(plain.input.count))
         hostile = replace(hostile, input=replace(plain.input, names=names))

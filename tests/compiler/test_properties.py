@@ -11,7 +11,7 @@ from stumpc.compiler.lowering.taps import is_whole
 from stumpc.compiler.lowering.target import TARGETS
 from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import usable_isas
-from stumpc.model import Sum, Window, reference
+from stumpc.model import ScanPolicy, Sum, Window, reference
 from tests.random_models import RULES, random_image, random_model, random_samples
 from tests.reference_scan import reference_hits
 
@@ -77,12 +77,12 @@ def test_the_filter_loses_no_window(isa, window, monkeypatch):
 @pytest.mark.parametrize("isa", usable_isas())
 def test_a_long_sum_is_checked_on_many_hits_at_once(isa, floored):
     rng = np.random.default_rng([len(isa), floored])
-    window, terms = Window(14, 11, sparse=floored), []
+    window, terms = Window(14, 11), []
     while sum(len(term.nodes) for term in terms) < 200:
         for term in random_model(rng, window, ("haar",), ("sum",), terms=30).rule.terms:
             whole = all(is_whole(node.test.feature) for node in term.nodes)
             terms += [term] * (whole and len(term.nodes) <= 7 and max(map(abs, term.leaves)) < 50)
-    plain = stumpc.Model(window, Sum(tuple(terms)))
+    plain = stumpc.Model(window, Sum(tuple(terms)), policy=ScanPolicy(sparse=floored))
     samples = random_samples(rng, plain, 300)
     starts = (replace(plain, rule=Sum(tuple(terms[:end]))) for end in range(1, len(terms) + 1))
     totals = np.array([reference.evaluate(start, samples).score for start in starts])

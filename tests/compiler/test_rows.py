@@ -21,7 +21,7 @@ from stumpc.model import (
     Model,
     Node,
     OpenEnd,
-    Screen,
+    Prefilter,
     Sum,
     SuperTree,
     reference,
@@ -129,7 +129,7 @@ def test_extreme_scores_give_finite_chances():
 def test_a_screen_overrules_the_vector_sum():
     rng = np.random.default_rng(2)
     plain = forest(rng, "stumps")
-    model = replace(plain, rule=Screen(forest(rng, "stumps").rule, plain.rule))
+    model = replace(plain, rule=Prefilter(plain.rule, forest(rng, "stumps").rule))
     assert_exact(stumpc.compile(model), model, random_samples(rng, model, 300))
 
 

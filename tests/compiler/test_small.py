@@ -38,7 +38,7 @@ def test_integers_change_few_decisions(kind, stock):
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_integers_test_rows_exactly(precision):
     """Thresholds and rows hold ties, zeros of both signs, subnormals, infinities and NaN."""
-    rng, rules = np.random.default_rng(2), ("sum", "soft", "super-tree", "screen", "any")
+    rng, rules = np.random.default_rng(2), ("sum", "soft", "super-tree", "prefilter", "any")
     columns = Columns(4, precision=precision)
     parts = tuple(random_model(rng, columns, rules=(rule,), terms=12).rule for rule in rules)
     model = Model(columns, All((Any(parts[:2]), Any(parts[2:]))))

@@ -7,10 +7,10 @@ import pytest
 
 import stumpc
 from stumpc.formats.native import dumps, loads
-from stumpc.model import Model, Sum, Window
+from stumpc.model import Model, ScanPolicy, Sum, Window
 from stumpc.runtime.library import HIT
 
-MODEL = Model(Window(20, 20, None, sparse=True, weighted_votes=True), Sum(()))
+MODEL = Model(Window(20, 20, None), Sum(()), policy=ScanPolicy(sparse=True, weighted_votes=True))
 
 
 @pytest.fixture(scope="module")

@@ -114,12 +114,12 @@ def margins(estimator, X):
 
 def assert_same(estimator, model, X):
     outcome = reference.evaluate(model, as_samples(model.input, X))
-    labels = np.array(model.output.labels)[outcome.accepted.astype(int)]
+    labels = np.array(model.head.labels)[outcome.accepted.astype(int)]
     np.testing.assert_array_equal(labels, estimator.predict(X))
     rounding = 2e-6 if model.rule.precision == "float32" else 1e-12
     np.testing.assert_allclose(outcome.score, margins(estimator, X), rtol=0, atol=rounding)
     if getattr(estimator, "objective", None) != "binary:hinge":
-        chance = expit(model.output.link_scale * outcome.score)
+        chance = expit(model.head.link_scale * outcome.score)
         np.testing.assert_allclose(chance, estimator.predict_proba(X)[:, 1], rtol=0, atol=rounding)
 
 

@@ -27,10 +27,10 @@ from stumpc.model import (
     Lbp,
     Less,
     Model,
-    Output,
     Rect,
     Sum,
     SuperTree,
+    Threshold,
     Window,
     reference,
     stump,
@@ -114,7 +114,7 @@ def test_sets_and_super_trees_that_need_huge_tables_are_refused():
 @pytest.mark.parametrize("scale", [0.0, 1e308, math.nan])
 def test_a_link_scale_that_gives_no_chances_is_refused(scale):
     with pytest.raises(Error, match="link scale"):
-        validate(Model(Columns(1), Sum(()), Output(link_scale=scale)))
+        validate(Model(Columns(1), Sum(()), Threshold(link_scale=scale)))
 
 
 def test_a_crowd_flag_saved_as_text_keeps_its_meaning(tmp_path):
@@ -127,7 +127,7 @@ def test_a_crowd_flag_saved_as_text_keeps_its_meaning(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_a_score_too_large_to_scale_is_certain():
     rule = Sum((stump(Less(Column(0), 0.0), 1.0, -1.0),), floors=(1e308,))
-    detector = stumpc.compile(Model(Columns(1), rule, Output(link_scale=2.0)), shape="small")
+    detector = stumpc.compile(Model(Columns(1), rule, Threshold(link_scale=2.0)), shape="small")
     assert detector.predict_proba([[1.0], [-1.0]]).tolist() == [[1, 0], [1, 0]]
 
 

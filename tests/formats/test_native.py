@@ -9,9 +9,18 @@ import pytest
 
 import stumpc
 from stumpc import Error
-from stumpc.formats.native import dumps, loads
-from stumpc.model import features, graphs, reference, rules
-from stumpc.model.model import Columns, Model, Output, Window
+from stumpc.formats.native import dumps, dumps_version_1, loads
+from stumpc.model import (
+    Columns,
+    Model,
+    ScanPolicy,
+    Threshold,
+    Window,
+    features,
+    graphs,
+    reference,
+    rules,
+)
 from tests.random_models import random_model, random_samples
 
 STORED = Path(__file__).parent / "version_1"
@@ -26,7 +35,7 @@ _ENDS = graphs.Graph(_UPRIGHT.nodes, (False, rules.OpenEnd(1.0, frozenset({0})))
 _RULES = (
     rules.SuperTree(_SUM, _ENDS, _SUM.terms),
     rules.Any((_SUM, rules.NoisyOr((_SUM,), -0.5))),
-    rules.Screen(replace(_SUM, floors=(-math.inf, 0.0)), _SUM, (2.0, math.inf)),
+    rules.Prefilter(_SUM, replace(_SUM, floors=(-math.inf, 0.0)), (2.0, math.inf)),
 )
 _COLUMN_TERMS = (
     graphs.stump(graphs.Less(features.Column(0), 1e-300, missing=True), 1.0, -1.0),
@@ -35,16 +44,17 @@ _COLUMN_TERMS = (
 )
 MODELS = {
     "window": Model(
-        Window(8, 6, 12.5, True, 1.25, 2),
+        Window(8, 6, 12.5, True),
         rules.All(_RULES),
-        Output((False, True), 2.0),
+        Threshold((False, True), 2.0),
         "window",
         {"loss": 0.01, "reach": math.inf, "rounds": 3, "source": "inf"},
+        ScanPolicy(1.25, 2),
     ),
     "columns": Model(
         Columns(2, ("größe", "colour"), "float32", ((), ("red", "blue"))),
         rules.Sum(_COLUMN_TERMS, precision="float32"),
-        Output(("no", "yes")),
+        Threshold(("no", "yes")),
         "columns",
     ),
 }
@@ -53,6 +63,16 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_stored_version_1_files_keep_opening(name):
     assert stumpc.read(STORED / f"{name}.json") == MODELS[name]
+    assert dumps_version_1(MODELS[name]) == (STORED / f"{name}.json").read_text("utf-8")
+
+
+@pytest.mark.parametrize("key", ["name", "bias", "width", "ceilings"])
+def test_version_1_has_no_unknown_or_missing_keys(key):
+    text = (STORED / "window.json").read_text("utf-8")
+    with pytest.raises(Error, match="the key 'later'"):
+        loads(text.replace(f'"{key}"', f'"later":1,"{key}"'))
+    with pytest.raises(Error, match=f"'{key}' is missing"):
+        loads(text.replace(f'"{key}"', '"later"'))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -67,7 +87,7 @@ def test_round_trip_is_exact_and_strict_json(seed):
 def test_equal_models_give_equal_text():
     def model(whole, real, notes):
         term = graphs.stump(graphs.Less(features.Column(whole(0)), real(1)), real(2), real(3))
-        return Model(Columns(whole(1)), rules.Sum((term,)), Output((whole(0), 1)), notes=notes)
+        return Model(Columns(whole(1)), rules.Sum((term,)), Threshold((whole(0), 1)), notes=notes)
 
     plain = model(int, int, {"a": 1, "b": 2})
     assert dumps(plain) == dumps(model(np.int64, np.float32, {"b": 2, "a": 1}))
@@ -87,14 +107,16 @@ def test_write_refuses_other_names(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version":1', '"version":2', "version 2 .* upgrade stumpc"),
+        ('"version":2', '"version":3', "version 3 .* upgrade stumpc"),
         ('"stumpc"', '"other"', "not a stumpc model"),
         ('"width":8', '"width":"8"', "expected a whole number, not '8'"),
         ('"name":"window"', '"name":"\\ud800"', "surrogate"),
-        ('"bias"', '"base"', "'bias' is missing"),
-        ('"type":"any"', '"type":"most"', "unknown rule type 'most'"),
+        ('"bias"', '"base"', "the key 'base' of a sum is unknown"),
+        ('"bias":0.5,', "", "'bias' is missing"),
+        ('"name"', '"views":[],"name"', "the key 'views' of a model is unknown"),
+        ('"type":"any"', '"type":"most"', "unknown type 'most'"),
         ("[0,0.1,", "[-1,0.1,", "feature index -1 is out of range"),
-        ('"float64"', '"float64); abort("', "unknown precision"),
+        ('"float64"', '"float64); abort("', "expected one of float32, float64"),
         ('"rules":[', '"rules":' + "[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest, nbinom
 
 from stumpc import Error
-from stumpc.model import Screen, reference
+from stumpc.model import Prefilter, reference
 from stumpc.optimiser.certificate import Trial, fewest_units
 from stumpc.optimiser.shorten import shorten
 from tests.optimiser.problems import graded_rows, voters
@@ -46,7 +46,7 @@ def test_max_extra_alone_loses_nothing():
 def test_losses_never_pile_up_and_exact_shortening_keeps_the_screen(rows):
     seen, unseen = rows
     once = shorten(MODEL, seen, max_loss=0.03)
-    assert isinstance(once.rule, Screen)
+    assert isinstance(once.rule, Prefilter)
     assert shorten(once, seen, max_loss=0.03) == once
     again = shorten(once, seen)
     assert again.notes == once.notes and effects(again, unseen)[:2] == effects(once, unseen)[:2]

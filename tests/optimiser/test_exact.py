@@ -46,7 +46,7 @@ def test_stumps_on_one_feature_come_down_to_the_test_that_matters(count):
 def test_equal_subgraphs_are_merged():
     """A majority of five needs a node for each running count: 9, where a tree has 19."""
     rows = np.array(list(product((0.0, 1.0), repeat=5)) * 100)
-    tree = shorten(voters([1] * 5), rows, method="region").rule.trace.terms[0]
+    tree = shorten(voters([1] * 5), rows, method="region").rule.sum.terms[0]
     assert len(tree.nodes) == 9
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from stumpc import Error
 from stumpc.compiler.pipeline import interpret
-from stumpc.model import Screen, reference
+from stumpc.model import Prefilter, reference
 from stumpc.optimiser import inputs
 from stumpc.optimiser.shorten import shorten
 from stumpc.progress import silent
@@ -52,7 +52,7 @@ def test_a_folder_of_crops_is_patches(photos, tmp_path):
 def test_a_bound_on_photos_is_about_objects(photos):
     steps = []
     short = shorten(SQUARES, photos, max_loss=0.1, report=lambda doing, *_: steps.append(doing))
-    assert isinstance(short.rule, Screen) and "Scanning photos" in steps
+    assert isinstance(short.rule, Prefilter) and "Scanning photos" in steps
     assert short.notes["loss_trial"].endswith("detected objects")
     counts = np.zeros(2)
     for photo in photos_of_squares(np.random.default_rng(1), 30):

@@ -41,7 +41,7 @@ def test_every_kind_of_detector_can_be_sent(stock, tmp_path):
     patches = np.random.default_rng(0).permutation(portrait()[:, :, 0].reshape(-1, 16, 64))
     for detector in kinds:
         received = pickle.loads(pickle.dumps(detector))
-        assert received.fingerprint == detector.fingerprint
+        assert received.fingerprint() == detector.fingerprint()
         scores = received.decision_function(patches)
         np.testing.assert_array_equal(scores, kinds[0].decision_function(patches))
 

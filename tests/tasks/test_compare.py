@@ -7,14 +7,14 @@ import pytest
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
-from stumpc.model import Columns, Output, reference
+from stumpc.model import Columns, Threshold, reference
 from stumpc.tasks.compare import METHODS
 from stumpc.tasks.compare_inputs import drawn, mean_paths
 from tests.optimiser.problems import SQUARES, graded_rows, photos_of_squares, voters
 
 NAME = '<b>"x"</b>'
 MODEL = replace(
-    voters(np.linspace(0.5, 1, 9)), name=NAME, output=Output(("no", "yes")),
+    voters(np.linspace(0.5, 1, 9)), name=NAME, head=Threshold(("no", "yes")),
     input=Columns(9, tuple(f"<i>${index}$</i>" for index in range(9))),
 )  # fmt: skip
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,8 +13,20 @@ import stumpc
 from stumpc.cli.main import main
 from stumpc.compiler.toolchain import ISA_FLAGS, usable_isas
 from stumpc.formats.masks import patches_at, truth
-from stumpc.model import Dct, Haar, InSet, Less, Model, Rect, Sum, Window, reference, stump
-from stumpc.model.samples import ColourPatches
+from stumpc.model import (
+    Dct,
+    Haar,
+    InSet,
+    Less,
+    Model,
+    PixelPatch,
+    Rect,
+    Sum,
+    Window,
+    reference,
+    stump,
+)
+from stumpc.model.samples import PixelPatches
 from stumpc.model.validate import validate
 from tests.compiler.test_rows import STRICT
 from tests.random_models import RULES, random_colour_image, random_segmenter
@@ -51,7 +62,7 @@ def test_features_are_dct_coefficients():
     patches = np.random.default_rng(0).integers(0, 256, (20, 9, 21, 3), np.uint8)
     true = dctn(patches.astype(float), axes=(1, 2)) / 4
     for channel, u, v in ((0, 0, 0), (1, 20, 0), (2, 3, 8), (1, 0, 5)):
-        values = ColourPatches(patches).value(Dct(channel, u, v))
+        values = PixelPatches(patches).value(Dct(channel, u, v))
         assert np.abs(values - true[:, v, u, channel]).max() < 0.1 * true[:, 1:, 1:].std()
 
 
@@ -59,7 +70,7 @@ def test_features_are_dct_coefficients():
 def test_compiled_images_and_patches_equal_the_reference(seed, tmp_path):
     rng = np.random.default_rng(seed)
     width, height = ((21, 21), (3, 45), (45, 45), (9, 3))[seed % 4]
-    model = random_segmenter(rng, Window(width, height, None, colour=True), rules=(RULES[seed],))
+    model = random_segmenter(rng, PixelPatch(width, height), rules=(RULES[seed],))
     stumpc.write(model, tmp_path / "m.json")
     assert stumpc.read(tmp_path / "m.json") == model
     detector = stumpc.compile(model, shape=("auto", "auto", "portable", "branches")[seed % 4])
@@ -193,10 +204,10 @@ def test_bad_training_input_is_named(change, complaint, scenes):
         (Less(Dct(0, 0, 5), 0), True, "out of range"),
         (InSet(Dct(0, 0, 0), frozenset()), True, "not a set"),
         (Less(Dct(0, 0, 0), 0), False, "need a colour patch"),
-        (Less(Haar((Rect(0, 0, 1, 1, 1),)), 0), True, "need a colour patch"),
+        (Less(Haar((Rect(0, 0, 1, 1, 1),)), 0), True, "needs a window"),
     ],
 )
 def test_bad_models_are_refused(test, colour, complaint):
-    window = replace(Window(7, 5, None), colour=colour)
+    window = PixelPatch(7, 5) if colour else Window(7, 5, None)
     with pytest.raises(stumpc.Error, match=complaint):
         validate(Model(window, Sum((stump(test, 0, 1),))))

@@ -43,7 +43,7 @@ def test_trees_learn_what_stumps_cannot():
     assert AdaBoost(20).fit(X, y).score(X, y) < 0.7
     fitted = AdaBoost(20, max_depth=2, variant="gentle").fit(X, y)
     assert fitted.score(X, y) > 0.98
-    assert fitted.model_.output.labels == ("other", "same")
+    assert fitted.model_.head.labels == ("other", "same")
 
 
 def test_pruning_keeps_the_one_useful_column_of_a_wide_table():

@@ -33,7 +33,7 @@ def test_slack_sinks_the_last_floors_and_leaves_the_first(train):
 
 
 def test_sparse_may_be_a_numpy_flag(train):
-    assert train(stages=1, sparse=np.True_).input.sparse is True
+    assert train(stages=1, sparse=np.True_).policy.sparse is True
 
 
 def test_the_filter_adds_its_votes_without_rounding(train):
@@ -56,7 +56,7 @@ def test_a_default_detector_finds_its_object_and_little_else(train):
     image, corners = textures(1, 80, 260, seed=4)[0], [(5 + 31 * i, 20 + i) for i in range(8)]
     for (x, y), ring in zip(corners, marks(8, seed=9), strict=True):
         image[y : y + 24, x : x + 24] = ring.repeat(2, 0).repeat(2, 1)
-    assert model.input.sparse and model.input.weighted_votes
+    assert model.policy.sparse and model.policy.weighted_votes
     found = interpret(model).detect(image).boxes
     right = overlaps(found, np.array([(*corner, 24, 24) for corner in corners])) > 0.6
     assert right.any(0).sum() >= 7 and right.any(1).all()

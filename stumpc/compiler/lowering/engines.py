@@ -4,13 +4,13 @@ from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.rows.engine import lower_patches, lower_rows
 from stumpc.compiler.lowering.scan import lower_scan
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import Columns, Model
+from stumpc.model import Columns, Model, PixelPatch
 
 
 def lower(model: Model, target: Target) -> Plan:
     source = model.input
     if isinstance(source, Columns):
         return lower_rows(model.rule, source, target)
-    if source.colour:
+    if isinstance(source, PixelPatch):
         return lower_patches(model, source, target)
-    return lower_scan(model.rule, source, target)
+    return lower_scan(model.rule, source, model.policy, target)

@@ -12,14 +12,15 @@ from stumpc.compiler.lowering.target import Target
 from stumpc.compiler.lowering.vector.code import MOST_SLOTS, ROLES
 from stumpc.compiler.lowering.vector.filter import MOST_CHUNKS, MOST_STATIONS, Filter
 from stumpc.compiler.lowering.vector.forms import LARGE_LBP, LBP, deviation_error
-from stumpc.model import Haar, Lbp, Rule, Sum, Window
+from stumpc.model import Haar, Lbp, Rule, ScanPolicy, Sum, Window
 
 
-def lower_scan(rule: Rule, window: Window, target: Target) -> Plan:
+def lower_scan(rule: Rule, window: Window, policy: ScanPolicy, target: Target) -> Plan:
     layout = Layout(window, target.blocks)
     exact = ExactTables(rule, layout, "float32")
     plan = plan_rules("scan", rule, exact, target)
     plan.constants |= _window_constants(layout, exact, plan.types)
+    plan.constants |= {"SPARSE": int(policy.sparse), "WEIGHTED_VOTES": int(policy.weighted_votes)}
     if target.vectors:
         _add_filter(plan, Filter(rule, layout), target.interpreted)
         plan.constants["LONG_SUM"] = int(_is_long_sum(rule, window, plan.constants))
@@ -42,8 +43,6 @@ def _window_constants(
         "NORMALISED": int(window.min_deviation is not None),
         "MIN_DEVIATION": literal(window.min_deviation or 0),
         "OPENCV_SCAN": int(window.opencv_scan),
-        "SPARSE": int(window.sparse),
-        "WEIGHTED_VOTES": int(window.weighted_votes),
         **layout.constants(),
     }
 

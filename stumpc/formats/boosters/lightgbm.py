@@ -9,8 +9,7 @@ from stumpc.errors import Error
 from stumpc.formats.boosters.trees import Entries, at_most, divert, graph, plain_values, spans
 from stumpc.formats.importing import BitSets, singles
 from stumpc.formats.parsing import brief, expecting
-from stumpc.model import Column, Columns, Graph, InSet, Model, Node, Output, Sum
-from stumpc.model.model import Label
+from stumpc.model import Column, Columns, Graph, InSet, Label, Model, Node, Sum, Threshold
 
 Fields = dict[str, str]
 
@@ -31,7 +30,7 @@ def from_text(text: str) -> Model:
             scale /= max(1, len(trees))
         bits = BitSets()
         rule = Sum(tuple(_tree(tree, bits) for tree in trees), _HALF / scale)
-        return Model(_columns(header, footer), rule, Output(link_scale=scale))
+        return Model(_columns(header, footer), rule, Threshold(link_scale=scale))
 
 
 def _fields(block: str) -> Fields:

@@ -17,10 +17,9 @@ from stumpc.formats.boosters.trees import (
     two_labels,
 )
 from stumpc.formats.importing import bit_set
-from stumpc.model import Column, Columns, Graph, InSet, Model, Node, Output, Sum
-from stumpc.model.model import Label
-from stumpc.model.rules import Precision
-from stumpc.model.validate import MAX_CATEGORY
+from stumpc.model import Column, Columns, Graph, InSet, Label, Model, Node, Sum, Threshold
+from stumpc.model.inputs import Precision
+from stumpc.model.limits import MAX_CATEGORY
 
 
 def ada_boost(estimator: Any) -> Model:
@@ -33,7 +32,7 @@ def ada_boost(estimator: Any) -> Model:
             raise Error(f"AdaBoost of {type(learner).__name__} is not supported, only of trees")
         votes = learner.classes_[learner.tree_.value[:, 0].argmax(1)] == estimator.classes_[1]
         terms.append(_tree(learner.tree_, np.where(votes, weight, -weight)))
-    return Model(_columns(estimator, "float32"), Sum(tuple(terms), ABOVE_ZERO), Output(labels))
+    return Model(_columns(estimator, "float32"), Sum(tuple(terms), ABOVE_ZERO), Threshold(labels))
 
 
 def gradient_boosting(estimator: Any) -> Model:
@@ -44,7 +43,7 @@ def gradient_boosting(estimator: Any) -> Model:
     bias = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_), np.float32)).item()
     trees = (learner.tree_ for learner in estimator.estimators_[:, 0])
     terms = tuple(_tree(tree, estimator.learning_rate * tree.value[:, 0, 0]) for tree in trees)
-    output = Output(labels, 2.0 if estimator.loss == "exponential" else 1.0)
+    output = Threshold(labels, 2.0 if estimator.loss == "exponential" else 1.0)
     return Model(_columns(estimator, "float32"), Sum(terms, 0.0, bias), output)
 
 
@@ -62,7 +61,7 @@ def histogram_boosting(estimator: Any) -> Model:
         listed = tuple(worded.get(index, ()) for index in range(columns.count))
         columns = replace(columns, categories=listed)
     rule = Sum(terms, ABOVE_ZERO, estimator._baseline_prediction.item())
-    return Model(columns, rule, Output(labels))
+    return Model(columns, rule, Threshold(labels))
 
 
 def _columns(estimator: Any, precision: Precision) -> Columns:

@@ -12,8 +12,7 @@ from typing import Any
 from stumpc.errors import Error
 from stumpc.formats.importing import ordered
 from stumpc.formats.parsing import storable
-from stumpc.model import Column, Graph, Less, Node
-from stumpc.model.model import Label
+from stumpc.model import Column, Graph, Label, Less, Node
 
 Entries = list[Node | float]
 

@@ -18,8 +18,7 @@ from stumpc.formats.boosters.trees import (
 )
 from stumpc.formats.importing import singles
 from stumpc.formats.parsing import brief, expecting, storable
-from stumpc.model import Column, Columns, Graph, InSet, Less, Model, Node, Output, Sum
-from stumpc.model.model import Label
+from stumpc.model import Column, Columns, Graph, InSet, Label, Less, Model, Node, Sum, Threshold
 
 # For each objective, the lowest margin that gives class 1. Up to 1.5 * 2^-24, a float32 sigmoid
 # still rounds to one half.
@@ -49,7 +48,7 @@ def from_document(
         bias = _bias(parameters["base_score"], objective)
         labels = json.loads(attributes.get("scikit_learn", "{}")).get("classes_", (0, 1))
         rule = Sum(terms, _THRESHOLDS[objective], bias, precision="float32")
-        return Model(_columns(learner, forest), rule, Output(two_labels(labels)))
+        return Model(_columns(learner, forest), rule, Threshold(two_labels(labels)))
 
 
 def _objective(learner: Any) -> str:

@@ -1,6 +1,63 @@
 """stumpc's own model format: the whole IR as strict JSON. docs/model-files.md describes it."""
 
-from stumpc.formats.native.reader import loads
-from stumpc.formats.native.writer import dumps
+import json
+from typing import Any
 
-__all__ = ["dumps", "loads"]
+from stumpc.errors import Error
+from stumpc.formats.native import version_1
+from stumpc.formats.native.reader import Reader
+from stumpc.formats.native.writer import Writer
+from stumpc.formats.parsing import brief, expecting
+from stumpc.model import Model
+from stumpc.model.validate import validate
+
+FORMAT = "stumpc"
+VERSION = 2  # any change that alters a result raises it, and brings a migration
+_KIND = "stumpc model"
+
+
+def dumps(model: Model) -> str:
+    """Equal models give equal text, whatever types their numbers have."""
+    return _text(_document(model))
+
+
+def dumps_version_1(model: Model) -> str:
+    """The text by which version 1 knew a model. It leaves out what version 1 could not hold."""
+    return _text(version_1.downgraded(_document(model)))
+
+
+def loads(text: str) -> Model:
+    with expecting(_KIND):
+        return validate(native(json.loads(text)))
+
+
+def is_native(document: Any) -> bool:
+    return isinstance(document, dict) and document.get("format") == FORMAT
+
+
+def native(document: Any) -> Model:
+    """The model in a parsed document, not yet validated."""
+    if not is_native(document):
+        raise Error(f"this is not a {_KIND}")
+    with expecting(_KIND):
+        version = document["version"]
+        if type(version) is not int or version not in (1, VERSION):
+            raise Error(
+                f"the model is in version {brief(version)} of the format, and this "
+                f"stumpc reads up to version {VERSION}; upgrade stumpc"
+            )
+        fields = version_1.upgraded(document) if version == 1 else dict(document)
+        del fields["format"], fields["version"]
+        reader = Reader(fields.pop("features"), complete=version == VERSION)
+        model: Model = reader.record(Model, fields)
+        return model
+
+
+def _document(model: Model) -> dict[str, Any]:
+    writer = Writer()
+    fields = writer.record(model)
+    return {"format": FORMAT, "version": VERSION, **fields, "features": writer.features()}
+
+
+def _text(document: dict[str, Any]) -> str:
+    return json.dumps(document, separators=(",", ":"), check_circular=False) + "\n"

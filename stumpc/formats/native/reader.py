@@ -1,167 +1,113 @@
-"""JSON text as a model. The text is untrusted, so the type of every value is checked."""
+"""Plain JSON values as the IR. They are untrusted, so every key and every type is checked."""
 
-import json
+import dataclasses
+import typing
 from collections.abc import Callable
-from typing import Any, TypeVar
+from enum import Enum
+from functools import partial
+from typing import Any, Literal, TypeVar
 
 from stumpc.errors import Error
-from stumpc.formats.native.writer import FORMAT, VERSION
-from stumpc.formats.parsing import brief, expecting, storable
-from stumpc.model import rules
-from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
-from stumpc.model.gate import Gate, Mode
-from stumpc.model.graphs import Graph, InSet, Less, Node
-from stumpc.model.model import Columns, Label, Model, Output, Window
-from stumpc.model.validate import validate
+from stumpc.formats.native import schema
+from stumpc.formats.parsing import brief, storable
+from stumpc.model import Feature, Graph, InSet, Label, Less, Node
 
 T = TypeVar("T")
-_KIND = "stumpc model"
+Decode = Callable[[Any], Any]
 
 
-def loads(text: str) -> Model:
-    with expecting(_KIND):
-        return validate(native(json.loads(text)))
+class Reader:
+    """Nodes name their features by a place in `features`.
 
+    Unless the document is `complete`, a field that it predates takes its default.
+    """
 
-def is_native(document: Any) -> bool:
-    return isinstance(document, dict) and document.get("format") == FORMAT
+    def __init__(self, features: Any, complete: bool = True) -> None:
+        self._complete = complete
+        self._decoders: dict[Any, Decode] = {
+            int: _whole, bool: _flag, float: _real, str: _text, Label: _label
+        }  # fmt: skip
+        self._kinds = {schema.tag(kind): kind for kind in typing.get_args(Feature)}
+        self._features = _each(self._feature, features)
 
-
-def native(document: Any) -> Model:
-    """The model in a parsed document, not yet validated."""
-    if not is_native(document):
-        raise Error(f"this is not a {_KIND}")
-    with expecting(_KIND):
-        if _whole(document["version"]) != VERSION:
+    def record(self, kind: Any, given: Any) -> Any:
+        fields = schema.fields(kind)
+        if unknown := _typed(given, dict, "an object").keys() - fields.keys():
             raise Error(
-                f"the model is in version {brief(document['version'])} of the format, and this "
-                f"stumpc reads version {VERSION}; upgrade stumpc"
+                f"the key {brief(repr(min(unknown)))} of a {schema.tag(kind)} is unknown: "
+                "the file is damaged, or from a later stumpc"
             )
-        reject, accept = _each(_label, document["labels"])
-        notes = _typed(document["notes"], dict, "an object")
-        return Model(
-            _input(document["input"]),
-            _Rules(_each(_feature, document["features"])).rule(document["rule"]),
-            Output((reject, accept), _real(document["link_scale"])),
-            _text(document["name"]),
-            {_text(key): _label(note) for key, note in notes.items()},
-        )
+        names = fields if self._complete else given
+        return kind(**{name: self._decoder(fields[name])(given[name]) for name in names})
 
+    def _decoder(self, hint: Any) -> Decode:
+        if hint not in self._decoders:
+            self._decoders[hint] = self._new_decoder(hint)
+        return self._decoders[hint]
 
-def _input(source: Any) -> Window | Columns:
-    if source["type"] == "columns":
-        return Columns(
-            _whole(source["count"]),
-            _each(_text, source["names"]),
-            _precision(source["precision"]),
-            _each(lambda column: _each(_label, column), source["categories"]),
-            _flag(source.get("exact_sets", False)),
-        )
-    if source["type"] == "colour-patch":
-        return Window(_whole(source["width"]), _whole(source["height"]), None, colour=True)
-    if source["type"] != "window":
-        raise ValueError(f"unknown input type {source['type']!r}")
-    return Window(
-        _whole(source["width"]),
-        _whole(source["height"]),
-        None if source["min_deviation"] is None else _real(source["min_deviation"]),
-        _flag(source["opencv_scan"]),
-        _real(source["scale_factor"]),
-        _whole(source["min_neighbors"]),
-        sparse=_flag(source.get("sparse", False)),
-        weighted_votes=_flag(source.get("weighted_votes", False)),
-    )
+    def _new_decoder(self, hint: Any) -> Decode:
+        origin, inner = typing.get_origin(hint), typing.get_args(hint)
+        if origin is Graph:
+            return partial(self._graph, self._decoder(inner[0]))
+        if origin is tuple and inner[-1] is ...:
+            return partial(_each, self._decoder(inner[0]))
+        if origin is tuple:
+            return partial(_in_order, list(map(self._decoder, inner)))
+        if origin is frozenset:
+            return lambda members: frozenset(_each(_whole, members))
+        if origin is dict:
+            return _notes
+        if origin is Literal:
+            return partial(_one_of, {name: name for name in inner})
+        if choices := schema.choices(hint):
+            return self._union(choices)
+        if issubclass(hint, Enum):
+            return partial(_one_of, {member.value: member for member in hint})
+        if schema.is_named_tuple(hint):
+            return self._listed(hint)
+        return partial(self.record, hint)
 
+    def _listed(self, kind: Any) -> Decode:
+        """For a type that is stored as the list of its fields."""
+        decoders = list(map(self._decoder, schema.fields(kind).values()))
+        return lambda values: kind(*_in_order(decoders, values))
 
-def _feature(feature: Any) -> Feature:
-    match feature:
-        case ["column", index]:
-            return Column(_whole(index))
-        case ["dct", channel, u, v]:
-            return Dct(*map(_whole, (channel, u, v)))
-        case ["lbp", x, y, width, height]:
-            return Lbp(*map(_whole, (x, y, width, height)))
-        case ["haar" | "tilted" as kind, *rects]:
-            return Haar(_each(_rect, rects), kind == "tilted")
-    raise ValueError(f"unknown feature {feature!r}")
+    def _union(self, choices: tuple[Any, ...]) -> Decode:
+        records: dict[str, Any] = {schema.tag(c): c for c in choices if dataclasses.is_dataclass(c)}
+        plain = [c for c in choices if c is not type(None) and c not in records.values()]
+        by_is_list = {typing.get_origin(c) is tuple or schema.is_named_tuple(c): c for c in plain}
 
+        def decode(value: Any) -> Any:
+            if value is None and type(None) in choices:
+                return None
+            if isinstance(value, dict) or isinstance(value, list) not in by_is_list:
+                fields = dict(_typed(value, dict, "an object"))
+                return self.record(_one_of(records, fields.pop("type"), "type"), fields)
+            return self._decoder(by_is_list[isinstance(value, list)])(value)
 
-def _rect(rect: Any) -> Rect:
-    x, y, width, height, weight = rect
-    return Rect(_whole(x), _whole(y), _whole(width), _whole(height), _real(weight))
+        return decode
 
+    def _feature(self, feature: Any) -> Any:
+        name, *values = _typed(feature, list, "a list")
+        kind = _one_of(self._kinds, name, "feature")
+        if kind not in self._decoders:
+            self._decoders[kind] = self._listed(kind)
+        return self._decoders[kind](values)
 
-class _Rules:
-    """Reads rules whose nodes name features by their place in a table."""
+    def _graph(self, leaf: Decode, graph: Any) -> Graph[Any]:
+        nodes, leaves = _typed(graph, list, "a list")
+        return Graph(_each(self._node, nodes), _each(leaf, leaves))
 
-    def __init__(self, features: tuple[Feature, ...]) -> None:
-        self.features = features
-
-    def rule(self, rule: Any) -> rules.Rule:
-        match rule["type"]:
-            case "sum":
-                return self.sum(rule)
-            case "all":
-                return rules.All(_each(self.rule, rule["rules"]))
-            case "any":
-                return rules.Any(_each(self.rule, rule["rules"]))
-            case "noisy-or":
-                gate = _gate(rule["gate"]) if "gate" in rule else None
-                return rules.NoisyOr(_each(self.sum, rule["views"]), _real(rule["threshold"]), gate)
-            case "super-tree":
-                tree, tail = self.graph(rule["tree"], _end), _each(self.term, rule["tail"])
-                return rules.SuperTree(self.sum(rule["original"]), tree, tail)
-            case "screen":
-                ceilings = _each(_real, rule["ceilings"])
-                return rules.Screen(self.sum(rule["trace"]), self.rule(rule["original"]), ceilings)
-        raise ValueError(f"unknown rule type {rule['type']!r}")
-
-    def sum(self, rule: Any) -> rules.Sum:
-        if rule["type"] != "sum":
-            raise ValueError(f"expected a sum, not a rule of type {rule['type']!r}")
-        return rules.Sum(
-            _each(self.term, rule["terms"]),
-            _real(rule["threshold"]),
-            _real(rule["bias"]),
-            _each(_real, rule["floors"]),
-            _precision(rule["precision"]),
-        )
-
-    def term(self, term: Any) -> Graph[float]:
-        return self.graph(term, _real)
-
-    def graph(self, graph: Any, leaf: Callable[[Any], T]) -> Graph[T]:
-        nodes, leaves = graph
-        return Graph(_each(self.node, nodes), _each(leaf, leaves))
-
-    def node(self, node: Any) -> Node:
+    def _node(self, node: Any) -> Node:
         index, against, missing, yes, no = node
         if not (type(index) is type(yes) is type(no) is int and missing in (0, 1)):
             raise TypeError(f"malformed node {node!r}")
-        if not 0 <= index < len(self.features):
+        if not 0 <= index < len(self._features):
             raise IndexError(f"feature index {index} is out of range")
-        feature = self.features[index]
+        feature = self._features[index]
         if isinstance(against, list):
             return Node(InSet(feature, frozenset(map(_whole, against)), missing == 1), yes, no)
         return Node(Less(feature, _real(against), missing == 1), yes, no)
-
-
-def _gate(gate: Any) -> Gate:
-    def vector(values: Any) -> tuple[float, ...]:
-        return _each(_real, values)
-
-    def mode(fields: Any) -> Mode:
-        log_weight, centre, whitener = fields
-        return Mode(_real(log_weight), vector(centre), _each(vector, whitener))
-
-    return Gate(_each(vector, gate["axes"]), _each(mode, gate["modes"]))
-
-
-def _end(end: Any) -> bool | rules.OpenEnd:
-    if isinstance(end, bool):
-        return end
-    total, settled = end
-    return rules.OpenEnd(_real(total), frozenset(_each(_whole, settled)))
 
 
 def _typed(value: Any, kind: type[T], described: str) -> T:
@@ -172,6 +118,18 @@ def _typed(value: Any, kind: type[T], described: str) -> T:
 
 def _each(read: Callable[[Any], T], values: Any) -> tuple[T, ...]:
     return tuple(map(read, _typed(values, list, "a list")))
+
+
+def _in_order(readers: list[Decode], values: Any) -> tuple[Any, ...]:
+    if len(_typed(values, list, "a list")) != len(readers):
+        raise ValueError(f"expected {len(readers)} values, not {values!r}")
+    return tuple([read(value) for read, value in zip(readers, values, strict=True)])
+
+
+def _one_of(known: dict[str, T], name: Any, what: str = "value") -> T:
+    if not (isinstance(name, str) and name in known):
+        raise ValueError(f"unknown {what} {name!r}; expected one of {', '.join(known)}")
+    return known[name]
 
 
 def _whole(value: Any) -> int:
@@ -201,7 +159,5 @@ def _label(value: Any) -> Label:
     return _text(value)
 
 
-def _precision(value: Any) -> rules.Precision:
-    if value not in ("float32", "float64"):
-        raise ValueError(f"unknown precision {value!r}")
-    return "float32" if value == "float32" else "float64"
+def _notes(notes: Any) -> dict[str, Label]:
+    return {_text(key): _label(note) for key, note in _typed(notes, dict, "an object").items()}

@@ -10,10 +10,9 @@ import numpy as np
 from stumpc.errors import Error
 from stumpc.formats.importing import singles
 from stumpc.formats.opencv.reader import FAR, LBP_WORDS, MIN_DEVIATION, STAGE_SLACK, stage_bar
-from stumpc.model import rules
+from stumpc.model import Model, Window, rules
 from stumpc.model.features import Feature, Haar, Lbp, Rect
 from stumpc.model.graphs import Graph, InSet, Less, Test, round_up, stump
-from stumpc.model.model import Model, Window
 from stumpc.model.rules import Sum
 
 MAX_NODES = 100_000
@@ -57,11 +56,11 @@ def _window(model: Model) -> tuple[Window, bool]:
     """The model's window, and whether its features are LBP."""
     window = model.input
     if not isinstance(window, Window):
-        raise _refusal("it takes table columns, not an image window")
-    if window.colour:
-        raise _refusal("it takes colour patches")
+        raise _refusal(f"it takes {window}, not an image window")
     kinds = {type(test.feature) for test in rules.tests(model.rule)}
     is_lbp = Lbp in kinds or window.min_deviation is None
+    if others := kinds - {Haar, Lbp}:
+        raise _refusal(f"it has {others.pop().__name__} features")
     if len(kinds) > 1:
         raise _refusal("it mixes Haar and LBP features")
     if window.min_deviation != (None if is_lbp else MIN_DEVIATION):
@@ -69,7 +68,7 @@ def _window(model: Model) -> tuple[Window, bool]:
             f"its minimum deviation is {window.min_deviation}, "
             f"and OpenCV's is {MIN_DEVIATION} for Haar and none for LBP"
         )
-    if window.sparse or window.weighted_votes:
+    if model.policy.sparse or model.policy.weighted_votes:
         raise _refusal("OpenCV has neither a sparse scan nor weighted votes")
     if not window.opencv_scan:
         raise _refusal(
@@ -100,8 +99,10 @@ def _stages(rule: rules.Rule) -> Iterator[Sum]:
             raise _refusal("it accepts when any of several rules does")
         case rules.NoisyOr():
             raise _refusal("it joins views by noisy-OR")
-        case rules.Screen():
-            raise _refusal("it was shortened with a screen; write the model from before that")
+        case rules.Prefilter():
+            raise _refusal("it was shortened with a prefilter; write the model from before that")
+        case _:
+            raise _refusal(f"it holds a {rule}")
 
 
 class _Body:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from stumpc.model.model import Label
+from stumpc.model import Label
 
 LOOK_AHEAD = 100  # lines
 MISSING = frozenset(("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "?"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
-from stumpc.model.model import Label
+from stumpc.model import Label
 
 
 def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:

@@ -14,7 +14,7 @@ from stumpc.formats.tables.cells import MISSING, is_numeral, number
 from stumpc.formats.tables.headings import category_codes, locate, loosely
 from stumpc.formats.tables.numbers import distinct
 from stumpc.formats.tables.sheets import Table, read_table
-from stumpc.model.model import Columns, Label
+from stumpc.model import Columns, Label
 
 LABEL_HEADINGS = ("label", "target", "class", "y")
 

@@ -62,8 +62,8 @@ class Batch:
         if os.path.realpath(output) in map(os.path.realpath, self.given):
             raise Error(f"{output}: the output would overwrite an input")
         recipe = {key.replace("_", " "): value for key, value in self.options.items()}
-        recipe |= {"model": self.detector.fingerprint, "copies": self.copies}
-        journal = Journal(Path(output), recipe, self.names)
+        recipe |= {"copies": self.copies}
+        journal = Journal(Path(output), recipe, self.detector.fingerprint, self.names)
         with journal.writing(form.header, restart):
             done = journal.progress
             with closing(self._run(done.index, done.records)) as pieces:
@@ -133,8 +133,8 @@ def detect_many(
     given, threads = as_paths(inputs), thread_count(threads)
     detector, folder = as_detector(model), None if draw is None else as_path(draw)
     options: dict[str, Any] = {
-        "scale_factor": detector.window.scale_factor if scale_factor is None else scale_factor,
-        "min_neighbors": detector.window.min_neighbors if min_neighbors is None else min_neighbors,
+        "scale_factor": detector.policy.scale_factor if scale_factor is None else scale_factor,
+        "min_neighbors": detector.policy.min_neighbors if min_neighbors is None else min_neighbors,
         "min_size": min_size,
         "max_size": max_size,
     }

@@ -9,14 +9,16 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming, write_atomically
+from stumpc.formats.native import VERSION
 
 CHECKPOINT_SECONDS = 1.0
 _WAY_OUT = "use --restart to discard that run, or name another output"
@@ -34,13 +36,20 @@ class Progress:
 
 
 class Journal:
-    """`recipe` holds all that shapes the records, apart from the inputs' `names`."""
+    """`recipe` holds all that shapes the records, apart from the model and the inputs' `names`.
 
-    def __init__(self, output: Path, recipe: dict[str, Any], names: Sequence[str]) -> None:
+    `fingerprint` gives the model's, as a version of the model format makes it.
+    """
+
+    def __init__(
+        self, output: Path, recipe: dict[str, Any], fingerprint: Callable[[int], str],
+        names: Sequence[str],
+    ) -> None:  # fmt: skip
         self.progress = Progress()
         self._output, self._names = output, names
         self._partial, self._checkpoint = Path(f"{output}.partial"), Path(f"{output}.checkpoint")
         self._recipe = {key: repr(value) for key, value in recipe.items()}
+        self._fingerprint = cache(lambda version: repr(fingerprint(version)))
         self._digest, self._digested, self._due = hashlib.sha256(), 0, 0.0
         self._file: BinaryIO
 
@@ -84,7 +93,8 @@ class Journal:
         try:
             saved = json.loads(self._checkpoint.read_bytes())
             progress = Progress(**{key: int(count) for key, count in saved["progress"].items()})
-            changed = [key for key in self._recipe if saved["recipe"][key] != self._recipe[key]]
+            recipe = self._recipe | {"model": self._fingerprint(saved.get("model version", 1))}
+            changed = [key for key in recipe if saved["recipe"][key] != recipe[key]]
             length, inputs = int(saved["length"]), saved["inputs"]
         except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
             raise Error(f"{self._checkpoint.name} is missing or damaged; {_WAY_OUT}") from None
@@ -101,7 +111,8 @@ class Journal:
         with naming(self._partial):
             self._sync()
         state = {
-            "recipe": self._recipe,
+            "recipe": self._recipe | {"model": self._fingerprint(VERSION)},
+            "model version": VERSION,
             "inputs": self._inputs_so_far(),
             "length": self._file.tell(),
             "progress": asdict(self.progress),

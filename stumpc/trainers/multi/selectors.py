@@ -15,7 +15,7 @@ _DOUBT = 0.02  # weight counted half wrong, so that a new learner must prove its
 
 @kernel
 def integrate(patches: Array, min_deviation: float) -> tuple[Array, Array]:
-    """`Patches.upright` and `Patches.norm` in one pass. A flat patch gets a norm of 0."""
+    """The upright plane and the norm of `Planes`, in one pass. A flat patch gets a norm of 0."""
     count, height, width = patches.shape
     planes = np.zeros((height + 1, width + 1, count), np.int32)
     pixels, row = np.empty(count, np.int32), np.empty(count, np.int32)

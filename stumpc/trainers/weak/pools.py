@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from stumpc.model import Column, Columns, Feature, Window
-from stumpc.model.features import LBP_RING
+from stumpc.model import Column, Columns, Feature, Plane, Window
+from stumpc.model.features.lbp import LBP_RING
 from stumpc.model.samples import Patches, Rows, Samples
 from stumpc.trainers.settings import Family
 from stumpc.trainers.weak import kernels
@@ -50,7 +50,7 @@ class ColumnPool(Pool):
 
     def __init__(self, columns: Columns, rows: Array) -> None:
         self.samples = table = Rows(columns, rows)
-        self.planes = np.array([_bin_by_rank(column) for column in table.rows.T], np.uint8)
+        self.planes = np.array([_bin_by_rank(column) for column in table.data.T], np.uint8)
 
     def __len__(self) -> int:
         return len(self.planes)
@@ -77,14 +77,15 @@ class PatchPool(Pool):
     def __init__(
         self, window: Window, patches: Array, family: Family = "haar", compact: bool = False
     ) -> None:
-        self.samples = prepared = Patches(window, patches)
+        self.samples = Patches(window, patches)
+        prepared = self.samples.data
         self._catalogue = Catalogue(window, family, compact)
         self._norm = prepared.norm
         self._is_lbp = family == "lbp"
         shapes = self._catalogue.shapes
-        planes = prepared.upright
+        planes = prepared[Plane.UPRIGHT]
         if any(shape.tilted for shape in shapes):
-            planes = np.concatenate([planes, prepared.tilted])
+            planes = np.concatenate([planes, prepared[Plane.TILTED]])
         self.planes = planes.reshape(-1, len(patches))
         if self._is_lbp:
             self.fewest_samples = 4 * Pool.fewest_samples

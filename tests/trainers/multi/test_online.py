@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stumpc.model import Window, reference
+from stumpc.model import Plane, Window, reference
 from stumpc.model.samples import Patches
 from stumpc.trainers.multi.crops import cut, integral_of
 from stumpc.trainers.multi.mixture import Mixture
@@ -24,8 +24,8 @@ def accuracy(learner, kind):
 
 def test_integrals_are_the_references():
     patches = np.concatenate([textures(9), np.full((1, 12, 12), 7, np.uint8)])
-    (planes, norm), expected = integrate(patches, 10.0), Patches(WINDOW, patches)
-    assert np.array_equal(planes, expected.upright.reshape(-1, 10))
+    (planes, norm), expected = integrate(patches, 10.0), Patches(WINDOW, patches).data
+    assert np.array_equal(planes, expected[Plane.UPRIGHT].reshape(-1, 10))
     assert norm == pytest.approx(expected.norm * expected.usable)
 
 

@@ -7,7 +7,7 @@ from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.table import C_TYPES
 from stumpc.compiler.lowering.target import Target
 from stumpc.errors import Error
-from stumpc.model import NoisyOr, Rule, Screen, Sum, SuperTree
+from stumpc.model import NoisyOr, Prefilter, Rule, Sum, SuperTree
 from stumpc.model.rules import walk
 
 _WIDEST_TYPES = {
@@ -48,9 +48,9 @@ def _rules_used(whole: Rule) -> dict[str, bool]:
     kinds = set(map(type, rules))
     return {
         "HAS_SUM32": any(rule.precision == "float32" for rule in sums),
-        "HAS_BOUNDS": Screen in kinds or any(rule.floors for rule in sums),
+        "HAS_BOUNDS": Prefilter in kinds or any(rule.floors for rule in sums),
         "HAS_NOISY_OR": NoisyOr in kinds,
         "HAS_GATE": any(isinstance(rule, NoisyOr) and rule.gate for rule in rules),
         "HAS_TREE": SuperTree in kinds,
-        "HAS_SCREEN": Screen in kinds,
+        "HAS_SCREEN": Prefilter in kinds,
     }

@@ -20,8 +20,8 @@ from stumpc.model import (
     Lbp,
     NoisyOr,
     OpenEnd,
+    Prefilter,
     Rule,
-    Screen,
     Sum,
     SuperTree,
     Test,
@@ -113,9 +113,9 @@ class ExactTables:
                 row.threshold, row.bias = rule.threshold, float(np.array(rule.bias, rule.precision))
                 row.first, row.count = self._add_terms(rule.terms), len(rule.terms)
                 row.lows, row.highs = self._add_bounds(rule.floors), self._add_bounds(ceilings)
-            case Screen():
+            case Prefilter():
                 trace, original = self._children(row, SCREEN, 2)
-                self._add_rule(rule.trace, trace, rule.ceilings)
+                self._add_rule(rule.sum, trace, rule.ceilings)
                 self._add_rule(rule.original, original)
             case SuperTree():
                 self._add_super_tree(rule, row)

@@ -8,7 +8,7 @@ from stumpc.compiler.lowering.rows.dct import dct_constants, dct_tables
 from stumpc.compiler.lowering.table import C_TYPES
 from stumpc.compiler.lowering.target import Target
 from stumpc.errors import Error
-from stumpc.model import Columns, Model, Rule, Window
+from stumpc.model import Columns, Model, PixelPatch, Rule
 from stumpc.model.columns import as_columns
 
 
@@ -28,7 +28,7 @@ def lower_rows(rule: Rule, columns: Columns, target: Target) -> Plan:
     return plan
 
 
-def lower_patches(model: Model, window: Window, target: Target) -> Plan:
+def lower_patches(model: Model, window: PixelPatch, target: Target) -> Plan:
     if target.integer:
         raise Error("a segmenter needs floating point; use the small shape for this model")
     table, features = as_columns(model)

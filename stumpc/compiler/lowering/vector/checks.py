@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import accumulate, compress, repeat
 from typing import NamedTuple
 
-from stumpc.model import All, Any, Graph, NoisyOr, Rule, Screen, Sum, SuperTree
+from stumpc.model import All, Any, Graph, NoisyOr, Prefilter, Rule, Sum, SuperTree
 from stumpc.model.reference import CERTAIN
 
 MOST_PENALTY = 65534
@@ -44,7 +44,7 @@ def steps(rule: Rule) -> list[Step]:
             return _noisy_or(rule)
         case SuperTree():
             return steps(rule.original)
-        case Screen():
+        case Prefilter():
             return _screen(rule)
 
 
@@ -53,7 +53,7 @@ def proofs(rule: Rule) -> list[Step]:
 
     The last stage has none, since its exact total is the score.
     """
-    while isinstance(rule, Screen):
+    while isinstance(rule, Prefilter):
         rule = rule.original
     if not isinstance(rule, All):
         return []
@@ -70,8 +70,8 @@ def _proof(rule: Rule) -> Step:
     return _checks(replace(rule, terms=terms, bias=-rule.bias, threshold=-rule.threshold))
 
 
-def _screen(rule: Screen) -> list[Step]:
-    trace = rule.trace
+def _screen(rule: Prefilter) -> list[Step]:
+    trace = rule.sum
     open_from = next((i for i, top in enumerate(rule.ceilings) if top < math.inf), None)
     if open_from is None:
         return steps(trace) + steps(rule.original)

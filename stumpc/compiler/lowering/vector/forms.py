@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stumpc.compiler.lowering.taps import area, is_whole, magnitude, merged_corners, reach
 from stumpc.model import Haar, InSet, Lbp, Less, Rect, Test, Window
-from stumpc.model.features import LBP_RING
+from stumpc.model.features.lbp import LBP_RING
 
 EDGE, LINE, CHECKER, PIECES, LBP, LARGE_LBP = range(6)
 

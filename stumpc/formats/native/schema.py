@@ -1,0 +1,31 @@
+"""The IR's dataclasses are the schema: their names are the types, and their fields the keys."""
+
+import dataclasses
+import re
+import typing
+from functools import cache
+from types import UnionType
+from typing import Any
+
+
+def tag(kind: Any) -> str:
+    """`NoisyOr` is stored as "noisy-or"."""
+    return re.sub(r"(?<!^)(?=[A-Z])", "-", kind.__name__).lower()
+
+
+@cache
+def fields(kind: Any) -> dict[str, Any]:
+    """The type of each field of a dataclass or a named tuple."""
+    hints = typing.get_type_hints(kind)
+    if dataclasses.is_dataclass(kind):
+        return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+    return hints
+
+
+def choices(hint: Any) -> tuple[Any, ...]:
+    """The members of a union, or nothing for another type."""
+    return typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else ()
+
+
+def is_named_tuple(hint: Any) -> bool:
+    return hasattr(hint, "_fields")

@@ -1,0 +1,111 @@
+"""What a model reads: a window of an image, the patch around a pixel, or a table row."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stumpc.errors import require
+from stumpc.model.limits import MAX_COLUMNS, MAX_PIXEL_PATCH_SIDE, MAX_WINDOW_SIDE
+
+Label = bool | int | float | str
+Precision = Literal["float32", "float64"]
+
+
+@dataclass(frozen=True)
+class Window:
+    """An image patch that may hold an object.
+
+    Haar features are normalised by the deviation of the window less a border of one pixel.
+    A window whose deviation is not above `min_deviation` is rejected untested; with None, the
+    deviation is never computed.
+
+    `opencv_scan` marks a window of OpenCV's kind. Such windows are left out where OpenCV leaves
+    them out: after each one that the first stage rejects, and sometimes in a scale's last row.
+    """
+
+    width: int
+    height: int
+    min_deviation: float | None = 10.0
+    opencv_scan: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.height, self.width
+
+    @property
+    def inner_area(self) -> int:
+        """The number of pixels that the deviation is taken over."""
+        return (self.width - 2) * (self.height - 2)
+
+    def __str__(self) -> str:
+        return f"a {self.width}x{self.height} window"
+
+    def check(self) -> None:
+        require(
+            all(3 <= side <= MAX_WINDOW_SIDE for side in (self.width, self.height)),
+            f"the window is {self.width}x{self.height}; each side must be 3 to {MAX_WINDOW_SIDE}",
+        )
+        require(
+            self.min_deviation is None or 1 <= self.min_deviation <= 128,
+            "the window's minimum deviation must be from 1 to 128",
+        )
+
+
+@dataclass(frozen=True)
+class PixelPatch:
+    """The RGB pixels around the one that a segmenter classifies."""
+
+    width: int
+    height: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.height, self.width, 3
+
+    def __str__(self) -> str:
+        return f"a {self.width}x{self.height} colour patch"
+
+    def check(self) -> None:
+        require(
+            all(3 <= side <= MAX_PIXEL_PATCH_SIDE and side % 2 for side in self.shape),
+            f"the colour patch is {self.width}x{self.height}; "
+            f"each side must be an odd number from 3 to {MAX_PIXEL_PATCH_SIDE}",
+        )
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table row. Its values are rounded to `precision` before any test.
+
+    `categories`, if given, lists for each column the values that a data frame or CSV file may
+    hold in it, or nothing for a column of numbers. A row holds a value's place in that list.
+
+    A test of a set drops a value's fraction. With `exact_sets`, a value that has one is no member.
+    """
+
+    count: int
+    names: tuple[str, ...] = ()
+    precision: Precision = "float64"
+    categories: tuple[tuple[Label, ...], ...] = ()
+    exact_sets: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.count,)
+
+    def __str__(self) -> str:
+        return f"a row of {self.count} table columns"
+
+    def check(self) -> None:
+        require(1 <= self.count <= MAX_COLUMNS, f"a model takes 1 to {MAX_COLUMNS:,} columns")
+        require(
+            len(self.names) in (0, self.count),
+            f"{len(self.names)} names are given for {self.count} columns",
+        )
+        require(
+            len(self.categories) in (0, self.count),
+            "categories must be listed for every column, or for none",
+        )
+
+
+Patch = Window | PixelPatch
+Input = Window | PixelPatch | Columns

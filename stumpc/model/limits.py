@@ -1,0 +1,10 @@
+"""The most that a model may hold. docs/model-files.md lists them for users."""
+
+MAX_WINDOW_SIDE = 1024
+MAX_PIXEL_PATCH_SIDE = 45  # so that a DCT total fits 32 bits
+MAX_COLUMNS = 1_000_000
+MAX_NODES = 4_000_000
+MAX_NESTING = 16
+MAX_CATEGORY = 65_535
+MAX_SET_BITS = 500_000_000  # a set is built as a bit for each number up to its largest member
+MAX_MAGNITUDE = 1e30  # of leaves and weights, so that no total overflows even a float32
