@@ -14,8 +14,22 @@ _FALSE_POSITIVES = (10, 50, 100)
 
 def evaluate(
     models: Annotated[list[Path], typer.Argument(help="Model files, saved libraries, or: face")],
-    images: Annotated[Path, typer.Option(help="The folder of test images.")],
-    boxes: Annotated[Path, typer.Option(help="Boxes CSV, COCO JSON, VOC folder or info.dat.")],
+    boxes: Annotated[
+        Path,
+        typer.Option(
+            "--boxes", "--data", help="A data set's folder, or annotations in any known format."
+        ),
+    ],
+    images: Annotated[
+        Path | None, typer.Option(help="The folder of test images, if it is elsewhere.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(help="By default test, or else val, if there are splits.")
+    ] = None,
+    unlisted: Annotated[
+        Literal["empty", "skip"] | None,
+        typer.Option(help="What to make of images that the annotations do not name."),
+    ] = None,
     label: Annotated[str | None, typer.Option(help="The class, if there are several.")] = None,
     iou: Annotated[float, typer.Option(help="The overlap that counts as a match.")] = 0.5,
     rank_by: Annotated[
@@ -34,20 +48,26 @@ def evaluate(
     """Measure recall against false positives, and average precision, on annotated images."""
     from stumpc.compiler.pipeline import as_detector
     from stumpc.tasks.evaluate import evaluate as measure
+    from stumpc.tasks.held_out import held_out_pictures
 
     if plot:
         from stumpc.tasks import curves  # Matplotlib is slow to import
 
         curves.check_plot_name(plot)
     detectors = {str(path): as_detector(path) for path in models}
+    pictures = held_out_pictures(images or boxes, images and boxes, split, unlisted)
     with progress_bar() as report:
         results = {
             name: measure(
-                detector, images, boxes, iou=iou, rank_by=rank_by, label=label, report=report,
+                detector, pictures, iou=iou, rank_by=rank_by, label=label, report=report,
                 min_neighbors=min_neighbors, scale_factor=scale_factor, threads=threads,
             )
             for name, detector in detectors.items()
         }  # fmt: skip
+    lines = {}
+    for name, result in results.items():
+        lines[name] = result
+        lines |= {f"{name}: {kind}": own for kind, own in result.classes.items()}
     if as_json:
         print_lines(json.dumps({name: result.as_dict() for name, result in results.items()}))
     else:
@@ -58,9 +78,9 @@ def evaluate(
                 f"{result.equal_point:.1%}",
                 f"{result.average_precision:.3f}",
             )
-            for name, result in results.items()
+            for name, result in lines.items()
         ]
         headings = (f"recall at {count} false" for count in _FALSE_POSITIVES)
         print_table(("model", *headings, "recall = precision", "AP"), rows)
     if plot:
-        curves.plot_curves(results, plot)
+        curves.plot_curves(lines, plot)

@@ -24,7 +24,7 @@ _USUAL = Settings()
 def train(
     context: typer.Context,
     positives: Annotated[
-        list[Path], _data("Crops (folder, .npz, .vec) or annotations (CSV, COCO, VOC, info.dat).")
+        list[Path], _data("Crops (folder, .npz, .vec), or annotations (folder or file).")
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The model: .json, or .xml for OpenCV.")
@@ -37,6 +37,7 @@ def train(
     ] = None,
     label: Annotated[str | None, _data("The class to learn, if there are several.")] = None,
     images: Annotated[Path | None, _data("The folder of the annotated images.")] = None,
+    split: Annotated[str | None, _data("By default train, if there are splits.")] = None,
     fully_labelled: Annotated[
         bool, _data("Annotated images show no other objects, so they give negatives.")
     ] = _USUAL.fully_labelled,
@@ -101,7 +102,7 @@ def train(
         field.name: context.params[field.name] for field in fields(Settings) if field.name in given
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
-    options["scheduler"] = scheduler
+    options |= {"split": split, "scheduler": scheduler}
     idle = ("window", "restart") if extend else ("false_growth",)
     warn_of_idle(given, idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:

@@ -36,6 +36,7 @@ def train_cascade(
     *,
     label: str | None = None,
     images: PathLike | None = None,
+    split: str | None = None,
     output: PathLike | None = None,
     restart: bool = False,
     threads: int | None = None,
@@ -48,12 +49,13 @@ def train_cascade(
 
     Parameters
     ----------
-    positives : crops (an array, a folder, .npz or .vec) or annotations (a boxes CSV, COCO JSON,
-        Pascal VOC XML or info.dat). Annotated images also give negatives, away from their boxes.
+    positives : crops (an array, a folder, .npz or .vec) or annotations (a data set's folder, or a
+        file in any known format). Annotated images also give negatives, away from their boxes.
     backgrounds : images without the object: arrays, a folder, .npz or bg.txt.
     window : (width, height). By default about 24x24 in area, and shaped like the positives.
     label : the class to learn, if the annotations have several.
     images : the folder of the annotated images, if it is not beside the annotations.
+    split : the part of a data set to learn from: by default its training split, if it has splits.
     output : a model file to write after every layer. A run that was cut short resumes from the
         checkpoint beside it, unless `restart` is set.
     threads : by default every usable core. It never changes the result.
@@ -66,7 +68,7 @@ def train_cascade(
     if output:
         check_output(output, settings.strategy == "viola-jones")
     size = None if window is None else _checked_size(window)
-    objects = read_positives(positives, size, label, images)
+    objects = read_positives(positives, size, label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     source = _window(settings, size or fitting_window(objects))
     inputs = Inputs.of(objects, scenes, source, settings, report)

@@ -75,6 +75,7 @@ def extend_cascade(
     false_growth: float = 2.0,
     label: str | None = None,
     images: PathLike | None = None,
+    split: str | None = None,
     output: PathLike | None = None,
     threads: int | None = None,
     scheduler: object = None,
@@ -94,7 +95,7 @@ def extend_cascade(
     settings = _settings(window, false_growth, options)
     if output:
         check_output(output, fits_opencv=False)
-    objects = read_positives(positives, (window.width, window.height), label, images)
+    objects = read_positives(positives, (window.width, window.height), label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     inputs = Inputs.of(objects, scenes, window, settings, report)
     old = replace(model, rule=unshortened(model.rule))

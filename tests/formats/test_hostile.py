@@ -1,7 +1,6 @@
 """Faults that fuzzing found, and small files that stand for huge models."""
 
 import io
-import json
 import math
 import os
 import zipfile
@@ -120,8 +119,8 @@ def test_a_link_scale_that_gives_no_chances_is_refused(scale):
 def test_a_crowd_flag_saved_as_text_keeps_its_meaning(tmp_path):
     marks = [{"image_id": 1, "bbox": [0, 0, 4, 4], "iscrowd": flag} for flag in ("0", "1", None)]
     document = {"images": [{"id": 1, "file_name": "a.png"}], "annotations": marks}
-    (tmp_path / "a.json").write_text(json.dumps(document))
-    assert [mark.ignored for mark in read_coco(tmp_path / "a.json")[1:]] == [False, True, False]
+    (entry,) = read_coco(document, tmp_path / "a.json")
+    assert [mark.ignored for mark in entry.marks] == ["", "crowd", ""]
 
 
 @pytest.mark.filterwarnings("error")

@@ -4,16 +4,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming
 from stumpc.formats.parsing import brief
 from stumpc.formats.tables.headings import locate, loosely
 from stumpc.formats.tables.sheets import Table, read_table
-from stumpc.formats.training.marks import Mark, checked_box
+from stumpc.formats.training.marks import (
+    FLAGS,
+    Entry,
+    Mark,
+    Size,
+    check_pixels,
+    checked_box,
+    flagged,
+    stated_size,
+)
+from stumpc.formats.training.splits import split_named
 
 _IMAGE = ("image", "filename", "file_name", "file", "path", "image_path", "image_name")
-_LABEL = ("label", "class", "category")
+_LABEL = (
+    "label",
+    "class",
+    "category",
+    "class_name",
+    "label_name",
+    "category_name",
+    "class_id",
+    "category_id",
+)
+_SPLIT = ("split", "subset")
+_IMAGE_SIZES = (("image_width", "image_height"), ("img_width", "img_height"), ("width", "height"))
 # Corners come first, since the files that have them often give the image's width and height too.
 _CORNERS = (
     ("xmin", "ymin", "xmax", "ymax"),
@@ -21,26 +43,51 @@ _CORNERS = (
     ("x1", "y1", "x2", "y2"),
     ("left", "top", "right", "bottom"),
 )
-_SIZES = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
+_SIZES = (
+    ("x", "y", "w", "h"),
+    ("x", "y", "width", "height"),
+    ("left", "top", "width", "height"),
+    ("bbox_x", "bbox_y", "bbox_width", "bbox_height"),
+)
 
 
-def read_boxes_csv(path: Path) -> list[Mark]:
+def read_boxes_csv(path: Path) -> list[Entry]:
     """A row with no box names an image without objects. With no header, the order above holds."""
     table = read_table(path, [*_IMAGE, *(name for names in _CORNERS + _SIZES for name in names)])
     with naming(path):
         image, places, corners = _columns(table)
-        label = _first_of(_LABEL, table)
-        marks = []
-        for line, row, values in zip(table.lines, table.rows, table.numbers(places), strict=True):
+        label, split = _first_of(_LABEL, table), _first_of(_SPLIT, table)
+        flags = {name: at for name in FLAGS if (at := _first_of([name], table)) is not None}
+        boxes = table.numbers(places)
+        if corners:
+            boxes[:, 2:] -= boxes[:, :2]
+        entries: dict[object, Entry] = {}
+        rows = zip(table.lines, table.rows, boxes, _sizes(table, places, boxes), strict=True)
+        for line, row, box, size in rows:
             if not row[image]:
                 raise Error(f"line {line}: the image is not named")
-            empty = np.isnan(values).all()
-            box = None if empty else checked_box(values.tolist(), f"line {line}", corners)
-            marks.append(Mark(row[image], box, "" if label is None else row[label]))
-        sizes = [max(mark.box[2:]) for mark in marks if mark.box]
-        if sizes and max(sizes) <= 1:
-            raise Error("no box is larger than one pixel; give pixels, not fractions of the image")
-        return marks
+            part = "" if split is None else split_named(row[split]) or row[split].lower()
+            key = row[image], size, part
+            entry = entries.setdefault(key, Entry(path, row[image], [], size, part))
+            if (box[2:] < 0).any():
+                raise Error(f"line {line}: a box is {box[2]:g} wide and {box[3]:g} high")
+            if not np.isnan(box).all():
+                name = "" if label is None else row[label]
+                ignored = flagged({flag: row[at] for flag, at in flags.items()})
+                entry.marks.append(Mark(checked_box(box, f"line {line}"), name, ignored))
+        check_pixels(entries.values())
+        return list(entries.values())
+
+
+def _sizes(table: Table, taken: list[int], boxes: NDArray[np.float64]) -> list[Size | None]:
+    """Each row's image size. Beside corners, a width and height may be the box's own instead."""
+    for names in _IMAGE_SIZES:
+        places = [at for name in names if (at := _first_of([name], table)) not in (None, *taken)]
+        if len(places) == 2:
+            sizes = np.nan_to_num(table.numbers([at or 0 for at in places]), posinf=0, neginf=0)
+            if (abs(sizes - boxes[:, 2:]) > 1).any():
+                return [stated_size(*size) for size in sizes.tolist()]
+    return [None] * len(boxes)
 
 
 def _columns(table: Table) -> tuple[int, list[int], bool]:

@@ -1,25 +1,49 @@
 """COCO's JSON for object detection."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.files import naming
-from stumpc.formats.parsing import brief, expecting
-from stumpc.formats.training.marks import Mark, checked_box, content
+from stumpc.formats.parsing import brief
+from stumpc.formats.training.marks import (
+    Box,
+    Entry,
+    Mark,
+    bounds,
+    check_pixels,
+    checked_box,
+    flagged,
+    stated_size,
+)
 
 
-def read_coco(path: Path) -> list[Mark]:
-    with naming(path), expecting("COCO file"):
-        document = json.loads(content(path))
-        images = {image["id"]: str(image["file_name"]) for image in document["images"]}
-        labels = {kind["id"]: str(kind["name"]) for kind in document.get("categories", ())}
-        marks = [Mark(name) for name in images.values()]
-        for number, entry in enumerate(document["annotations"], 1):
-            where, kind = f"annotation {number}", entry.get("category_id", "")
-            if entry["image_id"] not in images:
-                raise Error(f"{where}: no image has the id {brief(entry['image_id'])}")
-            box = checked_box([float(value) for value in entry["bbox"]], where)
-            label, crowd = labels.get(kind, str(kind)), bool(float(entry.get("iscrowd") or 0))
-            marks.append(Mark(images[entry["image_id"]], box, label, crowd))
-        return marks
+def read_coco(document: dict[str, Any], path: Path) -> list[Entry]:
+    labels = {
+        str(kind["id"]): str(kind["name"]).strip() for kind in document.get("categories") or ()
+    }
+    entries: dict[str, Entry] = {}
+    for image in document["images"]:
+        name = image.get("file_name") or image.get("coco_url") or image["file_name"]
+        entry = Entry(path, str(name), [], stated_size(image.get("width"), image.get("height")))
+        if entries.setdefault(str(image["id"]), entry) != entry:
+            raise Error(f"two images have the id {brief(image['id'])}")
+    for number, found in enumerate(document["annotations"], 1):
+        where, kind = f"annotation {number}", str(found.get("category_id", ""))
+        if str(found["image_id"]) not in entries:
+            raise Error(f"{where}: no image has the id {brief(found['image_id'])}")
+        if "caption" in found and "bbox" not in found:
+            return []
+        mark = Mark(_box(found, where), labels.get(kind, kind), flagged(found))
+        entries[str(found["image_id"])].marks.append(mark)
+    check_pixels(entries.values())
+    return list(entries.values())
+
+
+def _box(found: dict[str, Any], where: str) -> Box:
+    if found.get("bbox"):
+        return checked_box(found["bbox"], where)
+    if isinstance(polygons := found.get("segmentation"), list):
+        return bounds((value for polygon in polygons for value in polygon), where)
+    if polygons or "bbox" not in found:
+        raise Error(f"{where} has neither a bbox nor a polygon")
+    return 0, 0, 0, 0

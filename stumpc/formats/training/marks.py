@@ -1,61 +1,87 @@
-"""What every annotation format is read into, and how the images that it names are found."""
+"""What every annotation format is read into."""
 
 import math
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from stumpc.errors import Error
-from stumpc.formats.files import read_limited
 from stumpc.formats.parsing import brief
 
 Box = tuple[float, float, float, float]
-MAX_BYTES = 1 << 30
+Size = tuple[int, int]
+# VOC's, COCO's and dlib's flags. Each excuses detections by its own rule: see `matching`.
+Ignored = Literal["", "difficult", "crowd", "ignore"]
+
+FLAGS: dict[str, Ignored] = {
+    "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd", "difficult": "difficult",
+    "ignore": "ignore", "ignored": "ignore",
+}  # fmt: skip
 _MAX_COORDINATE = 1e6
 
 
 class Mark(NamedTuple):
-    """A box as x, y, width and height in a named image. With no box, it only names the image.
+    """A box as x, y, width and height. An ignored one is neither a positive nor a negative."""
 
-    An `ignored` box, such as a crowd, is neither a positive nor a place to take negatives from.
-    """
-
-    image: str
-    box: Box | None = None
+    box: Box
     label: str = ""
-    ignored: bool = False
+    ignored: Ignored = ""
+
+    @property
+    def empty(self) -> bool:
+        return min(self.box[2:]) <= 0
 
 
-def content(path: Path) -> bytes:
-    return read_limited(path, MAX_BYTES)
+class Entry(NamedTuple):
+    """What an annotation file says about one image."""
+
+    file: Path
+    image: str
+    marks: list[Mark]
+    size: Size | None = None
+    split: str = ""
+    sidecar: bool = False  # the file is this image's alone, and so is named after it
+    fractions: bool = False  # boxes are shares of the image's sides, as in YOLO
+    unturned: bool = False  # the format's tools disregard EXIF orientation
 
 
-def checked_box(values: Sequence[float], where: str, corners: bool = False) -> Box:
-    """From x, y, width and height, or from two corners."""
-    x, y, width, height = values
-    if corners:
-        width, height = width - x, height - y
-    if not all(math.isfinite(value) and abs(value) <= _MAX_COORDINATE for value in values):
+def checked_box(values: Iterable[float | str], where: str) -> Box:
+    x, y, width, height = map(float, values)
+    if not all(abs(value) <= _MAX_COORDINATE for value in (x, y, width, height)):
         raise Error(f"{where}: a box has a coordinate that is not a number of pixels")
-    if min(width, height) <= 0:
-        raise Error(f"{where}: a box is {width:g} wide and {height:g} high; both must be positive")
     return x, y, width, height
 
 
-def locate(names: Iterable[str], folders: Sequence[Path]) -> dict[str, Path]:
-    """Each image, from the first folder that has it. Backslashes count as slashes."""
-    found, missing = {}, []
-    for name in dict.fromkeys(names):
-        relative = name.replace("\\", "/")
-        places = (folder / relative for folder in folders)
-        if path := next(filter(os.path.isfile, places), None):
-            found[name] = path
-        else:
-            missing.append(name)
-    if missing:
-        raise Error(f"cannot find {some(missing)} in {folders[0]}")
-    return found
+def bounds(coordinates: Iterable[float | str], where: str) -> Box:
+    """The upright box around points that are given as x, y, x, y..."""
+    values = list(map(float, coordinates))
+    if len(values) % 2 or not all(map(math.isfinite, values)):
+        raise Error(f"{where}: a point is not a pair of numbers")
+    xs, ys = values[::2] or [0.0], values[1::2] or [0.0]
+    return checked_box((min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)), where)
+
+
+def check_pixels(entries: Iterable[Entry]) -> None:
+    sizes = (max(mark.box[2:]) for entry in entries for mark in entry.marks if not mark.empty)
+    if max(sizes, default=2) <= 1:
+        raise Error("no box is larger than one pixel; give pixels, not fractions of the image")
+
+
+def stated_size(width: str | float | None, height: str | float | None) -> Size | None:
+    """Tools write 0, or nothing, for a size that they do not know."""
+    size = round(float(width or 0)), round(float(height or 0))
+    return size if min(size) > 0 else None
+
+
+def is_set(flag: object) -> bool:
+    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
+
+
+def flagged(fields: Mapping[str, object]) -> Ignored:
+    """Why a box with these fields is ignored, if it is."""
+    return next(
+        (kind for name, kind in FLAGS.items() if name in fields and is_set(fields[name])), ""
+    )
 
 
 def some(names: Sequence[object], shown: int = 5) -> str:

@@ -1,23 +1,21 @@
 """The lists that opencv_createsamples and opencv_traincascade take: info.dat and bg.txt."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from stumpc.errors import Error
-from stumpc.formats.files import naming
-from stumpc.formats.training.marks import Mark, checked_box, content
+from stumpc.formats.text import read_lines
+from stumpc.formats.training.marks import Entry, Mark, checked_box
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
 
 
-def read_info(path: Path) -> list[Mark]:
+def read_info(path: Path) -> list[Entry]:
     """Each line holds an image, a count, and `x y width height` for each box."""
-    with naming(path):
-        return [mark for where, line in _lines(path) for mark in _marks(where, line)]
+    return [_entry(path, f"line {number}", line) for number, line in read_lines(path)]
 
 
-def _marks(where: str, line: str) -> list[Mark]:
+def _entry(path: Path, where: str, line: str) -> Entry:
     words = line.split()
     start = len(words)
     while start > 1 and _NUMBER.fullmatch(words[start - 1]):
@@ -29,18 +27,11 @@ def _marks(where: str, line: str) -> list[Mark]:
     if len(values) != 4 * count:
         raise Error(f"{where}: {count:g} boxes need {4 * count:g} numbers, not {len(values)}")
     boxes = (checked_box(values[at : at + 4], where) for at in range(0, len(values), 4))
-    return [Mark(image), *(Mark(image, box) for box in boxes)]
+    # opencv_annotation writes a negative size for a box that was dragged up or to the left.
+    marks = [Mark((x + min(w, 0), y + min(h, 0), abs(w), abs(h))) for x, y, w, h in boxes]
+    return Entry(path, image, marks)
 
 
 def read_image_list(path: Path) -> list[str]:
     """Each line holds the path of an image."""
-    return [line.strip('"') for _, line in _lines(path)]
-
-
-def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    text = content(path).decode("utf-8-sig", "surrogateescape")
-    if "\0" in text:
-        raise Error("this is not a list in UTF-8 text")
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        if line and not line.startswith("#"):
-            yield f"line {number}", line
+    return [line.strip('"') for _, line in read_lines(path)]

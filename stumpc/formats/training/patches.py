@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
+from stumpc.formats.files import read_limited
 from stumpc.formats.parsing import brief
-from stumpc.formats.training.marks import content, some
+from stumpc.formats.training.marks import some
 
+MAX_VEC_BYTES = 1 << 30
 MAX_UNPACKED_BYTES = 4 << 30
 _VEC_HEADER = 12
 _NOT_NUMPY = "this is not a NumPy file of plain arrays"
@@ -19,7 +21,7 @@ _NOT_NUMPY = "this is not a NumPy file of plain arrays"
 
 def read_vec(path: Path, width: int, height: int) -> NDArray[np.uint8]:
     """The file's length gives the count, since the header often overstates it."""
-    data = content(path)
+    data = read_limited(path, MAX_VEC_BYTES)
     if len(data) < _VEC_HEADER:
         raise Error("this is too short for a .vec file")
     pixels = int.from_bytes(data[4:8], "little")

@@ -1,9 +1,8 @@
-"""Turns whatever a user gives as positives, backgrounds or annotations into pictures."""
+"""Turns whatever a user gives as positives or backgrounds into pictures."""
 
+import logging
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,55 +11,22 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.images import ImageLike, Pixels, find_images, grey
-from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.boxes_csv import read_boxes_csv
-from stumpc.formats.training.coco import read_coco
-from stumpc.formats.training.marks import Box, Mark, locate, some
-from stumpc.formats.training.opencv_lists import read_image_list, read_info
+from stumpc.formats.images import find_images, grey
+from stumpc.formats.training.dataset import ALL, Dataset, find_dataset, read_dataset
+from stumpc.formats.training.discovery import ANNOTATION_SUFFIXES
+from stumpc.formats.training.marks import Entry
+from stumpc.formats.training.opencv_lists import read_image_list
 from stumpc.formats.training.patches import read_stack, read_vec
-from stumpc.formats.training.voc import read_voc
-
-Boxes = NDArray[np.float64]
-
-_ANNOTATIONS: dict[str, Callable[[Path], list[Mark]]] = {
-    ".csv": read_boxes_csv, ".tsv": read_boxes_csv, ".json": read_coco, ".xml": read_voc,
-    ".dat": read_info, ".txt": read_info, ".lst": read_info, ".info": read_info,
-}  # fmt: skip
-_LISTS = (".txt", ".dat", ".lst")
-_STACKS = (".npz", ".npy")
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """An image, read when needed. Without `boxes` it is a crop of one object, or a background."""
-
-    source: ImageLike
-    boxes: Boxes | None = None
-    ignored: Boxes = field(default_factory=lambda: np.empty((0, 4)))
-
-    def pixels(self) -> Pixels:
-        return grey(self.source)
-
-    def objects(self, pixels: Pixels | None = None) -> Boxes:
-        """The box of each object. Given the pixels, it checks that each is in the image."""
-        if self.boxes is None:
-            height, width = (self.pixels() if pixels is None else pixels).shape
-            return np.array([[0, 0, width, height]], np.float64)
-        if pixels is not None:
-            size, corners, extents = pixels.shape[::-1], self.boxes[:, :2], self.boxes[:, 2:]
-            centres = corners + extents / 2
-            for box in self.boxes[((centres < 0) | (centres > size) | (extents / 2 > size)).any(1)]:
-                name = self.source if isinstance(self.source, Path) else "an image"
-                numbers = " ".join(f"{value:g}" for value in box)
-                raise Error(
-                    f"{name}: box {numbers} is mostly outside its {size[0]}x{size[1]} image"
-                )
-        return self.boxes
-
+from stumpc.formats.training.pictures import Picture as Picture
+from stumpc.formats.training.pictures import chosen_class
+from stumpc.formats.training.places import Finder
 
 # A path, a stack of images, or a list of paths, images and pictures.
 Source = PathLike | NDArray[Any] | Iterable[Any]
+
+_LISTS = (".txt", ".dat", ".lst")
+_STACKS = (".npz", ".npy")
+_log = logging.getLogger("stumpc")
 
 
 def read_positives(
@@ -68,15 +34,24 @@ def read_positives(
     window: tuple[int, int] | None = None,
     label: str | None = None,
     images: PathLike | None = None,
+    split: str | None = None,
+    several: bool = False,
 ) -> list[Picture]:
-    """`window` gives the shape of a .vec file's samples; it is 24x24 by default."""
+    """Crops, or the annotated images of the training split.
+
+    `window` gives the shape of a .vec file's samples; it is 24x24 by default.
+    With `several`, and no `label`, the boxes of every class are kept.
+    """
 
     def from_path(path: Path) -> Iterable[Picture]:
         suffix = path.suffix.lower()
-        if _annotation_files(path):
-            return read_annotations(path, label, images)
-        if label is not None:
-            raise Error(f"{path}: crops have no labels to choose {label!r} from")
+        if suffix in ANNOTATION_SUFFIXES and not path.is_dir():
+            return _training_part(read_dataset(path, images), label, split, several)
+        if path.is_dir() and (dataset := find_dataset(path, images)):
+            return _training_part(dataset, label, split, several)
+        if label is not None or split is not None:
+            kind = "splits" if label is None else "labels"
+            raise Error(f"{path}: crops have no {kind} to choose {label or split!r} from")
         with naming(path):
             if suffix == ".vec":
                 return _pictures_of(read_vec(path, *window or (24, 24)))
@@ -98,7 +73,8 @@ def read_backgrounds(source: Source) -> list[Picture]:
             if path.suffix.lower() in _LISTS:
                 if not (names := read_image_list(path)):
                     raise Error("the list names no images")
-                return map(Picture, locate(names, [path.parent, Path()]).values())
+                entries = [Entry(path, name, []) for name in dict.fromkeys(names)]
+                return map(Picture, Finder(path.parent).find_all(entries))
         return map(Picture, find_images(path))
 
     return list(_gather(source, from_path))
@@ -107,28 +83,21 @@ def read_backgrounds(source: Source) -> list[Picture]:
 def read_annotations(
     path: PathLike, label: str | None = None, images: PathLike | None = None
 ) -> list[Picture]:
-    """Every image that an annotation file, or a folder of VOC files, names, with its boxes."""
-    path, marks = Path(path), []
-    for file in _annotation_files(path):
-        marks += _ANNOTATIONS[file.suffix.lower()](file)
-    with naming(path):
-        if not marks:
-            path.stat()
-            raise Error("no annotations: expected a boxes CSV, COCO JSON, VOC XML or info.dat")
-        wanted = _chosen_label(marks, label)
-        places = locate((mark.image for mark in marks), _image_folders(path, images))
-    boxes: dict[Path, dict[bool, list[Box]]] = {
-        place: defaultdict(list) for place in places.values()
-    }
-    for mark in marks:
-        if mark.box and loosely(mark.label) == wanted:
-            boxes[places[mark.image]][mark.ignored].append(mark.box)
-    return [
-        Picture(
-            place, *(np.array(kinds[ignored], float).reshape(-1, 4) for ignored in (False, True))
-        )
-        for place, kinds in boxes.items()
-    ]
+    """Every annotated image, of whatever split, with the boxes of one class."""
+    return _training_part(read_dataset(path, images), label, ALL, several=False)
+
+
+def _training_part(
+    dataset: Dataset, label: str | None, split: str | None, several: bool
+) -> list[Picture]:
+    with naming(dataset.path):
+        wanted = None if several and label is None else chosen_class(dataset.classes, label)
+    chosen = dataset.training_split() if split is None else split
+    pictures = dataset.pictures(chosen)
+    if split is None and chosen != ALL:
+        part = f"{chosen} split" if chosen else "images that are not held out"
+        _log.warning("%s: training on its %s (%s images)", dataset.path, part, len(pictures))
+    return pictures if wanted is None else [picture.only(wanted) for picture in pictures]
 
 
 def _gather(source: Source, from_path: Callable[[Path], Iterable[Picture]]) -> Iterator[Picture]:
@@ -152,29 +121,3 @@ def _pictures_of(stack: NDArray[Any]) -> list[Picture]:
             f"expected uint8 images of shape (N, height, width), not {stack.dtype} of {stack.shape}"
         )
     return [Picture(grey(image)) for image in stack]
-
-
-def _annotation_files(path: Path) -> list[Path]:
-    """The file itself, or the VOC files of a folder or of its Annotations folder."""
-    if not path.is_dir():
-        return [path] if path.suffix.lower() in _ANNOTATIONS else []
-    return sorted(
-        file
-        for where in ("", "[Aa]nnotations/")
-        for file in path.glob(f"{where}[!.]*.[xX][mM][lL]")
-    )
-
-
-def _image_folders(path: Path, images: PathLike | None) -> list[Path]:
-    home = path if path.is_dir() else path.parent
-    usual = [base / name for base in (home, home / "..") for name in ("images", "JPEGImages")]
-    return [home, *usual, Path()] if images is None else [Path(images), home, Path()]
-
-
-def _chosen_label(marks: list[Mark], label: str | None) -> str:
-    labels = sorted({loosely(mark.label) for mark in marks if mark.box})
-    if label is None and len(labels) > 1:
-        raise Error(f"choose one of its labels with --label: {some(labels, 10)}")
-    if label is not None and loosely(label) not in labels:
-        raise Error(f"no box has the label {label!r}; it has: {some(labels, 10) or 'no labels'}")
-    return "".join(labels) if label is None else loosely(label)

@@ -1,34 +1,35 @@
-"""Pascal VOC's XML: one file for each image."""
+"""Pascal VOC's XML: one file for each image. The LabelMe web tool's XML has the same frame."""
 
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from stumpc.errors import Error
-from stumpc.formats.files import naming
-from stumpc.formats.parsing import expecting
-from stumpc.formats.training.marks import Mark, checked_box, content
+from stumpc.formats.training.marks import Box, Entry, Mark, bounds, flagged, is_set, stated_size
 
 
-def read_voc(path: Path) -> list[Mark]:
-    """VOC counts pixels from 1, and both corners are inside the box."""
-    with naming(path), expecting("Pascal VOC file"):
-        try:
-            root = ElementTree.fromstring(content(path))
-        except (ElementTree.ParseError, LookupError) as error:
-            raise Error(f"this is not well-formed XML: {error}") from error
-        image = _text(root, "filename")
-        marks = [Mark(image)]
-        for number, entry in enumerate(root.iterfind("object"), 1):
-            left, top, right, bottom = (
-                float(_text(entry, f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")
-            )
-            box = checked_box((left - 1, top - 1, right, bottom), f"object {number}", corners=True)
-            difficult = entry.findtext("difficult", "").strip().lower() in ("1", "true")
-            marks.append(Mark(image, box, entry.findtext("name", "").strip(), difficult))
-        return marks
+def read_voc(root: Element, path: Path) -> list[Entry]:
+    marks = []
+    for number, found in enumerate(root.iterfind("object"), 1):
+        fields = {child.tag: child.text for child in found}
+        if not is_set(fields.get("deleted")):
+            box = _box(found, f"object {number}")
+            marks.append(Mark(box, _text(found, "name"), flagged(fields)))
+    size = stated_size(_text(root, "size/width"), _text(root, "size/height"))
+    size = size or stated_size(_text(root, "imagesize/ncols"), _text(root, "imagesize/nrows"))
+    return [Entry(path, _text(root, "filename"), marks, size, sidecar=True)]
 
 
-def _text(element: ElementTree.Element, field: str) -> str:
-    if text := element.findtext(field, "").strip():
-        return text
-    raise Error(f"this is not a Pascal VOC annotation: <{field}> is missing")
+def _box(found: Element, where: str) -> Box:
+    if found.find("bndbox") is None and (points := found.findall("polygon/pt")):
+        return bounds((_text(point, axis) for point in points for axis in "xy"), where)
+    corners = [_text(found, f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax")]
+    if not all(corners):
+        raise Error(f"{where} needs a <bndbox> with xmin, ymin, xmax and ymax")
+    x, y, width, height = bounds(corners, where)
+    if not (width and height):  # a stray click
+        return x, y, 0, 0
+    return x - 1, y - 1, width + 1, height + 1  # pixels count from 1, and both corners are inside
+
+
+def _text(element: Element, field: str) -> str:
+    return element.findtext(field, "").strip()

@@ -36,11 +36,11 @@ class Step(NamedTuple):
 
 def read_labels(path: PathLike) -> dict[str, Box]:
     """A boxes CSV that names images, or a video's frames by their numbers."""
-    marks, labels = read_boxes_csv(Path(path)), dict[str, Box]()
+    entries, labels = read_boxes_csv(Path(path)), dict[str, Box]()
     with naming(path):
-        for mark in marks:
-            if mark.box and labels.setdefault(_key(mark.image), mark.box) != mark.box:
-                raise Error(f"frame {some([mark.image])} has two boxes; the tracker follows one")
+        for frame, mark in ((entry.image, mark) for entry in entries for mark in entry.marks):
+            if not mark.empty and labels.setdefault(_key(frame), mark.box) != mark.box:
+                raise Error(f"frame {some([frame])} has two boxes; the tracker follows one")
         if not labels:
             raise Error("the file holds no boxes")
     return labels

@@ -119,7 +119,7 @@ def test_one_npz_gives_positives_and_negatives(tmp_path):
     ("name", "text", "complaint"),
     [
         ("b.csv", CSV + "gone.png,1,1,5,5\nlost.png,1,1,5,5", "cannot find gone.png, lost.png"),
-        ("b.csv", CSV + "c.png,1,1,0,5", "line 5: a box is 0 wide"),
+        ("b.csv", CSV + "c.png,1,1,-2,5", "line 5: a box is -2 wide"),
         ("b.csv", CSV + "c.png,1,1,,5", "line 5: a box has a coordinate that is not a number"),
         ("b.csv", "image,x,y\nc.png,1,1", "expected the columns image, x, y, width and height"),
         ("b.csv", "image,x,y,w,h\nc.png,0.1,0.1,0.5,0.5", "not fractions"),
@@ -127,7 +127,7 @@ def test_one_npz_gives_positives_and_negatives(tmp_path):
         ("b.json", '{"images": []}', "'annotations' is missing"),
         ("b.json", "[" * 100_000, "nested too deeply"),
         ("b.xml", "<annotation>", "not well-formed"),
-        ("b.xml", "<opencv_storage/>", "<filename> is missing"),
+        ("b.xml", "<opencv_storage/>", "<opencv_storage> starts no Pascal VOC, CVAT or imglab"),
         ("b.npz", "junk", "not a NumPy file"),
         ("b.vec", "junk", "too short"),
     ],
@@ -142,6 +142,6 @@ def test_published_training_files(shared):
     folder = shared / "cascades"
     assert read_vec(folder / "limestone.vec", 24, 24).shape == (253, 24, 24)
     assert read_vec(folder / "plasmodium.vec", 40, 40).shape == (165, 40, 40)
-    assert read_info(folder / "limestone_info.dat")[2].box == (923, 1, 91, 48)
-    assert read_info(folder / "plasmodium_info.dat")[1].box == (833, 608, 40, 40)
+    assert read_info(folder / "limestone_info.dat")[0].marks[1].box == (923, 1, 91, 48)
+    assert read_info(folder / "plasmodium_info.dat")[0].marks[0].box == (833, 608, 40, 40)
     assert read_image_list(folder / "cans_bg.txt")[0] == r"dataset\negatives\imagem_0.jpg"

@@ -1,0 +1,95 @@
+"""CVAT's own XML, "for images" and "for video"."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from stumpc.errors import Error
+from stumpc.formats.training.marks import (
+    Box,
+    Entry,
+    Mark,
+    bounds,
+    checked_box,
+    flagged,
+    is_set,
+    stated_size,
+)
+from stumpc.formats.training.splits import split_named
+
+_MOST_FRAMES = 1_000_000
+_CUBOID = [
+    f"{axis}{corner}{face}" for face in "12" for corner in ("tl", "bl", "tr", "br") for axis in "xy"
+]
+
+
+def read_cvat(root: Element, path: Path) -> list[Entry]:
+    entries = {}
+    for number, image in enumerate(root.iterfind("image")):
+        marks = [
+            _mark(shape, shape.get("label", ""), f"image {number + 1}") for shape in _shapes(image)
+        ]
+        size = stated_size(image.get("width"), image.get("height"))
+        split = split_named(image.get("subset", ""))
+        entries[number] = Entry(path, image.attrib["name"], marks, size, split)
+    if entries and root.find("track") is not None:
+        raise Error("it has both images and tracks; export it as 'CVAT for images'")
+    return list(entries.values()) or _frames(root, path)
+
+
+def _frames(root: Element, path: Path) -> list[Entry]:
+    """An export holds each track's shape on every frame. The images are frame_000000 and so on."""
+    tracks = root.findall("track")
+    if len({track.get("task_id") for track in tracks}) > 1:
+        raise Error("it has the tracks of several videos; export it as 'CVAT for images'")
+    frames: dict[int, list[Mark]] = defaultdict(list)
+    for track in tracks:
+        for shape in _shapes(track):
+            if not is_set(shape.get("outside")):
+                frame = int(shape.attrib["frame"])
+                frames[frame].append(_mark(shape, track.get("label", ""), f"frame {frame}"))
+    first, last = (int(root.findtext(f"meta//{end}_frame") or -1) for end in ("start", "stop"))
+    step = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta//frame_filter") or "")
+    every = range(first, last + 1, int(step[1]) if step else 1) if first >= 0 else range(0)
+    if len(every) > _MOST_FRAMES:
+        raise Error(f"it has more than the limit of {_MOST_FRAMES:,} frames")
+    size = stated_size(*(root.findtext(f"meta//original_size/{s}") for s in ("width", "height")))
+    return [Entry(path, f"frame_{n:06}.png", frames[n], size) for n in sorted({*every, *frames})]
+
+
+def _shapes(parent: Element) -> Iterator[Element]:
+    return (shape for shape in parent if shape.tag not in ("tag", "attribute"))
+
+
+def _mark(shape: Element, label: str, where: str) -> Mark:
+    fields = {field.get("name", "").lower(): field.text for field in shape.iterfind("attribute")}
+    return Mark(_box(shape, where), label.strip(), flagged(fields))
+
+
+def _box(shape: Element, where: str) -> Box:
+    def numbers(*names: str) -> list[float]:
+        return [float(shape.attrib[name]) for name in names]
+
+    angle = math.radians(float(shape.get("rotation") or 0))
+    cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
+    match shape.tag:
+        case "box":
+            x, y, w, h = bounds(numbers("xtl", "ytl", "xbr", "ybr"), where)
+            width, height = w * cosine + h * sine, w * sine + h * cosine
+            return checked_box((x + (w - width) / 2, y + (h - height) / 2, width, height), where)
+        case "ellipse":
+            x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
+            across, down = math.hypot(rx * cosine, ry * sine), math.hypot(rx * sine, ry * cosine)
+            return bounds((x - across, y - down, x + across, y + down), where)
+        case "polygon":
+            return bounds(re.split("[,;]", shape.attrib["points"]), where)
+        case "mask":
+            return checked_box(numbers("left", "top", "width", "height"), where)
+        case "cuboid":
+            return bounds(numbers(*_CUBOID), where)
+        case "points" | "polyline" | "skeleton":
+            return 0, 0, 0, 0
+    raise Error(f"{where} has the unknown shape <{shape.tag[:40]}>")

@@ -1,0 +1,186 @@
+"""Tells which annotation format a file has, and which annotations a folder holds."""
+
+import json
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from xml.etree import ElementTree
+
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.images import SUFFIXES
+from stumpc.formats.parsing import expecting
+from stumpc.formats.text import read_text
+from stumpc.formats.training import yolo
+from stumpc.formats.training.boxes_csv import read_boxes_csv
+from stumpc.formats.training.coco import read_coco
+from stumpc.formats.training.cvat import read_cvat
+from stumpc.formats.training.imglab import read_imglab
+from stumpc.formats.training.labelme import read_labelme
+from stumpc.formats.training.marks import Entry, some
+from stumpc.formats.training.opencv_lists import read_image_list, read_info
+from stumpc.formats.training.places import absolute, files_under, images_under
+from stumpc.formats.training.splits import by_lists, is_split_list, split_named, stem_of
+from stumpc.formats.training.voc import read_voc
+
+_TABLES, _LISTS = (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
+ANNOTATION_SUFFIXES = (".xml", ".json", *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
+_XML = {"annotation": read_voc, "annotations": read_cvat, "dataset": read_imglab}
+_BOX_HEADINGS = ".{0,200}".join(
+    rf"\b({names})\b" for names in ("x_?min|x1?|left|bbox_x", "y_?max|y2|bottom|h|(bbox_)?height")
+)
+_BARE_ROW = r"\A.*\.[a-z]\w+\"?([,;\t] *-?[\d.]+){4} *\r?\n"
+_SIGNS = {  # of each format in a file's text, in the order of preference
+    "VOC": ((".xml",), r"<annotation[\s>]"),
+    "CVAT": ((".xml",), r"<annotations[\s>]"),
+    "imglab": ((".xml",), r"<dataset[\s>]"),
+    "COCO": ((".json",), r'"annotations"\s*:'),
+    "LabelMe": ((".json",), r'"shapes"\s*:'),
+    "YOLO": ((".txt",), r"\A\s*\d+(\.0*)?([ \t,;]+-?[\d.]+(e[-+]?\d+)?){4}"),
+    "CSV": ((*_TABLES, ".txt"), f"(?i){_BOX_HEADINGS}|{_BARE_ROW}"),
+    "info.dat": (_LISTS, r"(?m)\.[A-Za-z]\w+\"?[ \t]+\d+([ \t]+-?[\d.]+){4}"),
+}  # fmt: skip
+_SIDECARS = ("VOC", "LabelMe", "YOLO")
+_log = logging.getLogger("stumpc")
+
+
+def read_file(path: Path, images: Path | None = None) -> list[Entry]:
+    suffix = path.suffix.lower()
+    if suffix in yolo.DESCRIPTIONS:
+        return yolo.read_description(path, images)
+    if suffix in _TABLES:
+        return read_boxes_csv(path)
+    with naming(path), expecting("annotation file"):
+        if suffix not in _LISTS:
+            return {".xml": _read_xml, ".json": _read_json}.get(suffix, lambda _: [])(path)
+        kind, lines = _format_of(path), read_image_list(path)
+        names_images = all(Path(line).suffix.lower() in SUFFIXES for line in lines)
+        if kind not in ("CSV", "YOLO") and not names_images:
+            return read_info(path)
+    if kind == "CSV":
+        return read_boxes_csv(path)
+    if kind == "YOLO":
+        return yolo.read_labels([path])
+    entries = list(yolo.labelled(yolo.listed_images(path, images), None, path))
+    return entries if any(entry.fractions for entry in entries) else []
+
+
+def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], bool]:
+    """The annotations at any depth, and whether lists state which images each split has."""
+    files = [file for file in files_under(folder) if file.suffix.lower() in ANNOTATION_SUFFIXES]
+    descriptions = [file for file in files if yolo.is_description(file)]
+    if descriptions:
+        return yolo.read_description(_only_description(descriptions), images), True
+    formats = _by_format(files)
+    if not formats:
+        return _beside(folder), False
+    first = next(name for name in _SIGNS if name in formats)
+    used = [name for name in _SIDECARS if name in formats] if first in _SIDECARS else [first]
+    if others := [formats[name][0] for name in formats if name not in used]:
+        _log.warning("%s: reading its %s annotations, and not %s", folder, first, some(others))
+    entries: list[Entry] = []
+    for name in used:  # a tool that can save several formats may have left a mix
+        done = {stem_of(entry.file.stem) for entry in entries}
+        own = [file for file in formats[name] if stem_of(file.stem) not in done]
+        entries += (
+            yolo.read_labels(own) if name == "YOLO" else [e for f in own for e in read_file(f)]
+        )
+    lists = [file for file in files if is_split_list(file)]
+    if entries and lists and first in _SIDECARS:
+        listed = by_lists(entries, lists)
+        if any(entry.split for entry in listed):
+            return listed, True
+    return [_with_split(entry, folder) for entry in entries], False
+
+
+def _by_format(files: Iterable[Path]) -> dict[str, list[Path]]:
+    formats, plain = defaultdict(list), []
+    for file in files:
+        with naming(file):
+            kind = _format_of(file)
+        if kind:
+            formats[kind].append(file)
+        elif file.suffix.lower() == ".txt" and file.stem.lower() not in ("classes", "labels"):
+            plain.append(file)
+    # An empty or damaged label file shows no sign, but it lies among the others.
+    folders = {file.parent for file in formats.get("YOLO", ())}
+    beside = (file for folder in folders for file in folder.iterdir())
+    stems = {f.parent / stem_of(f.name) for f in beside if f.suffix.lower() in SUFFIXES}
+    for file in plain:
+        in_labels = "labels" in map(str.lower, file.parts[-3:-1]) and not is_split_list(file)
+        if in_labels or file.parent / stem_of(file.stem) in stems:
+            formats["YOLO"].append(file)
+    return {name: sorted(own) for name, own in formats.items()}
+
+
+def _format_of(file: Path) -> str:
+    suffix = file.suffix.lower()
+    if suffix in yolo.DESCRIPTIONS:
+        return ""
+    try:
+        text = read_text(file)[: None if suffix == ".json" else 20_000]
+    except Error:
+        if suffix in _LISTS:  # binary files are named .dat too
+            return ""
+        raise
+    for name, (suffixes, sign) in _SIGNS.items():
+        if suffix in suffixes and re.search(sign, text):
+            return name
+    return ""
+
+
+def _beside(folder: Path) -> list[Entry]:
+    """The annotations of a folder of images that lie next to it, as in labels/ or Annotations/."""
+    whole = absolute(folder)
+    if not {"images", "jpegimages"} & {whole.name.lower(), whole.parent.name.lower()}:
+        return []
+    images = images_under(folder)
+    if any(map(yolo.label_file, images)):
+        entries = yolo.labelled(images, None, folder)
+        return [
+            e._replace(split=split_named(*Path(e.image).relative_to(whole).parts[:-1]))
+            for e in entries
+        ]
+    above = whole.parent if whole.name.lower() in ("images", "jpegimages") else whole.parent.parent
+    files = [*above.glob("[!.]*.*"), *above.glob("[Aa]nnotations/[!.]*.*")]
+    formats = _by_format(
+        f for f in files if f.suffix.lower() in ANNOTATION_SUFFIXES and f.is_file()
+    )
+    stems = {stem_of(image.name) for image in images}
+    for file in (file for own in formats.values() for file in own):
+        if any(stem_of(entry.image or file.stem) in stems for entry in read_file(file)):
+            raise Error(f"{folder}: its images have annotations in {file}; name {above} instead")
+    return []
+
+
+def _with_split(entry: Entry, folder: Path) -> Entry:
+    names = entry.file.relative_to(folder).with_suffix("").parts
+    return entry._replace(split=entry.split or split_named(*names[: -1 if entry.sidecar else None]))
+
+
+def _only_description(files: list[Path]) -> Path:
+    depth = min(len(file.parts) for file in files)
+    files = [file for file in files if len(file.parts) == depth]
+    files = [file for file in files if file.name.lower() == "data.yaml"] or files
+    if len(files) > 1:
+        raise Error(f"name one of these YOLO descriptions: {some(files)}")
+    return files[0]
+
+
+def _read_xml(path: Path) -> list[Entry]:
+    try:
+        root = ElementTree.fromstring(read_text(path).lstrip())
+    except ElementTree.ParseError as error:
+        raise Error(f"this is not well-formed XML: {error}") from error
+    if root.tag not in _XML:
+        raise Error(f"<{some([root.tag])}> starts no Pascal VOC, CVAT or imglab annotations")
+    return _XML[root.tag](root, path)
+
+
+def _read_json(path: Path) -> list[Entry]:
+    document = json.loads(read_text(path))
+    if not isinstance(document, dict) or not document.keys() & {"shapes", "images"}:
+        raise Error("this is neither a COCO file nor a LabelMe file")
+    return (read_labelme if "shapes" in document else read_coco)(document, path)

@@ -1,0 +1,80 @@
+"""Puts boxes on the upright image, whether they were drawn before or after its EXIF rotation."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.training.marks import Box, Entry, Mark, Size, some
+
+_log = logging.getLogger("stumpc")
+
+
+def upright_marks(entries: Sequence[Entry], images: Sequence[Path]) -> list[list[Mark]]:
+    """Each entry's marks, in pixels of its upright image.
+
+    A stated size cannot tell a half turn, nor any turn of a square. Such images follow the other
+    turned images of the set, or else the habit of the format's tools.
+    """
+    headers = [_header(entry, image) for entry, image in zip(entries, images, strict=True)]
+    verdicts = [
+        _drawn_unturned(entry, image, *header)
+        for entry, image, header in zip(entries, images, headers, strict=True)
+    ]
+    evidence, result, unsure = set(verdicts) - {None}, [], []
+    for entry, image, (size, turn), verdict in zip(entries, images, headers, verdicts, strict=True):
+        marks = entry.marks
+        if entry.fractions:
+            marks = [m._replace(box=_scaled(m.box, _upright(size, turn))) for m in marks]
+        elif turn > 1 and marks:
+            if verdict is None and len(evidence) > 1:
+                raise Error(
+                    f"cannot tell whether the boxes of {image} were drawn before or after its "
+                    "EXIF rotation, since the other images have both kinds"
+                )
+            if verdict is None and not evidence:
+                unsure.append(image.name)
+            if next(iter(evidence), entry.unturned) if verdict is None else verdict:
+                marks = [m._replace(box=_turned(m.box, size, turn)) for m in marks]
+        result.append(marks)
+    if unsure:
+        when = "before" if entries[0].unturned else "after"
+        _log.warning("boxes are taken as drawn %s the EXIF rotation of %s", when, some(unsure))
+    return result
+
+
+def _drawn_unturned(entry: Entry, image: Path, size: Size, turn: int) -> bool | None:
+    upright = _upright(size, turn)
+    if entry.size and entry.size not in (size, upright):
+        raise Error(
+            f"{image} is {upright[0]}x{upright[1]}, but the annotations of it are for "
+            f"{entry.size[0]}x{entry.size[1]}; was it resized or replaced?"
+        )
+    return entry.size == size if entry.size and size != upright else None
+
+
+def _upright(size: Size, turn: int) -> Size:
+    return (size[1], size[0]) if turn > 4 else size
+
+
+def _scaled(box: Box, size: Size) -> Box:
+    return box[0] * size[0], box[1] * size[1], box[2] * size[0], box[3] * size[1]
+
+
+def _turned(box: Box, size: Size, turn: int) -> Box:
+    """Each EXIF orientation is some of: a mirror, a flip, and then a swap of the axes."""
+    x, y, width, height = box
+    x = size[0] - x - width if turn in (2, 3, 7, 8) else x
+    y = size[1] - y - height if turn in (3, 4, 6, 7) else y
+    return (y, x, height, width) if turn > 4 else (x, y, width, height)
+
+
+def _header(entry: Entry, image: Path) -> tuple[Size, int]:
+    """The stored size and the EXIF orientation, where they matter."""
+    from PIL import Image
+
+    if not entry.marks:
+        return entry.size or (0, 0), 1
+    with naming(image), Image.open(image) as opened:
+        return opened.size, opened.getexif().get(0x0112, 1)

@@ -1,0 +1,100 @@
+"""An image with its boxes, as trainers and `evaluate` take it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.formats.images import ImageLike, Pixels, grey
+from stumpc.formats.tables.headings import loosely
+from stumpc.formats.training.marks import Mark, some
+
+Boxes = NDArray[np.float64]
+Names = NDArray[np.str_]
+
+
+def _no_names() -> Names:
+    return np.empty(0, str)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image, read when needed. Without `boxes` it is a crop of one object, or a background.
+
+    Annotations also give the class of each box, and the class and kind of each ignored box.
+    An ignored box without a class is ignored for every class.
+    """
+
+    source: ImageLike
+    boxes: Boxes | None = None
+    ignored: Boxes = field(default_factory=lambda: np.empty((0, 4)))
+    labels: Names = field(default_factory=_no_names)
+    ignored_labels: Names = field(default_factory=_no_names)
+    ignored_kinds: Names = field(default_factory=_no_names)
+
+    @classmethod
+    def marked(cls, source: ImageLike, marks: Sequence[Mark]) -> Self:
+        kept, ignored = ([m for m in marks if bool(m.ignored) == flag] for flag in (False, True))
+        return cls(
+            source,
+            np.array([mark.box for mark in kept], float).reshape(-1, 4),
+            np.array([mark.box for mark in ignored], float).reshape(-1, 4),
+            np.array([mark.label for mark in kept], str),
+            np.array([mark.label for mark in ignored], str),
+            np.array([mark.ignored for mark in ignored], str),
+        )
+
+    def only(self, label: str) -> Self:
+        """Without the boxes of other classes."""
+        picture = self
+        if self.boxes is not None and len(self.labels):
+            kept = self.labels == label
+            picture = replace(picture, boxes=self.boxes[kept], labels=self.labels[kept])
+        if len(self.ignored_labels):
+            kept = (self.ignored_labels == label) | (self.ignored_labels == "")
+            picture = replace(
+                picture, ignored=self.ignored[kept], ignored_labels=self.ignored_labels[kept],
+                ignored_kinds=self.ignored_kinds[kept],
+            )  # fmt: skip
+        return picture
+
+    def pixels(self) -> Pixels:
+        return grey(self.source)
+
+    def objects(self, pixels: Pixels | None = None) -> Boxes:
+        """The box of each object. Given the pixels, it checks that each is in the image."""
+        if self.boxes is None:
+            height, width = (self.pixels() if pixels is None else pixels).shape[:2]
+            return np.array([[0, 0, width, height]], np.float64)
+        if pixels is not None:
+            size, corners, extents = pixels.shape[1::-1], self.boxes[:, :2], self.boxes[:, 2:]
+            centres = corners + extents / 2
+            for box in self.boxes[((centres < 0) | (centres > size) | (extents / 2 > size)).any(1)]:
+                name = self.source if isinstance(self.source, Path) else "an image"
+                numbers = " ".join(f"{value:g}" for value in box)
+                raise Error(
+                    f"{name}: box {numbers} is mostly outside its {size[0]}x{size[1]} image"
+                )
+        return self.boxes
+
+
+def classes_of(pictures: Iterable[Picture]) -> list[str]:
+    """The names of the classes that have a box, sorted. Boxes without a class give ""."""
+    return sorted({label for picture in pictures for label in picture.labels.tolist()})
+
+
+def chosen_class(classes: Sequence[str], label: str | None) -> str:
+    """The class that a user means by this label, or else the only one."""
+    known = some([name or "(none)" for name in classes], 10) if any(classes) else "no labels"
+    if label is None:
+        if len(classes) > 1:
+            raise Error(f"choose one of its labels with --label: {known}")
+        return "".join(classes)
+    for name in classes:
+        if loosely(name) == loosely(str(label)):
+            return name
+    raise Error(f"no box has the label {label!r}; it has: {known}")

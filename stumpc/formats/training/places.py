@@ -1,0 +1,159 @@
+"""Finds the images that annotations name, also after they were moved or renamed."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
+from pathlib import Path, PurePosixPath
+
+from stumpc.errors import Error
+from stumpc.formats.images import SUFFIXES
+from stumpc.formats.training.marks import Entry, some
+from stumpc.formats.training.splits import split_named, stem_of
+
+MAX_FILES = 5_000_000
+IMAGE_FOLDERS = ("images", "JPEGImages")
+_LABEL_FOLDERS = ("annotations", "annotation", "labels")
+
+
+def absolute(path: Path) -> Path:
+    """Links stay as they are, since the names of their folders tell the layout."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """The visible files at any depth, in order. Links are followed, to each folder once."""
+    seen, count = set(), 0
+    for place, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(place)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
+        if (count := count + len(names)) > MAX_FILES:
+            raise Error(f"{folder} holds more than the limit of {MAX_FILES:,} files")
+        yield from (Path(place, name) for name in sorted(names) if name[0] != ".")
+
+
+def images_under(folder: Path) -> list[Path]:
+    return [file for file in files_under(folder) if file.suffix.lower() in SUFFIXES]
+
+
+def dataset_root(folder: Path) -> Path:
+    """The folder itself, or the one that holds it as annotations/ or labels/train/."""
+    whole = absolute(folder)
+    for up, place in enumerate([whole, whole.parent], 1):
+        if place.name.lower() in _LABEL_FOLDERS:
+            return Path(os.path.normpath(folder.joinpath(*[".."] * up)))
+    return folder
+
+
+class Finder:
+    """Looks where a name points, and then searches `images`, or else all of `root`."""
+
+    def __init__(self, root: Path, images: Path | None = None) -> None:
+        self.root, self.images = images or dataset_root(root), images
+        self._folders: dict[Path, list[Path]] = {}
+        self._claims: dict[Path, tuple[tuple[str, ...], bool]] = {}
+
+    def find(self, entry: Entry) -> Path | None:
+        stated = entry.image.replace("\\", "/")
+        names = [stated] if stated else []
+        if entry.sidecar and stem_of(entry.file.stem) != stem_of(stated):
+            # Tools pair such files by name, and leave the name inside as it was before a renaming.
+            named = Path(entry.file.stem).suffix.lower() in SUFFIXES
+            names.insert(0, entry.file.stem + ("" if named else PurePosixPath(stated).suffix))
+        folders = self._usual_folders(entry.file.parent)
+        for name in names:
+            if path := next(filter(os.path.isfile, (folder / name for folder in folders)), None):
+                return self._claim(path, name, exact=True)
+            if name != stated and (near := self._search(name, entry, folders)):
+                return near
+        for name in names:
+            if moved := self._search(name, entry):
+                return self._claim(moved, name, exact=entry.sidecar)
+        return None
+
+    def find_all(self, entries: Sequence[Entry]) -> list[Path]:
+        found = list(map(self.find, entries))
+        missing = [
+            e.image or e.file.stem for e, path in zip(entries, found, strict=True) if not path
+        ]
+        if missing:
+            raise Error(f"cannot find {some(list(dict.fromkeys(missing)))} in {self.root}")
+        return [path for path in found if path]
+
+    def _usual_folders(self, home: Path) -> list[Path]:
+        if home not in self._folders:
+            bases = home, Path(os.path.normpath(home / ".."))
+            usual = [base / name for base in bases for name in IMAGE_FOLDERS]
+            places = [self.images, home] if self.images else [home, *usual]
+            self._folders[home] = [place for place in (*places, Path()) if place.is_dir()]
+        return self._folders[home]
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for image in images_under(self.root):
+            found[stem_of(_folded(image.name))].append(image)
+        return found
+
+    def _search(self, name: str, entry: Entry, folders: Sequence[Path] = ()) -> Path | None:
+        """The image of this stem whose path is most like the name, and then the file's own."""
+        wanted, home = _parts(name), _parts(absolute(entry.file.parent))
+        split = split_named(*wanted[-3:-1]) or entry.split or split_named(entry.file.parent.name)
+        ranked = defaultdict(list)
+        for image in self._by_stem.get(stem_of(_folded(name)), ()):
+            inside, parts = _parts(image.relative_to(self.root)), _parts(absolute(image))
+            same_name, own = parts[-1] == wanted[-1], split_named(*inside[:-1])
+            if folders and image.parent not in folders:
+                continue
+            if own and own != (split_named(*wanted[-3:-1]) or own):
+                continue  # test/1.jpg does not stand in for a lost train/1.jpg
+            if not same_name and any("mask" in p or "segmentation" in p for p in inside[:-1]):
+                continue
+            tail = _shared(reversed(parts[:-1]), reversed(wanted[:-1]))
+            in_split = bool(own) and own == (split or split_named(entry.file.stem))
+            mirror = _shared(reversed(parts[:-1]), reversed(home))
+            rank = (
+                tail,
+                in_split,
+                _shared(parts, home),
+                mirror,
+                same_name,
+                name.endswith(image.name),
+            )
+            ranked[rank].append(image)
+        best = ranked[max(ranked)] if ranked else [None]
+        if len(best) > 1:
+            raise Error(
+                f"{some([name])} could be any of {some(best)}; name its folder with --images"
+            )
+        return best[0]
+
+    def _claim(self, path: Path, name: str, exact: bool) -> Path:
+        """A search must not give two different names one image."""
+        parts = _parts(name)
+        other, was_exact = self._claims.setdefault(path, (parts, exact))
+        alike = _shared(reversed(parts), reversed(other)) == min(len(parts), len(other))
+        if not alike and not (exact and was_exact):
+            raise Error(f"{path} could be either of {some(['/'.join(other), name])}")
+        return path
+
+
+def _folded(name: str) -> str:
+    """macOS stores an accent as a character of its own."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _parts(name: str | Path) -> tuple[str, ...]:
+    return PurePosixPath(_folded(str(name)).replace("\\", "/")).parts or ("",)
+
+
+def _shared(these: Iterable[str], those: Iterable[str]) -> int:
+    """How many parts are alike from the start."""
+    return sum(takewhile(bool, map(eq, these, those)))

@@ -1,0 +1,181 @@
+"""YOLO: a text file of boxes for each image, and the data.yaml or obj.data of the splits."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+import yaml
+
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.parsing import brief, expecting
+from stumpc.formats.text import read_lines, read_text
+from stumpc.formats.training.marks import Entry, Mark, bounds, checked_box, some
+from stumpc.formats.training.opencv_lists import read_image_list
+from stumpc.formats.training.places import Finder, absolute, images_under
+from stumpc.formats.training.splits import split_named
+
+DESCRIPTIONS = (".yaml", ".yml", ".data")
+_NAME_FILES = ("classes.txt", "*.names", "_darknet.labels", "*.yaml", "*.yml")
+_SPLITS = ("train", "val", "valid", "validation", "test")
+_SLACK = 0.5  # boxes may cross the edge; pixels in place of fractions lie far beyond
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The name of each class number, if they are known, and how many keypoint values end a row."""
+
+    names: dict[int, str]
+    keypoint_values: int = 0
+
+    @classmethod
+    def of(cls, description: dict[str, Any], folder: Path) -> Self:
+        names = description.get("names") or {}
+        if isinstance(names, str):
+            file = _place(names, [folder, Path()])
+            names = _class_list(file) if file else {}
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        points, values = description.get("kpt_shape") or (0, 0)
+        return cls({int(number): name.strip() for number, name in pairs}, int(points) * int(values))
+
+    @classmethod
+    def near(cls, folder: Path) -> Self:
+        """From the closest classes.txt, obj.names or data.yaml."""
+        whole = absolute(folder)
+        for place in (whole, *whole.parents[:2]):
+            for file in (file for pattern in _NAME_FILES for file in sorted(place.glob(pattern))):
+                if file.suffix not in DESCRIPTIONS:
+                    return cls(dict(enumerate(_class_list(file))))
+                if is_description(file):
+                    with naming(file), expecting("YOLO description"):
+                        return cls.of(_description(file), place)
+        return cls({})
+
+    def mark(self, line: str, where: str) -> Mark:
+        """A class, then a centre and a size, or the corners of a polygon or an oriented box."""
+        words = line.replace(",", ".").split() if len(line.split()) > 4 else re.split("[,;]", line)
+        try:
+            number, *values = (float(word.rstrip(".")) for word in words)
+        except ValueError:
+            raise Error(f"{where}: a YOLO row holds only numbers, not {brief(line)!r}") from None
+        if not number.is_integer() or number < 0 or (self.names and number not in self.names):
+            known = f"; the names are {some(list(self.names.values()))}" if self.names else ""
+            raise Error(f"{where}: there is no class {number:g}{known}")
+        visibilities = len(values) % 3 == 1 and {*values[6::3]} <= {0, 1, 2}
+        if len(values) == 4 + self.keypoint_values or (visibilities and not self.keypoint_values):
+            del values[4:]
+        if len(values) < 4 or len(values) % 2:
+            raise Error(f"{where}: expected a class and 4 numbers, or a class and a polygon")
+        if not all(-_SLACK <= value <= 1 + _SLACK for value in values):
+            raise Error(f"{where}: YOLO's coordinates are fractions of the image, from 0 to 1")
+        label = self.names.get(int(number), str(int(number)))
+        if len(values) > 4:
+            return Mark(bounds(values, where), label)
+        x, y, width, height = values
+        return Mark(checked_box((x - width / 2, y - height / 2, width, height), where), label)
+
+    def marks(self, file: Path) -> list[Mark]:
+        """As in Ultralytics, a repeated row counts once."""
+        with naming(file):
+            return list(dict.fromkeys(self.mark(line, f"line {n}") for n, line in read_lines(file)))
+
+
+def read_labels(files: Iterable[Path]) -> list[Entry]:
+    legends: dict[Path, Legend] = {}
+    entries = []
+    for file in files:
+        if file.parent not in legends:
+            legends[file.parent] = Legend.near(file.parent)
+        marks = legends[file.parent].marks(file)
+        entries.append(Entry(file, "", marks, sidecar=True, fractions=True))
+    return entries
+
+
+def is_description(file: Path) -> bool:
+    if file.suffix.lower() not in DESCRIPTIONS or file.stat().st_size > 1 << 20:
+        return False
+    keys = set(re.findall(r"(?m)^[\s{]*[\"']?(\w+)[\"']?\s*[:=]", read_text(file)))
+    return bool(keys & {"names", "nc", "classes"}) and not keys.isdisjoint(_SPLITS)
+
+
+def read_description(path: Path, images: Path | None) -> list[Entry]:
+    """Every image of every split. One without a label file has no objects."""
+    with naming(path), expecting("YOLO description"):
+        description, home = _description(path), path.parent
+        legend, entries = Legend.of(description, home), []
+        root = description.get("path", "").replace("\\", "/")
+        bases = [home / root, home, home / PurePosixPath(root).name]
+        darknet = path.suffix.lower() == ".data"  # its paths start from the working folder
+        for key in _SPLITS:
+            given = description.get(key) or []
+            for name in [given] if isinstance(given, str) else given:
+                place = _place(name, [images, *bases] if images else bases)
+                place = place or (_place(name, [Path(root)]) if root or darknet else None)
+                if place is None:  # a fault only if this split is used
+                    entries.append(Entry(path, name, [], split=split_named(key)))
+                    continue
+                found = images_under(place) if place.is_dir() else listed_images(place, images)
+                entries += [
+                    e._replace(split=split_named(key)) for e in labelled(found, legend, path)
+                ]
+        if not entries:
+            raise Error("it names no images under train, val or test")
+        return entries
+
+
+def listed_images(listing: Path, images: Path | None) -> list[Path]:
+    """A name that leads nowhere stays as it is, to be reported when it is needed."""
+    finder = Finder(listing.parent, images)
+    names = read_image_list(listing)
+    return [finder.find(Entry(listing, name, [])) or Path(name) for name in names]
+
+
+def labelled(images: Sequence[Path], legend: Legend | None, source: Path) -> Iterator[Entry]:
+    for image in images:
+        file = label_file(image)
+        if file:
+            legend = legend or Legend.near(file.parent)
+        marks = legend.marks(file) if file and legend else []
+        name = str(absolute(image) if image.exists() else image)
+        yield Entry(source, name, marks, fractions=bool(file))
+
+
+def label_file(image: Path) -> Path | None:
+    """Under labels/ in place of the last images/, or else beside the image."""
+    *folders, _ = absolute(image).parts
+    at = [n for n, name in enumerate(folders) if name.lower() in ("images", "jpegimages")][-1:]
+    places = [
+        Path(*folders[:n], own, *folders[n + 1 :]) for n in at for own in ("labels", "Labels")
+    ]
+    files = (p / f"{image.stem}{end}" for p in (*places, image.parent) for end in (".txt", ".TXT"))
+    return next(filter(os.path.isfile, files), None)
+
+
+def _description(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    if path.suffix.lower() == ".data":
+        return {key: value.strip() for key, value in re.findall(r"(?m)^ *(\w+) *=(.*)", text)}
+    try:
+        found = yaml.load(text, yaml.BaseLoader)  # all is text, even a class named "no"
+    except yaml.YAMLError as error:
+        raise Error(f"this is not well-formed YAML: {brief(error)}") from error
+    return {key: value for key, value in found.items() if value not in ("", "null", "~")}
+
+
+def _class_list(file: Path) -> list[str]:
+    return [line.strip() for line in read_text(file).strip().splitlines()]
+
+
+def _place(name: str, bases: Sequence[Path]) -> Path | None:
+    """A path as written, or else less its first folders: Roboflow's ../, or another machine's."""
+    parts = PurePosixPath(name.replace("\\", "/")).parts or (".",)
+    for start in range(len(parts)):
+        if split_named(*parts[-2:]) and not split_named(*parts[start:]):
+            break
+        places = (base.joinpath(*parts[start:]) for base in bases)
+        if place := next(filter(os.path.exists, places), None):
+            return place
+    return None

@@ -1,0 +1,171 @@
+"""Chooses the images that `evaluate` scores, and gives each its true boxes."""
+
+import logging
+import os
+import stat
+from collections.abc import Iterable, Sequence, Sized
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stumpc.errors import Error
+from stumpc.formats.files import PathLike, naming
+from stumpc.formats.images import ImageLike
+from stumpc.formats.training.dataset import ALL, Dataset, read_dataset
+from stumpc.formats.training.marks import Entry
+from stumpc.formats.training.pictures import Boxes, Picture
+from stumpc.formats.training.places import images_under
+from stumpc.formats.training.splits import split_named, stem_of
+
+Images = PathLike | Iterable["ImageLike | Picture"]
+GivenBoxes = PathLike | Sequence[ArrayLike] | None
+Unlisted = Literal["empty", "skip"]
+
+_log = logging.getLogger("stumpc")
+
+
+def held_out_pictures(
+    images: Images, boxes: GivenBoxes, split: str | None = None, unlisted: Unlisted | None = None
+) -> list[Picture]:
+    if unlisted not in (None, "empty", "skip"):
+        raise Error(f"unlisted must be empty or skip, not {unlisted!r}")
+    if isinstance(images, str | os.PathLike):
+        if boxes is None:
+            dataset = read_dataset(images)
+            return _of_dataset(dataset, _entries(dataset, split), unlisted)
+        with naming(images):
+            is_folder = stat.S_ISDIR(Path(images).stat().st_mode)
+        if is_folder and isinstance(boxes, str | os.PathLike):
+            return _of_folder(read_dataset(boxes, images), Path(images), split, unlisted)
+        images = images_under(Path(images)) if is_folder else [images]
+    if not isinstance(images, Iterable):
+        raise Error(f"evaluation needs a folder or a list of images, not {type(images).__name__}")
+    sources: list[Any] = list(images)
+    if boxes is None and all(isinstance(source, Picture) for source in sources):
+        return sources
+    if isinstance(boxes, str | os.PathLike):
+        return _of_list(boxes, sources, split, unlisted)
+    if not isinstance(boxes, Sized):
+        raise Error("evaluation needs boxes: an annotation file, or an array for each image")
+    if len(boxes) != len(sources):
+        raise Error(f"there are {len(sources)} images, but boxes for {len(boxes)}")
+    return [Picture(source, _as_boxes(own)) for source, own in zip(sources, boxes, strict=True)]
+
+
+def _entries(dataset: Dataset, split: str | None) -> list[Entry]:
+    chosen = dataset.held_out_split() if split is None else split
+    entries = dataset.entries_of(chosen)
+    if split is None and chosen != ALL:
+        _log.warning("%s: scoring its %s split", dataset.path, chosen)
+        trained = {(e.file, e.image) for e in dataset.entries if e.split == "train"}
+        if seen := len(trained & {(e.file, e.image) for e in entries}):
+            _log.warning("%s of its images are in the train split too", f"{seen:,}")
+    return entries
+
+
+def _of_dataset(dataset: Dataset, entries: list[Entry], unlisted: Unlisted | None) -> list[Picture]:
+    """Unless lists say which images belong, those beside the annotated ones do too."""
+    pictures = dataset.pictures_of(entries)
+    if dataset.listed:
+        return pictures
+    folders = {Path(str(picture.source)).parent for picture in pictures}
+    beside = [
+        image
+        for folder in sorted(folders)
+        for image in images_under(folder)
+        if image.parent == folder
+    ]
+    return _with_unlisted(pictures, _unnamed(beside, pictures, dataset, entries), unlisted)
+
+
+def _of_folder(
+    dataset: Dataset, folder: Path, split: str | None, unlisted: Unlisted | None
+) -> list[Picture]:
+    """A folder that holds just one of the splits chooses it."""
+    images = images_under(folder)
+    if dataset.splits and split is None:
+        inside = _entries_of(images, dataset)
+        if not inside:
+            raise Error(f"{dataset.path} names none of the images in {folder}")
+        held_out = {"test", "val"} & {entry.split for entry in inside}
+        whole = len({entry.split for entry in inside}) > 1 and held_out
+        entries = _entries(dataset, None) if whole else inside
+    else:
+        entries = _entries(dataset, split)
+    pictures = dataset.pictures_of(entries)
+    if own := split_named(folder.name):  # one file may annotate both train/ and test/
+        real = set(map(os.path.realpath, images))
+        pictures = [p for p in pictures if _real(p) in real or _split_of(p.source) in ("", own)]
+    if dataset.listed:
+        return pictures
+    return _with_unlisted(pictures, _unnamed(images, pictures, dataset, entries), unlisted)
+
+
+def _of_list(
+    boxes: PathLike, sources: list[Any], split: str | None, unlisted: Unlisted | None
+) -> list[Picture]:
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise Error("an annotation file needs the images as paths; for arrays, give the boxes too")
+    images = [Path(source) for source in sources]
+    home = os.path.commonpath([image.absolute().parent for image in images]) if images else None
+    dataset = read_dataset(boxes, home)
+    entries = _entries_of(images, dataset, ALL if split is None else split)
+    pictures = dataset.pictures_of(entries)
+    others = _unnamed(images, pictures, dataset, dataset.entries if split is None else entries)
+    return _with_unlisted(pictures, others, unlisted)
+
+
+def _entries_of(images: list[Path], dataset: Dataset, split: str = ALL) -> list[Entry]:
+    finder, real = dataset.finder(), set(map(os.path.realpath, images))
+    with naming(dataset.path):
+        places = [(entry, finder.find(entry)) for entry in dataset.entries_of(split)]
+    return [entry for entry, place in places if place and os.path.realpath(place) in real]
+
+
+def _unnamed(
+    images: list[Path], pictures: list[Picture], dataset: Dataset, entries: list[Entry]
+) -> list[Path]:
+    """The images that are neither among the pictures nor in another split."""
+    named, chosen = set(map(_real, pictures)), {entry.split for entry in entries}
+    elsewhere = {stem_of(e.image or e.file.stem) for e in dataset.entries if e.split not in chosen}
+    other_splits = {*dataset.splits} - chosen
+    return [
+        image
+        for image in images
+        if os.path.realpath(image) not in named
+        and stem_of(image.name) not in elsewhere
+        and _split_of(image) not in other_splits
+    ]
+
+
+def _with_unlisted(
+    pictures: list[Picture], others: list[Path], unlisted: Unlisted | None
+) -> list[Picture]:
+    counted = f"{len(others):,} of the {len(others) + len(pictures):,} images"
+    if unlisted is None and len(others) > len(pictures):
+        raise Error(
+            f"{counted} are not in the annotations; give --unlisted skip if they belong to "
+            "another split, or --unlisted empty if they show no objects"
+        )
+    if unlisted is None and others:
+        _log.warning("%s are not in the annotations, and count as having no objects", counted)
+    return pictures if unlisted == "skip" else [*pictures, *map(Picture, others)]
+
+
+def _split_of(image: object) -> str:
+    return split_named(*Path(str(image)).parts[-3:-1])
+
+
+def _real(picture: Picture) -> str:
+    return os.path.realpath(str(picture.source))
+
+
+def _as_boxes(given: ArrayLike) -> Boxes:
+    with suppress(TypeError, ValueError):
+        boxes = np.asarray(given, np.float64)
+        if not boxes.size or (boxes.ndim <= 2 and boxes.shape[-1:] == (4,)):
+            return boxes.reshape(-1, 4)
+    raise Error("the boxes of an image must be rows of x, y, width and height")
