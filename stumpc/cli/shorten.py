@@ -32,8 +32,8 @@ def shorten(
     from stumpc.optimiser.graphs import to_dot, to_networkx
     from stumpc.optimiser.shorten import EXACT
     from stumpc.optimiser.shorten import shorten as run
-    from stumpc.tasks.compare_inputs import mean_paths
-    from stumpc.tasks.comparison import certificate
+    from stumpc.tasks.compare.benches import mean_paths
+    from stumpc.tasks.compare.findings import certificate
 
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")

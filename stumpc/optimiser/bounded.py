@@ -1,4 +1,4 @@
-"""Bounded loss: a learnt trace in front of the model, with exits as bold as a trial can certify."""
+"""Bounded loss: a learnt prefilter, with exits as bold as a trial can certify."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window
 from stumpc.model.samples import prepare
-from stumpc.optimiser import exits, lookalikes, trace
+from stumpc.optimiser import exits, imitation, lookalikes
 from stumpc.optimiser.certificate import CONFIDENCE, Trial
 from stumpc.optimiser.evidence import Evidence
 from stumpc.optimiser.inputs import room
@@ -15,14 +15,14 @@ from stumpc.progress import Report
 
 NOTES = "certified_loss", "loss_trial", "certified_extra", "extra_trial", "confidence"
 _SCAN_HITS = 0.01  # at most this share of a scan's windows is accepted, whatever the samples hold
-_OVERHEAD = 0.15  # of the mean path, that accepted inputs may spend on the trace
-_WORTHWHILE = 0.95  # a screen must bring the mean path down to this
+_OVERHEAD = 0.15  # of the mean path, that accepted inputs may spend on the prefilter
+_WORTHWHILE = 0.95  # a prefilter must bring the mean path down to this
 
 
-def screened(
+def prefiltered(
     model: Model, evidence: Evidence, traffic: Traffic, rng: np.random.Generator, report: Report
 ) -> Model:
-    """The model behind a screen, or as it is if no safe screen would shorten its mean path."""
+    """The model behind a prefilter, or as it is if no safe one would shorten its mean path."""
     accepted, _, path = traffic.outcome(model.rule)
     model = replace(model, notes=model.notes | _notes(evidence))
     if accepted.all() or not len(evidence.positives) or not path.any():
@@ -33,7 +33,7 @@ def screened(
         traffic = replace(traffic, weight=traffic.weight * scale)
     job = _Job(model, evidence, traffic, accepted, path, rng, report)
     terms, staying = job.learn()
-    return replace(model, rule=job.screen(terms, staying)) if terms else model
+    return replace(model, rule=job.prefilter(terms, staying)) if terms else model
 
 
 @dataclass
@@ -65,13 +65,13 @@ class _Job:
         )
         positive = np.arange(len(data)) >= len(negatives)
         bound = min(trial.bound for trial in (evidence.loss, evidence.extra) if trial)
-        terms, votes = trace.learn(
+        terms, votes = imitation.learn(
             self.model, data, positive, weight, self._longest(), bound, self.rng, self.report
         )
         return terms, votes[:, positive]
 
-    def screen(self, terms: list[Graph[float]], staying: Array) -> Rule:
-        votes, weight = trace.votes(terms, self.traffic), self.traffic.weight
+    def prefilter(self, terms: list[Graph[float]], staying: Array) -> Rule:
+        votes, weight = imitation.votes(terms, self.traffic), self.traffic.weight
         no, yes, noise = ~self.accepted, self.accepted, self.evidence.noise
         floors = ceilings = np.full(len(terms), exits.NO_FLOOR)
         if self.evidence.loss:
@@ -86,27 +86,27 @@ class _Job:
         length = self._best_length((totals < floors[:, None]) | (-totals < ceilings[:, None]))
         if not length:
             return self.model.rule
-        return _screen(terms[:length], floors[:length], ceilings[:length], self.model.rule)
+        return _prefilter(terms[:length], floors[:length], ceilings[:length], self.model.rule)
 
     def _longest(self) -> int:
-        """Without ceilings, every accepted input takes the whole trace on top of the model."""
+        """Without ceilings, every accepted input takes the whole prefilter on top of the model."""
         weight, longest = self.traffic.weight, max(2 * self.path.max(), 8)
         if not self.evidence.extra and self.accepted.any():
             longest = min(longest, _OVERHEAD * (weight @ self.path) / (weight @ self.accepted) + 1)
-        return int(min(longest, trace.MAX_LENGTH))
+        return int(min(longest, imitation.MAX_LENGTH))
 
     def _certified(
         self, runs: exits.Runs, trial: Trial, terms: list[Graph[float]], sign: int
     ) -> Array:
         self.report("Certifying the bound", 0, 1)
         samples = prepare(self.model.input, trial.samples)
-        totals = sign * trace.votes(terms, samples).cumsum(0, np.int16)
+        totals = sign * imitation.votes(terms, samples).cumsum(0, np.int16)
         candidates = exits.ever_bolder(runs, trial.bound)
         floors = trial.boldest(candidates, lambda f: exits.leaves(totals, f) & samples.usable)
         return np.full(len(terms), exits.NO_FLOOR) if floors is None else floors
 
     def _best_length(self, exiting: Array) -> int:
-        """Cutting a trace short only takes errors away, so the certificate still holds."""
+        """Cutting a prefilter short only takes errors away, so the certificate still holds."""
         weight, going = self.traffic.weight, np.ones(len(self.traffic), bool)
         spent, costs = 0.0, [_WORTHWHILE * (weight @ self.path)]
         for exits_here in exiting:
@@ -120,7 +120,7 @@ def _is_scanned(model: Model) -> bool:
     return isinstance(model.input, Window)
 
 
-def _screen(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: Rule) -> Prefilter:
+def _prefilter(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: Rule) -> Prefilter:
     """Bounds lie halfway between whole totals, so that no back end meets a tie."""
     low, high = (np.where(f == exits.NO_FLOOR, -np.inf, f - 0.5) for f in (floors, ceilings))
     lowest = sum(min(term.leaves) for term in terms) - 0.5

@@ -1,4 +1,4 @@
-"""Parts the samples into those that a screen is fitted to, and those that it is tried on."""
+"""Parts the samples into those that a prefilter is fitted to, and those that it is tried on."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from stumpc.progress import Report
 
 _POSITIVES, _NEGATIVES = "independent accepted samples", "independent rejected samples"
 _OBJECTS = "detected objects"
-# An object with no hit to spare is lost to almost any screen, so a trial should allow for a few.
+# An object with no hit to spare is lost to almost any prefilter, so a trial should allow for a few.
 _FAINT_OBJECTS = 4
 
 

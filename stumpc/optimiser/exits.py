@@ -1,6 +1,6 @@
-"""Where to leave a trace early: a floor for each step, that trades path against errors.
+"""Where to leave a prefilter early: a floor for each step, that trades path against errors.
 
-Ceilings are the floors of the negated trace, with the classes swapped.
+Ceilings are the floors of the negated prefilter, with the classes swapped.
 """
 
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ _FITTED_FAIRLY = 16  # the first steps overfit less, so the noise builds up over
 
 
 class Runs(NamedTuple):
-    """How weighted samples fare on a trace of stumps that has no floors yet."""
+    """How weighted samples fare on a prefilter of stumps that has no floors yet."""
 
     totals: Array  # [step, sample]: the running totals, which are small whole numbers
     weight: Array  # [sample]: its share of the inputs that should leave
-    afterwards: Array  # [sample]: the tests that it takes if it outlasts the trace
+    afterwards: Array  # [sample]: the tests that it takes if it outlasts the prefilter
     value: Array  # [sample]: its share of the inputs that should stay
 
 
@@ -31,7 +31,7 @@ def runs(
 ) -> Runs:  # fmt: skip
     """`leaving` and `staying` are the two classes' votes, as [step, sample].
 
-    The trace was fitted to these samples, so unseen ones will come closer to the floors. Copies
+    The prefilter was fitted to these samples, so unseen ones will come closer to the floors. Copies
     of those that should stay allow for that: a share `noise` of their votes is the other class's.
     """
     own, other = (

@@ -14,8 +14,9 @@ def to_networkx(source: object) -> nx.DiGraph:
     """The graph that runs from node `graph.graph["root"]` to the nodes "accept" and "reject".
 
     Every node has a `label` and a `kind`: "test" (with its `test`), "tail" (a super tree's open
-    `end`), "sum", "trace" or "noisy-or" (with its `rule`), or "decision". Every edge has the
-    `answer` that takes it: True or False, or "sure" where a trace accepts early.
+    `end`), "sum", "trace" (a prefilter's sum), "noisy-or" or "rule" (each with its `rule`), or
+    "decision". Every edge has the `answer` that takes it: True or False, or "sure" where a
+    prefilter accepts early.
     """
     model = as_model(source)
     builder = _Builder(model)
@@ -68,7 +69,8 @@ class _Builder:
             case SuperTree():
                 return self.tree(rule.tree, [self.end(rule, e, yes, no) for e in rule.tree.leaves])
             case Prefilter():
-                return self.screen(rule, yes, no)
+                return self.prefilter(rule, yes, no)
+        return self.node(yes, no, "rule", str(rule), rule=rule)
 
     def end(self, rule: SuperTree, end: bool | OpenEnd, yes: Place, no: Place) -> Place:
         if not isinstance(end, OpenEnd):
@@ -76,14 +78,14 @@ class _Builder:
         label = f"up to {len(rule.tail) - len(end.settled)} more learners"
         return self.node(yes, no, "tail", label, end=end)
 
-    def screen(self, rule: Prefilter, yes: Place, no: Place) -> Place:
-        trace, unsure = rule.sum, self.rule(rule.original, yes, no)
-        if len(trace.terms) == 1 and not trace.floors:
+    def prefilter(self, rule: Prefilter, yes: Place, no: Place) -> Place:
+        first, unsure = rule.sum, self.rule(rule.original, yes, no)
+        if len(first.terms) == 1 and not first.floors:
             sure = rule.ceilings[0] if rule.ceilings else float("inf")
-            totals = (trace.bias + leaf for leaf in trace.terms[0].leaves)
-            ends = [yes if t >= sure else unsure if t >= trace.threshold else no for t in totals]
-            return self.tree(trace.terms[0], ends)
-        entry = self.node(unsure, no, "trace", f"trace of {len(trace.terms)}", rule=trace)
+            totals = (first.bias + leaf for leaf in first.terms[0].leaves)
+            ends = [yes if t >= sure else unsure if t >= first.threshold else no for t in totals]
+            return self.tree(first.terms[0], ends)
+        entry = self.node(unsure, no, "trace", f"prefilter of {len(first.terms)}", rule=first)
         if rule.ceilings and not self.graph.has_edge(entry, yes):
             self.graph.add_edge(entry, yes, answer="sure")
         return entry

@@ -1,4 +1,4 @@
-"""More positives to fit a trace to. The model labels them, so they cost nothing but time.
+"""More positives to fit a prefilter to. The model labels them, so they cost nothing but time.
 
 They never enter a trial, so a poor likeness can cost speed but not the bound.
 """

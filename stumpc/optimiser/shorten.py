@@ -22,7 +22,7 @@ from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 from stumpc.optimiser import evidence, inputs, two_stage
-from stumpc.optimiser.bounded import NOTES, screened
+from stumpc.optimiser.bounded import NOTES, prefiltered
 from stumpc.optimiser.exact import exact_tree
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.tail import fast_exit
@@ -54,7 +54,7 @@ def shorten(
     ----------
     samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
         that the model will see. Fast exit needs none. A segmenter draws pixels from images.
-    method : see the module's table. With a bound, it shortens what stands behind the screen.
+    method : see the module's table. With a bound, it shortens what stands behind the prefilter.
     max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
         In whole images, it is a share of the detected objects.
     max_extra : likewise, the share of rejected rows or patches that it may now accept.
@@ -95,7 +95,7 @@ def shorten(
         data, weight = inputs.weighted(model, samples, report)
     traffic = Traffic.of(prepare(model.input, data), weight)
     model = replace(model, rule=_each_sum(model.rule, traffic, method, max_nodes, report))
-    return validate(screened(model, found, traffic, rng, report) if bounded else model)
+    return validate(prefiltered(model, found, traffic, rng, report) if bounded else model)
 
 
 def without_shortening(model: Model) -> Model:
@@ -149,7 +149,7 @@ def _one_sum(rule: Sum, traffic: Traffic, method: Method, max_nodes: int, report
 
 
 def _sums(rule: Rule, traffic: Traffic) -> Iterator[tuple[Sum, Traffic]]:
-    """A soft cascade's order, and the scores of a noisy-OR's views, are part of the decision."""
+    """Any other rule stays as it is: the order or the scores of its sums are part of it."""
     match rule:
         case Sum(floors=()):
             yield rule, traffic

@@ -23,7 +23,7 @@ def first_stage(rule: Sum, traffic: Traffic) -> Sum:
 
 
 def rejecting_early(rule: Sum) -> Sum:
-    """Fast exit as a soft cascade, which is the form that a screen takes."""
+    """Fast exit as a soft cascade, which is the form that a prefilter takes."""
     terms = fast_exit(rule).tail
     most = np.array([max(term.leaves) for term in terms])
     bar = rule.threshold - rule.rounding

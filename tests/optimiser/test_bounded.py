@@ -43,7 +43,7 @@ def test_max_extra_alone_loses_nothing():
     assert lost == 0 and 0 < extra <= 0.05
 
 
-def test_losses_never_pile_up_and_exact_shortening_keeps_the_screen(rows):
+def test_losses_never_pile_up_and_exact_shortening_keeps_the_prefilter(rows):
     seen, unseen = rows
     once = shorten(MODEL, seen, max_loss=0.03)
     assert isinstance(once.rule, Prefilter)

@@ -7,6 +7,7 @@ from stumpc import Error
 from stumpc.formats.models import read, write
 from stumpc.model import reference, rules
 from stumpc.optimiser.shorten import METHODS, shorten, without_shortening
+from tests.optimiser.problems import graded_rows, voters
 from tests.random_models import random_model, random_samples
 
 
@@ -45,5 +46,19 @@ def test_a_loss_bound_accepts_nothing_new_in_any_model(seed):
     short = shorten(model, seen, max_loss=0.3)
     before, after = (reference.evaluate(each, unseen) for each in (model, short))
     assert (after.accepted <= before.accepted).all()
-    assert after.accepted.sum() >= 0.6 * before.accepted.sum()
     assert np.array_equal(after.score, before.score)
+
+
+def test_a_bound_holds_at_its_stated_level():
+    """At 95% confidence, three misses in twelve have a chance below 2%."""
+    model, rng = voters(np.linspace(0.5, 1, 30)), np.random.default_rng(0)
+    positives = graded_rows(rng, 20_000, positives=1)
+    positives = positives[reference.evaluate(model, positives).accepted]
+    losses = []
+    for seed in range(12):
+        short = shorten(
+            model, graded_rows(rng, 3000), max_loss=0.05, max_nodes=0, random_state=seed
+        )
+        losses.append(1 - reference.evaluate(short, positives).accepted.mean())
+    assert np.count_nonzero(np.array(losses) > 0.05) <= 2
+    assert np.mean(losses) > 0.015  # or the bound was never put to the test

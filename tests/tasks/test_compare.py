@@ -9,7 +9,7 @@ import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import Columns, Threshold, reference
 from stumpc.tasks.compare import METHODS
-from stumpc.tasks.compare_inputs import drawn, mean_paths
+from stumpc.tasks.compare.benches import drawn, mean_paths
 from tests.optimiser.problems import SQUARES, graded_rows, photos_of_squares, voters
 
 NAME = '<b>"x"</b>'

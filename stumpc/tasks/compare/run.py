@@ -11,6 +11,7 @@ import numpy as np
 
 from stumpc.compiler.pipeline import compile, generate
 from stumpc.errors import Error
+from stumpc.formats.files import PathLike, write_atomically
 from stumpc.formats.models import as_model
 from stumpc.model import All, Model, Sum, rules
 from stumpc.optimiser.inputs import gather
@@ -20,8 +21,8 @@ from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.pool import Pool
 from stumpc.runtime.threads import thread_count
-from stumpc.tasks.compare_inputs import Bench, bench_for, drawn, halves, outcome
-from stumpc.tasks.comparison import Comparison, Curves, Result
+from stumpc.tasks.compare.benches import Bench, bench_for, drawn, halves, outcome
+from stumpc.tasks.compare.findings import Curves, Findings, Result
 
 METHODS = (
     "boosting", "fast-exit", "two-fast-exits", "region", "extended-region", "exact", "two-stage",
@@ -30,6 +31,14 @@ METHODS = (
 SHAPES = "vector", "portable", "branches"
 _ROUNDS = 5
 _SECONDS_A_ROUND = 0.005
+
+
+class Comparison(Findings):
+    def write_html(self, path: PathLike) -> None:
+        """One page that needs no other file: the table, the plots and the trees."""
+        from stumpc.tasks.compare.page import page  # Matplotlib is slow to import
+
+        write_atomically(path, page(self))
 
 
 def compare(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.formats.files import PathLike, write_atomically
 from stumpc.model import Model, Prefilter, SuperTree, rules
 
 Curves = dict[str, list[tuple[int, float]]]
@@ -36,7 +35,7 @@ class Result:
 
     @property
     def nodes(self) -> int:
-        """The nodes that shortening added, in super trees and traces."""
+        """The nodes that shortening added, in super trees and prefilters."""
         return sum(
             len(graph.nodes)
             for rule in rules.walk(self.model.rule)
@@ -46,7 +45,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Findings:
     """Print it for a table. `skipped` says why a method has no result.
 
     Of the test samples (or windows), the original accepts `accepted` and rejects `rejected`.
@@ -99,12 +98,6 @@ class Comparison:
         }
         own = {fact: getattr(self, fact) for fact in ("name", "unit", "accepted", "rejected")}
         return own | {"methods": methods, "skipped": self.skipped}
-
-    def write_html(self, path: PathLike) -> None:
-        """One page that needs no other file: the table, the plots and the trees."""
-        from stumpc.tasks.report.page import page
-
-        write_atomically(path, page(self))
 
 
 def certificate(model: Model) -> list[str]:

@@ -10,11 +10,11 @@ from string import Template
 from matplotlib.figure import Figure
 
 from stumpc.optimiser.graphs import to_dot, to_networkx
-from stumpc.tasks.comparison import Comparison
-from stumpc.tasks.report import plots
+from stumpc.tasks.compare import plots
+from stumpc.tasks.compare.findings import Findings
 
 
-def page(comparison: Comparison) -> str:
+def page(comparison: Findings) -> str:
     headings, rows = comparison.table()
     return Template((files(__package__) / "page.html").read_text("utf-8")).substitute(
         name=escape(comparison.name),
@@ -26,7 +26,7 @@ def page(comparison: Comparison) -> str:
     )
 
 
-def _sections(comparison: Comparison) -> Iterator[str]:
+def _sections(comparison: Findings) -> Iterator[str]:
     yield _plot("Path lengths", plots.histograms(comparison))
     yield _plot("Path against learners", plots.path_against_learners(comparison))
     yield _plot("Loss against speed", plots.loss_against_speed(comparison))

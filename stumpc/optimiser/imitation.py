@@ -1,4 +1,4 @@
-"""Learns a trace: stumps that imitate a model, and part its easy inputs from the rest soonest."""
+"""Learns a prefilter: stumps that imitate a model, and settle its easy inputs soonest."""
 
 from dataclasses import replace
 
@@ -48,7 +48,7 @@ def learn(
     booster = min(heads, key=lambda head: _cost(head, bound))
     booster.share = _Balanced.share
     for step in range(len(booster.terms), length):
-        report("Learning a trace", step, length)
+        report("Learning a prefilter", step, length)
         booster.step()
     terms = _rounded(booster.terms)
     return [_on_features(term, columns) for term in terms], votes(terms, pool.samples)

@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stumpc.model import rules
-from stumpc.tasks.comparison import Comparison
+from stumpc.tasks.compare.findings import Findings
 
 _MARKERS = "osD^v<>*"
 _TREE_LEVELS = 4
 _FILLS = {"accept": "#cdebd3", "reject": "#f6d3d0", "test": "#e4ebf5"}
 
 
-def histograms(comparison: Comparison) -> Figure:
+def histograms(comparison: Findings) -> Figure:
     """The scales are logarithmic, since most paths are short and a few are very long."""
     results = comparison.results
     figure = _figure(2.1 * (rows := -(-len(results) // 4)) + 0.4)
@@ -34,7 +34,7 @@ def histograms(comparison: Comparison) -> Figure:
     return figure
 
 
-def path_against_learners(comparison: Comparison) -> Figure:
+def path_against_learners(comparison: Findings) -> Figure:
     figure, curves = _figure(4), comparison.by_learners()
     axes = figure.subplots()
     for index, (method, result) in enumerate(comparison.results.items()):
@@ -45,7 +45,7 @@ def path_against_learners(comparison: Comparison) -> Figure:
     return _with_legend(figure, axes)
 
 
-def loss_against_speed(comparison: Comparison) -> Figure:
+def loss_against_speed(comparison: Findings) -> Figure:
     figure, results = _figure(3.6), comparison.results
     shapes = list(next(iter(results.values())).nanoseconds)
     panels = figure.subplots(1, len(shapes), sharey=True, squeeze=False)[0]
