@@ -8,6 +8,7 @@ import typer
 
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
+from stumpc.formats.outputs import claim, kinds
 
 
 def compare(
@@ -36,6 +37,7 @@ def compare(
     from stumpc.tasks.compare import METHODS, SHAPES
     from stumpc.tasks.compare import compare as run
 
+    claim((html, kinds.PAGE), inputs=[model, samples, test, positives])
     found = read(model)
     seen, unseen = (read_samples(paths, found.input, label) for paths in (samples, test))
     bounds = read_bounds(seen, positives, found.input, label, max_loss, max_extra)

@@ -26,11 +26,12 @@ def _find_faces(output: Path) -> list[Path]:
     import numpy as np
 
     from stumpc.compiler import pipeline
-    from stumpc.formats.files import replacing
+    from stumpc.formats.outputs import claim, kinds, media
     from stumpc.tasks.demo import scene
     from stumpc.tasks.drawing import draw_boxes
 
     detector, picture = pipeline.compile("face"), scene(np.random.default_rng(0), portraits=3)
+    claim((output / "demo.png", media.copy_of(picture)), (output / "demo.json", kinds.MODEL))
     scan = detector.scan(picture, threads=1)
     start = time.perf_counter()
     found = scan.detections(detector.policy.min_neighbors)
@@ -39,8 +40,7 @@ def _find_faces(output: Path) -> list[Path]:
         f"The bundled detector found {len(found)} faces among {scan.windows:,} windows "
         f"in {milliseconds:.1f} ms, on one thread with {detector.vector_bits}-bit vectors."
     )
-    with replacing(output / "demo.png") as scratch:
-        draw_boxes(picture, found.boxes).save(scratch)
+    media.save_picture(draw_boxes(picture, found.boxes), output / "demo.png", media.COPY_MARK)
     return [output / "demo.png", *pipeline.export("face", output)]
 
 

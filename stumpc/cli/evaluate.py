@@ -53,7 +53,7 @@ def evaluate(
     if plot:
         from stumpc.tasks import curves  # Matplotlib is slow to import
 
-        curves.check_plot_name(plot)
+        curves.claim_plot(plot, inputs=[models, boxes])
     detectors = {str(path): as_detector(path) for path in models}
     pictures = held_out_pictures(images or boxes, images and boxes, split, unlisted)
     with progress_bar() as report:

@@ -7,6 +7,7 @@ import typer
 
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.errors import Error
+from stumpc.formats.outputs import claim, kinds
 from stumpc.model import PixelPatch
 
 
@@ -39,10 +40,13 @@ def segment(
 
     files = find_images(images)
     if train is None:
-        _segment(model, files, output, threads)
+        from stumpc.tasks.segment import without_own_outputs
+
+        _segment(model, without_own_outputs(files, output), output, threads)
         return
     if not model.name.lower().endswith((".json", ".json.gz")):
         raise Error(f"{model}: the name of the model to write must end in .json")
+    claim((model, kinds.MODEL))
     from stumpc.formats.models import write
     from stumpc.trainers.dct import train_segmenter
 

@@ -8,6 +8,7 @@ import typer
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
 from stumpc.errors import Error
+from stumpc.formats.outputs import claim, kinds
 
 
 def shorten(
@@ -37,6 +38,7 @@ def shorten(
 
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")
+    claim((output, kinds.MODEL), (dot, kinds.GRAPH), inputs=[model, samples, positives])
     original = read(model)
     loaded = read_samples(samples, original.input, label)
     bounds = read_bounds(loaded, positives, original.input, label, max_loss, max_extra)

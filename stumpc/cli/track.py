@@ -30,13 +30,12 @@ def track(
     seed: Annotated[int, typer.Option(help="The same seed gives the same track.")] = 0,
 ) -> None:
     """Follow one object through a video, learning its looks on the way."""
+    from stumpc.formats.outputs import claim, kinds, media
     from stumpc.tasks.track import Tracker, clip
 
     if (box is None) == (boxes is None):
         raise Error("give either --box X,Y,WIDTH,HEIGHT or --boxes FILE")
-    paths = [path.resolve() for path in (frames, boxes, output, video) if path]
-    if len(set(paths)) < len(paths):
-        raise Error("each output needs a name of its own, apart from the inputs")
+    claim((output, kinds.TRACK), (video, media.video_of(frames)), inputs=[frames, boxes])
     start = clip.read_labels(boxes) if boxes else _numbers(box or "")
     tracker = Tracker(method, views, follow_scale=scale, random_state=seed)
     with progress_bar() as report:

@@ -14,6 +14,7 @@ from stumpc.compiler.toolchain import cached
 from stumpc.errors import Error
 from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike, as_path, naming, write_atomically, write_together
+from stumpc.formats.outputs import claim, kinds
 from stumpc.model import Model, PixelPatch
 from stumpc.runtime.description import describe
 from stumpc.runtime.detector import Detector, is_library, load
@@ -81,6 +82,7 @@ def export(
     a few decisions.
     """
     files = _sources(_as_model(source), name, shape)
+    claim(*((as_path(folder) / file, kinds.C_SOURCE) for file in files), inputs=source)
     return write_together(folder, files)
 
 
@@ -96,6 +98,7 @@ def export_library(
     _check_choice("shape of a library", shape, SHAPES)
     model = _as_model(source)
     path = as_path(folder) / (_prefix(model, name) + toolchain.library_suffix(target))
+    claim((path, kinds.LIBRARY), inputs=source)
     write_atomically(path, _build(model, shape, toolchain.family_isas(target), target))
     return path
 

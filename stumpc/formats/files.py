@@ -2,7 +2,6 @@
 
 import io
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -39,14 +38,20 @@ def read_limited(path: PathLike, limit: int) -> bytes:
     return content.getvalue()
 
 
+def replaceable(path: PathLike) -> Path:
+    """The file that a path leads to, or will."""
+    target = Path(os.path.realpath(path))  # `resolve` raises on a loop of links
+    if target.exists() and not target.is_file():
+        raise Error("this is a folder, a device or a pipe; name a file")
+    return target
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     with naming(path):
-        target = Path(os.path.realpath(path))  # `resolve` raises on a loop of links
-        if target.exists() and not target.is_file():
-            raise Error("this is a folder, a device or a pipe; name a file")
-        scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
+        target = replaceable(path)
+        scratch = target.parent / f".{os.urandom(16).hex()}{target.suffix}"
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch

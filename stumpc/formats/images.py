@@ -6,14 +6,14 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
+from stumpc.formats.depth import eight_bits, strips
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.parsing import brief
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,15 +23,13 @@ ImageLike: TypeAlias = "PathLike | Image | NDArray[Any]"
 
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
-    | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    | {".pnm", ".ppm", ".tif", ".tiff", ".webp", ".dib", ".mpo", ".pam", ".ras", ".sr"}
 )
 _RGB_WEIGHTS = (9798, 19235, 3735)  # OpenCV's, in units of 2^-15
-_PIXELS_AT_ONCE = 1 << 19
-_ORIENTATION = 0x0112
-_UPRIGHTING = {
-    2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE",
-    6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90",
-}  # fmt: skip
+
+
+class Unencodable(Error):
+    """A format cannot hold this picture or video. Unlike a full disk, it need not end a batch."""
 
 
 def grey(image: ImageLike, *, bgr: bool = False) -> Pixels:
@@ -41,7 +39,7 @@ def grey(image: ImageLike, *, bgr: bool = False) -> Pixels:
         return colour
     weights = _RGB_WEIGHTS[::-1] if bgr and isinstance(image, np.ndarray) else _RGB_WEIGHTS
     result = np.empty(colour.shape[:2], np.uint8)
-    for rows in _strips(colour.shape[0], colour.shape[1]):
+    for rows in strips(colour.shape[0], colour.shape[1]):
         total = np.full(result[rows].shape, 1 << 14, np.uint32)
         for channel, weight in enumerate(weights):
             total += colour[rows, :, channel] * np.uint32(weight)
@@ -58,17 +56,17 @@ def rgb(image: ImageLike) -> Pixels:
 
 
 def pixels(image: ImageLike) -> Pixels:
-    """The image as (height, width), or (height, width, 3 or 4). An array is never copied.
+    """The image as (height, width), or (height, width, 3 or 4). A uint8 array is never copied.
 
-    A file is turned upright by its EXIF orientation. A Pillow image is taken as it stands.
+    A file or a Pillow image is turned upright by its EXIF orientation.
     """
     if isinstance(image, np.ndarray):
         return _checked(image)
     if isinstance(image, str | os.PathLike):
         with naming(image):
-            return decoded(image)
+            return _decoded(image)
     if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
-        return decoded(image)
+        return _decoded(image)
     if image is None:
         raise Error("the image is None; cv2.imread returns that for a file that it cannot read")
     raise Error(f"an image is a path, a Pillow image or a uint8 array, not {type(image).__name__}")
@@ -102,6 +100,9 @@ def images_in(folder: Path) -> Iterator[Path]:
 
 
 def _checked(array: NDArray[Any]) -> Pixels:
+    if array.dtype.newbyteorder("=") == np.uint16:
+        has_alpha = array.shape[2:] == (4,)
+        array = eight_bits(array[:, :, :3] if has_alpha else array)
     if array.dtype != np.uint8:
         raise Error(f"the image holds {array.dtype} values; convert it to uint8, from 0 to 255")
     if array.ndim == 2:
@@ -119,50 +120,7 @@ def _checked(array: NDArray[Any]) -> Pixels:
     )
 
 
-def decoded(source: PathLike | BinaryIO | Image) -> Pixels:
-    from PIL import Image, UnidentifiedImageError
+def _decoded(image: PathLike | Image) -> Pixels:
+    from stumpc.formats.decoding import decoded  # arrays need no Pillow
 
-    try:
-        if isinstance(source, Image.Image):
-            return _array(source)
-        with Image.open(source) as image:
-            image.load()
-            turn = _UPRIGHTING.get(image.getexif().get(_ORIENTATION, 1))
-            return _array(image.transpose(Image.Transpose[turn]) if turn else image)
-    except UnidentifiedImageError:
-        raise Error("the file is not an image, or is empty or damaged") from None
-    except Image.DecompressionBombError as error:
-        raise Error(f"the image is too large: {error}") from error
-    except Exception as error:  # Pillow's decoders raise many types
-        if isinstance(error, Error | MemoryError) or getattr(error, "errno", None):
-            raise
-        raise Error(f"the image is damaged: {brief(error)}") from error
-
-
-def _array(image: Image) -> Pixels:
-    """Converts a large image strip by strip, since Pillow makes two copies of what it exports."""
-    width, height = image.size
-    strips = _strips(height, width)
-    if len(strips) <= 1:
-        return _eight_bits(image)
-    channels = _eight_bits(image.crop((0, 0, 1, 1))).shape[2:]
-    result = np.empty((height, width, *channels), np.uint8)
-    for rows in strips:
-        result[rows] = _eight_bits(image.crop((0, rows.start, width, rows.stop)))
-    return result
-
-
-def _eight_bits(image: Image) -> Pixels:
-    if image.mode == "F":
-        raise Error("the image holds float values; convert it to 8 or 16 bits")
-    if image.mode.startswith("I"):
-        return np.asarray(np.asarray(image).clip(0, 65535) >> 8, np.uint8)
-    if image.mode in ("L", "RGB", "RGBA"):
-        return np.asarray(image)
-    modes = {"1": "L", "LA": "L", "P": "RGBA", "PA": "RGBA"}
-    return np.asarray(image.convert(modes.get(image.mode, "RGB")))
-
-
-def _strips(height: int, width: int) -> list[slice]:
-    step = max(1, _PIXELS_AT_ONCE // max(1, width))
-    return [slice(top, min(top + step, height)) for top in range(0, height, step)]
+    return decoded(image)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.images import ImageLike, Pixels, find_images, pixels, rgb
+from stumpc.formats.images import ImageLike, Pixels, find_images, rgb
 from stumpc.formats.parsing import brief
 from stumpc.model import PixelPatch
 
@@ -64,12 +64,15 @@ def patches_at(
 
 def _values(mask: ImageLike) -> NDArray[Any]:
     """A palette image gives its indices, and one of 16 bits all its bits."""
-    from PIL import Image, ImageOps
+    from PIL import Image
+
+    from stumpc.formats.decoding import upright_image
 
     if isinstance(mask, str | os.PathLike):
-        pixels(mask)  # which names whatever is wrong with the file
-        with naming(mask), Image.open(mask) as opened:
-            return _values(ImageOps.exif_transpose(opened))
+        with naming(mask):
+            mask = upright_image(mask)
+    elif isinstance(mask, Image.Image):
+        mask = upright_image(mask)
     values = np.asarray(mask)
     if values.ndim == 3 and values.shape[2] in (1, 2, 3, 4):
         colour = values[:, :, : 3 if values.shape[2] > 2 else 1]

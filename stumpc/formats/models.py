@@ -17,6 +17,7 @@ from stumpc.formats.native import dumps, is_native, native
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.reader import cascade
 from stumpc.formats.opencv.writer import to_xml
+from stumpc.formats.outputs import claim, kinds
 from stumpc.formats.parsing import expecting
 from stumpc.model import Model
 from stumpc.model.validate import validate
@@ -52,6 +53,7 @@ def write(model: object, path: PathLike) -> None:
         if writer is None:
             raise Error("the name must end in .json (a stumpc model) or .xml (an OpenCV cascade)")
         content = writer(as_model(model)).encode()
+    claim((path, kinds.MODEL), inputs=model)
     write_atomically(path, content if plain == Path(path) else gzip.compress(content, 6, mtime=0))
 
 

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
@@ -13,13 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpc.errors import Error
+from stumpc.formats.decoding import decoded
 from stumpc.formats.files import PathLike, filling, naming
-from stumpc.formats.images import SUFFIXES, Pixels, decoded, find_images, pixels
+from stumpc.formats.images import SUFFIXES, Pixels, Unencodable, find_images, pixels
+from stumpc.formats.outputs.media import VIDEO_MARK
 from stumpc.formats.parsing import brief
 
 MAX_MEMBER_BYTES = 1 << 28
 CODECS = {".mp4": "h264", ".mov": "h264", ".mkv": "h264", ".avi": "mpeg4", ".webm": "vp9"}
 _IMAGE_RATE = Fraction(25)
+_HIGHEST_BIT_RATE = 1 << 29
 
 
 class Frame(NamedTuple):
@@ -34,7 +37,7 @@ class Frame(NamedTuple):
     rate: Fraction = _IMAGE_RATE
 
 
-def read_frames(path: PathLike) -> Iterator[Frame]:
+def read_frames(path: PathLike) -> Generator[Frame, None, None]:
     """One frame at a time. Images come in the order of their names, with 9 before 10."""
     source = Path(path)
     if source.is_dir():
@@ -56,21 +59,32 @@ def writing_video(path: PathLike, rate: Fraction) -> Iterator[Callable[[Pixels],
             raise Error(f"the name of a video must end in {', '.join(CODECS)}")
     try:
         with filling(path) as scratch, av.open(str(scratch), "w") as container:
-            stream, count = container.add_stream(codec, rate.limit_denominator(1001)), 0
+            container.metadata["comment"] = VIDEO_MARK
+            stream, count = container.add_stream(codec, rate := _writable(rate)), 0
 
             def add(frame: Pixels) -> None:
                 nonlocal count
                 if not count:  # the codecs need even sides
                     coder = stream.codec_context
                     coder.height, coder.width = (side + side % 2 for side in frame.shape[:2])
-                    coder.bit_rate = int(coder.height * coder.width * rate / 3)
+                    coder.bit_rate = bit_rate(frame, rate)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
                 count += 1
 
             yield add
             container.mux(stream.encode())
-    except av.FFmpegError as error:
-        raise Error(f"{path}: the video cannot be written: {error.strerror}") from error
+    except av.FFmpegError as error:  # `filling` has dealt with those of the disk
+        raise Unencodable(f"{path}: the video cannot be written: {error.strerror}") from error
+
+
+def bit_rate(frame: Pixels, rate: Fraction) -> int:
+    height, width = (side + side % 2 for side in frame.shape[:2])
+    return min(int(height * width * rate / 3), _HIGHEST_BIT_RATE)
+
+
+def _writable(rate: Fraction) -> Fraction:
+    """MPEG-4 counts at most 65,535 ticks a second, and Matroska at most 1,000 frames."""
+    return 1 / (1 / min(rate, Fraction(1000))).limit_denominator(65535)
 
 
 def _zipped(path: Path) -> Iterator[Frame]:
@@ -90,20 +104,30 @@ def _zipped(path: Path) -> Iterator[Frame]:
 
 
 def _filmed(path: Path) -> Iterator[Frame]:
-    av, number = _pyav(), -1
+    number = -1
     try:
-        # A playlist may name other places, so only local files are allowed.
-        with av.open(str(path.resolve()), options={"protocol_whitelist": "file"}) as container:
+        with open_video(path) as container:
             for stream in container.streams.video[:1]:
                 given = stream.average_rate or _IMAGE_RATE  # from PyAV 19, not a Fraction
                 rate = Fraction(given.numerator, given.denominator)
                 for number, frame in enumerate(container.decode(stream)):
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
                     yield Frame(str(number), upright, stream.frames, rate)
-    except av.FFmpegError as error:
-        raise Error(f"the file is not a video, or is damaged: {error.strerror}") from error
+    except Error:
+        raise
+    except Exception as error:  # PyAV raises many types besides its own
+        cause = getattr(error, "strerror", None) or brief(error)
+        raise Error(f"the file is not a video, or is damaged: {cause}") from error
     if number < 0:
         raise Error("the file holds no video frames")
+
+
+def open_video(path: Path) -> Any:
+    """A playlist may name other places, so only local files are allowed."""
+    av = _pyav()
+    # Before version 19, PyAV refuses a video whose title is not UTF-8.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+    return av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, **lenient)
 
 
 def _pyav() -> Any:

@@ -15,6 +15,7 @@ from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
+from stumpc.formats.outputs import claim, kinds
 from stumpc.model import Columns, PixelPatch, Window
 from stumpc.model.reference import Outcome
 from stumpc.runtime.description import read_description
@@ -171,6 +172,7 @@ class Detector:
         """Write a library that `load` opens with no compiler, on any CPU of this family."""
         if self._saved_form is None:
             raise Error("this detector reads its model at run time; compile the model to save it")
+        claim((path, kinds.LIBRARY))
         write_atomically(path, self._saved_form())
 
     def _segment(self, image: ImageLike, why: int, threads: int | None) -> NDArray[Any]:

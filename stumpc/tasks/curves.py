@@ -8,17 +8,19 @@ from matplotlib.figure import Figure
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, replacing
+from stumpc.formats.outputs import claim, media
 from stumpc.tasks.evaluate import Evaluation
 
 
-def check_plot_name(path: PathLike) -> None:
+def claim_plot(path: PathLike, inputs: object = ()) -> None:
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise Error(f"{path}: the name of a plot must end in .png, .svg or .pdf")
+    claim((path, media.PLOT), inputs=inputs)
 
 
 def plot_curves(evaluations: Mapping[str, Evaluation], path: PathLike) -> None:
     """Recall against false positives, beside precision against recall, with a line for each."""
-    check_plot_name(path)
+    claim_plot(path)
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     left, right = figure.subplots(1, 2)
     draw_recall(left, evaluations)
@@ -27,7 +29,7 @@ def plot_curves(evaluations: Mapping[str, Evaluation], path: PathLike) -> None:
     right.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.01))
     right.grid(alpha=0.3)
     with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=120)
+        figure.savefig(scratch, dpi=120, metadata={"Title": media.PLOT_MARK})
 
 
 def draw_recall(axes: Axes, evaluations: Mapping[str, Evaluation]) -> None:

@@ -130,6 +130,8 @@ class CascadeClassifier:
             whole_number(flags, "flags, the argument before minSize,")
         if type(image).__name__ == "UMat":
             image = image.get()
+        if isinstance(image, np.ndarray) and image.dtype != np.uint8:  # as cv2 refuses it
+            raise Error(f"the image holds {image.dtype} values; convert it to uint8, from 0 to 255")
         detector, rgb = self._loaded(), pixels(image)
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]

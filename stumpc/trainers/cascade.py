@@ -12,6 +12,7 @@ import numpy as np
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.models import write
+from stumpc.formats.outputs import claim, kinds
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
 from stumpc.model import Model, ScanPolicy, Sum, Window
 from stumpc.model.validate import validate
@@ -56,8 +57,8 @@ def train_cascade(
     label : the class to learn, if the annotations have several.
     images : the folder of the annotated images, if it is not beside the annotations.
     split : the part of a data set to learn from: by default its training split, if it has splits.
-    output : a model file to write after every layer. A run that was cut short resumes from the
-        checkpoint beside it, unless `restart` is set.
+    output : a model file to write at the end. Until then the layers so far are in a partial model
+        beside it, with a checkpoint. A run that was cut short resumes, unless `restart` is set.
     threads : by default every usable core. It never changes the result.
     scheduler : a Dask scheduler's address or a client, to mine on its workers. Nor does this.
     options : the fields of `Settings`.
@@ -66,7 +67,7 @@ def train_cascade(
         options.setdefault("strategy", "viola-jones")
     settings, threads = Settings.of(**options), thread_count(threads)
     if output:
-        check_output(output, settings.strategy == "viola-jones")
+        check_output(output, settings.strategy == "viola-jones", [positives, backgrounds])
     size = None if window is None else _checked_size(window)
     objects = read_positives(positives, size, label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
@@ -85,7 +86,7 @@ def train_cascade(
     trainer = Trainer(run, inputs.positives, settings, threads, report, scheduler)
     while not (reason := trainer.finished() or trainer.add_layer()):
         if output and checkpoint:
-            write(_result(run, settings, "the run was cut short"), output)
+            write(_result(run, settings, "the run was cut short"), partial_model(output))
             run.save(checkpoint)
         on_layer(run.layers[-1])
     if not run.layers:
@@ -94,11 +95,19 @@ def train_cascade(
     model = with_threshold(_result(run, settings, reason), inputs, threads)
     if output and checkpoint:
         write(model, output)
+        partial_model(output).unlink(missing_ok=True)
         checkpoint.unlink(missing_ok=True)
     return model
 
 
-def check_output(output: PathLike, fits_opencv: bool) -> None:
+def partial_model(output: PathLike) -> Path:
+    """Where the layers so far are kept: cars.partial.json for cars.json."""
+    path = Path(output)
+    ending = "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :])
+    return path.with_name(f"{path.name.removesuffix(ending)}.partial{ending}")
+
+
+def check_output(output: PathLike, fits_opencv: bool, inputs: object) -> None:
     """Fail now if the model could not be written later."""
     path = as_path(output)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -111,6 +120,7 @@ def check_output(output: PathLike, fits_opencv: bool) -> None:
             raise Error("OpenCV's format holds only plain Viola-Jones cascades; name a .json file")
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
+    claim((path, kinds.MODEL), (partial_model(path), kinds.MODEL), inputs=inputs)
 
 
 def _name(output: PathLike | None) -> str:

@@ -88,13 +88,13 @@ def extend_cascade(
     The notes of the result give the misses and the false windows, before and after. The other
     arguments are those of `train_cascade`.
     """
+    if output:
+        check_output(output, fits_opencv=False, inputs=[model, positives, backgrounds])
     model = as_model(model)
     window, threads = model.input, thread_count(threads)
     if not isinstance(window, Window):
         raise Error(f"only a model of image windows can be extended; this one takes {window}")
     settings = _settings(window, false_growth, options)
-    if output:
-        check_output(output, fits_opencv=False)
     objects = read_positives(positives, (window.width, window.height), label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     inputs = Inputs.of(objects, scenes, window, settings, report)

@@ -81,7 +81,6 @@ def test_files_are_turned_upright(tmp_path, orientation, suffix):
     [
         (None, "is None"),
         (SMALL / 255, "float64"),
-        (Image.new("F", (4, 4)), "float"),
         (SMALL.transpose(2, 0, 1), "channels first"),
         (SMALL[None], r"shape \(1, 20, 30, 3\)"),
         (SMALL[..., :2], "1, 3 or 4 channels"),

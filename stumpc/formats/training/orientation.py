@@ -72,9 +72,9 @@ def _turned(box: Box, size: Size, turn: int) -> Box:
 
 def _header(entry: Entry, image: Path) -> tuple[Size, int]:
     """The stored size and the EXIF orientation, where they matter."""
-    from PIL import Image
+    from stumpc.formats.decoding import stored_shape
 
     if not entry.marks:
         return entry.size or (0, 0), 1
-    with naming(image), Image.open(image) as opened:
-        return opened.size, opened.getexif().get(0x0112, 1)
+    with naming(image):
+        return stored_shape(image)

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stumpc.errors import Error
-from stumpc.formats.files import naming, replacing
-from stumpc.formats.images import Pixels
+from stumpc.formats.files import naming
+from stumpc.formats.images import Pixels, Unencodable
+from stumpc.formats.outputs import claim, identity, media
 from stumpc.tasks.batch.inputs import is_video
 
 _KEPT_SUFFIXES = (
@@ -48,14 +49,16 @@ class Copies:
         return self.folder / (os.path.relpath(name, self.root) + ("" if kept else added))
 
     def _check(self, names: Sequence[str]) -> None:
-        """Files are compared by identity, which sees through links and letter case."""
-        replaced = {_identity(self.path(name)) for name in names} - {None}
-        renamed = {self.path(n): n for n in names if not n.lower().endswith(_KEPT_SUFFIXES)}
-        for name in names if replaced or renamed else ():
-            if _identity(Path(name)) in replaced:
-                raise Error(f"{name}: a copy would overwrite this input; draw into another folder")
-            if _whole(other := renamed.get(self.path(name), name)) != _whole(name):
+        originals: dict[Path, str] = {}
+        for name in names:
+            if _whole(other := originals.setdefault(self.path(name), name)) != _whole(name):
                 raise Error(f"{name} and {other} would share one copy; rename one of them")
+        present = (
+            (path, media.video_of(name) if is_video(name) else media.copy_of(name))
+            for path, name in originals.items()
+            if identity(path)
+        )
+        claim(*present, inputs=names)
 
 
 def set_aside(folder: Path, inputs: Sequence[Path]) -> Path | None:
@@ -72,11 +75,12 @@ def set_aside(folder: Path, inputs: Sequence[Path]) -> Path | None:
 def save_copy(image: Pixels, boxes: ArrayLike, path: Path) -> None:
     from stumpc.tasks.drawing import draw_boxes
 
-    with replacing(path) as scratch:
-        try:
-            draw_boxes(image, boxes).save(scratch, quality=90, compress_level=1)
-        except ValueError as error:  # such as a size that the format cannot hold
-            raise Error(str(error)) from error
+    try:
+        media.save_picture(draw_boxes(image, boxes), path, media.COPY_MARK)
+    except Error:
+        raise
+    except ValueError as error:  # such as a size that the format cannot hold
+        raise Unencodable(f"its copy cannot be written: {error}") from error
 
 
 @contextmanager
@@ -91,11 +95,3 @@ def filming(path: Path, rate: Fraction) -> Iterator[Callable[[Pixels, ArrayLike]
 
 def _whole(name: str) -> str:
     return os.path.abspath(name)  # noqa: PTH100 (unlike with `resolve`, a link keeps its name)
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        facts = path.stat()
-    except (OSError, ValueError):
-        return None
-    return facts.st_dev, facts.st_ino

@@ -1,6 +1,5 @@
 """A batch from start to end."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -15,6 +14,8 @@ from PIL import Image
 from stumpc.compiler.pipeline import as_detector
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path
+from stumpc.formats.images import Unencodable
+from stumpc.formats.outputs import Kind, claim, kinds
 from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Size
@@ -27,6 +28,7 @@ from stumpc.tasks.batch.pieces import Piece, Result, examine, pieces_of
 from stumpc.tasks.batch.records import BY_SUFFIX
 
 _IMAGES_A_TASK, _FRAMES_A_TASK = 8, 1  # on a cluster
+_WORKING_FILE = Kind("a working file", lambda path: True)  # the journal judges these
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,8 +61,8 @@ class Batch:
         """
         if (form := BY_SUFFIX.get(as_path(output).suffix.lower())) is None:
             raise Error(f"{output}: the name of the output must end in .jsonl or .csv")
-        if os.path.realpath(output) in map(os.path.realpath, self.given):
-            raise Error(f"{output}: the output would overwrite an input")
+        working = [(f"{output}.{end}", _WORKING_FILE) for end in ("partial", "checkpoint")]
+        claim((output, kinds.DETECTIONS), *working, inputs=[self.given, self.names])
         recipe = {key.replace("_", " "): value for key, value in self.options.items()}
         recipe |= {"copies": self.copies}
         journal = Journal(Path(output), recipe, self.detector.fingerprint, self.names)
@@ -147,10 +149,18 @@ def detect_many(
 def _filmed(pieces: Iterable[Piece]) -> Generator[Piece, None, None]:
     """Pass the pieces on, drawing videos on the way. Each is whole before the next input comes."""
     for _, parts in groupby(pieces, lambda piece: piece.index):
-        with ExitStack() as stack:
-            add = None
-            for piece in parts:
-                if piece.copy and piece.rate and (found := piece.result.found) is not None:
-                    add = add or stack.enter_context(filming(piece.copy, piece.rate))
-                    add(np.asarray(piece.source), found.boxes)
-                yield piece
+        last = None
+        try:
+            with ExitStack() as stack:
+                add = None
+                for last in parts:
+                    yield last
+                    if last.copy and last.rate and (found := last.result.found) is not None:
+                        add = add or stack.enter_context(filming(last.copy, last.rate))
+                        add(np.asarray(last.source), found.boxes)
+        except Unencodable as error:
+            for last in parts:  # noqa: B031 (it goes on where it stopped)
+                yield last
+            assert last
+            failure = Result(last.result.image, error=str(error))
+            yield Piece(last.index, last.number + 1, failure)

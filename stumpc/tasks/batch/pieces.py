@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.images import Pixels, pixels
+from stumpc.formats.images import Pixels, Unencodable, pixels
 from stumpc.runtime.detector import Detections, Detector
 from stumpc.tasks.batch.copies import Copies, save_copy
 from stumpc.tasks.batch.inputs import is_video
@@ -69,6 +69,9 @@ def examine(detector: Detector, options: dict[str, Any], piece: Piece) -> Piece:
             cause = cause.removeprefix(f"{piece.source}: ")
         return replace(piece, result=replace(piece.result, error=cause), source=None)
     if piece.copy and not piece.rate:
-        save_copy(image, found.boxes, piece.copy)
+        try:
+            save_copy(image, found.boxes, piece.copy)
+        except Unencodable as error:
+            return replace(piece, result=replace(piece.result, error=str(error)), source=None)
     kept = image if piece.copy and piece.rate else None
     return replace(piece, result=replace(piece.result, found=found), source=kept)

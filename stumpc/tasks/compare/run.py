@@ -13,6 +13,7 @@ from stumpc.compiler.pipeline import compile, generate
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, write_atomically
 from stumpc.formats.models import as_model
+from stumpc.formats.outputs import claim, kinds
 from stumpc.model import All, Model, Sum, rules
 from stumpc.optimiser.inputs import gather
 from stumpc.optimiser.shorten import check_options, shorten, without_shortening
@@ -38,6 +39,7 @@ class Comparison(Findings):
         """One page that needs no other file: the table, the plots and the trees."""
         from stumpc.tasks.compare.page import page  # Matplotlib is slow to import
 
+        claim((path, kinds.PAGE))
         write_atomically(path, page(self))
 
 

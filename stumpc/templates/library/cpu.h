@@ -9,7 +9,7 @@ static inline int cpu_has(uint32_t features, uint32_t registers)
     uint32_t a, b, c, d;
     if (!__get_cpuid(1, &a, &b, &c, &d) || (c & popcnt_osxsave_avx) != popcnt_osxsave_avx)
         return 0;
-    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    __asm__(".byte 0x0f, 0x01, 0xd0" : "=a"(a), "=d"(d) : "c"(0)); /* xgetbv, for any assembler */
     return (a & registers) == registers && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
            (b & features) == features;
 }

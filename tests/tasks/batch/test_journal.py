@@ -52,11 +52,12 @@ def run(cascade, ending):
 
 @pytest.mark.parametrize("output", ["out.jsonl", "out.csv"])
 def test_a_killed_batch_resumes(cascade, detector, photos, output):
-    Path(output).write_text("earlier")
+    detect_many(detector, photos[0]).save(output)
+    earlier = Path(output).read_text()
     Path(photos[1]).write_text("damaged")
     kill = "lambda r: r.image.endswith('2.png') and os.kill(os.getpid(), signal.SIGKILL)"
     assert run(cascade, f"batch.save({output!r}, on_result={kill})").returncode == -signal.SIGKILL
-    assert Path(output).read_text() == "earlier"
+    assert Path(output).read_text() == earlier
     with Path(f"{output}.partial").open("a") as file:
         file.write('{"image": "torn')
     left = resumed(detect_many(detector, "photos", min_neighbors=0, threads=3), output)
@@ -127,7 +128,7 @@ def test_damage_is_noticed(detector, photos, part, text, cause):
 def test_outputs_that_would_do_harm_are_refused(detector, photos):
     Path("list.csv").write_text(photos[0])
     batch = detect_many(detector, "list.csv")
-    with pytest.raises(Error, match="would overwrite an input"):
+    with pytest.raises(Error, match="would overwrite this input"):
         batch.save("photos/../list.csv")
     with pytest.raises(Error, match="must end in"):
         batch.save(photos[0])
