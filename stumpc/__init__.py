@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `_HOMES`
     from stumpc.compiler.pipeline import compile as compile
     from stumpc.compiler.pipeline import export as export
     from stumpc.compiler.pipeline import export_library as export_library
-    from stumpc.formats.convert import convert as convert
+    from stumpc.formats.boosters.convert import convert as convert
     from stumpc.formats.models import read as read
     from stumpc.formats.models import write as write
     from stumpc.model import Model as Model
@@ -50,7 +50,7 @@ _HOMES = {
     "Model": "model",
     "read": "formats.models",
     "write": "formats.models",
-    "convert": "formats.convert",
+    "convert": "formats.boosters.convert",
     "Detections": "runtime.detector",
     "Detector": "runtime.detector",
     "load": "runtime.detector",

@@ -1,20 +1,19 @@
 """Arrays, lists and data frames, as the checked rows or patches that a model takes."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.formats.parsing import brief
-from stumpc.formats.tables.headings import category_codes, locate
-from stumpc.model import Columns, Input, Label
+from stumpc.formats.frames import NUMBERS, Series, check_count, frame_rows, stacked
+from stumpc.formats.tables.categories import is_worded
+from stumpc.model import Columns, Input
 
 _DTYPES = {precision: np.dtype(precision) for precision in ("float32", "float64")}
 _BYTE = np.dtype(np.uint8)
-_NUMBERS = "biuf"  # NumPy's kinds
 
 
 def as_samples(model_input: Input, X: Any) -> NDArray[Any]:
@@ -59,10 +58,9 @@ def _patches(shape: tuple[int, ...], X: Any) -> NDArray[Any]:
 
 
 def _rows(columns: Columns, X: Any) -> NDArray[Any]:
-    if columns.names and hasattr(X, "to_frame") and X.index.dtype.kind == "O":
-        X = X.to_frame().T  # one row of a data frame
-    if hasattr(X, "columns"):
-        return _frame(columns, X)
+    plain = type(X) is np.ndarray and X.dtype.kind in NUMBERS
+    if not plain and (rows := frame_rows(columns, X)) is not None:
+        return rows
     array = _array(X)
     if array.shape in ((columns.count,), (0,)):
         array = array.reshape(-1, columns.count)
@@ -71,48 +69,14 @@ def _rows(columns: Columns, X: Any) -> NDArray[Any]:
             f"the model takes rows of shape (N, {columns.count}), "
             f"but the samples have shape {array.shape}"
         )
-    _check_count(columns, array.shape[1])
-    return array if array.dtype.kind in _NUMBERS else _stacked(columns, list(array.T))
-
-
-def _frame(columns: Columns, frame: Any) -> NDArray[Any]:
-    header = list(frame.columns)
-    if columns.names and any(isinstance(heading, str) for heading in header):
-        if tuple(header) != columns.names:
-            header = [header[place] for place in locate(columns.names, header)]
-            frame = frame[header]
-    else:
-        _check_count(columns, len(header))
-    if not any(columns.categories) and (array := np.asarray(frame)).dtype.kind in _NUMBERS:
+    check_count(columns, array.shape[1])
+    if array.dtype.kind in "iu" and columns.narrow_integers:
+        return array.astype(np.float32)
+    if array.dtype.kind in NUMBERS:
         return array
-    if len(set(header)) < len(header):
-        raise Error("two columns of the data frame have the same name")
-    return _stacked(columns, [np.asarray(frame[heading]) for heading in header])
-
-
-def _stacked(columns: Columns, values: list[NDArray[Any]]) -> NDArray[Any]:
-    rows = np.empty((len(values[0]), columns.count), columns.precision)
-    for index, column in enumerate(values):
-        try:
-            rows[:, index] = _numbers(
-                column, columns.categories[index] if columns.categories else ()
-            )
-        except (TypeError, ValueError, OverflowError) as error:
-            name = repr(columns.names[index]) if columns.names else index
-            raise Error(f"column {brief(name)} must hold numbers: {brief(error)}") from error
-    return rows
-
-
-def _numbers(column: NDArray[Any], categories: Sequence[Label]) -> NDArray[Any] | list[float]:
-    if categories:
-        codes = category_codes(categories)
-        return [codes.get(value, math.nan) for value in column.tolist()]
-    if column.dtype.kind in _NUMBERS:
-        return column
-    if column.dtype.kind != "O":
-        raise TypeError(f"it holds {column.dtype}")
-    missing = ("NoneType", "NAType")  # the second is pandas'
-    return [math.nan if type(value).__name__ in missing else float(value) for value in column]
+    if not is_worded(array.ravel()):  # numbers are codes, also beside a None
+        columns = replace(columns, categories=(), unplaced=())
+    return stacked(columns, list(map(Series, array.T)))
 
 
 def _array(X: Any) -> NDArray[Any]:
@@ -125,8 +89,3 @@ def _array(X: Any) -> NDArray[Any]:
     except ValueError as error:
         raise Error("the samples differ in length or shape") from error
     return np.asarray(X, object) if array.dtype.kind in "US" else array
-
-
-def _check_count(columns: Columns, count: int) -> None:
-    if count != columns.count:
-        raise Error(f"the model takes {columns.count} columns, but the samples have {count}")

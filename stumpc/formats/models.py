@@ -10,8 +10,8 @@ from typing import Any
 
 from stumpc.errors import Error
 from stumpc.formats.boosters import lightgbm, xgboost
+from stumpc.formats.boosters.convert import convert
 from stumpc.formats.bundled import model_path
-from stumpc.formats.convert import convert
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.native import dumps, is_native, native
 from stumpc.formats.opencv import storage

@@ -78,6 +78,12 @@ class Columns:
 
     `categories`, if given, lists for each column the values that a data frame or CSV file may
     hold in it, or nothing for a column of numbers. A row holds a value's place in that list.
+    Lists whose columns are not known are `unplaced`: they belong to some of the `candidates`, in
+    order, and each table must show to which.
+
+    Two habits of the library that trained the model decide what a row holds. With `takes_codes`,
+    a data frame's category column gives its codes, not its values. With `narrow_integers`, an
+    array of integers is rounded to float32.
 
     A test of a set drops a value's fraction. With `exact_sets`, a value that has one is no member.
     """
@@ -87,6 +93,10 @@ class Columns:
     precision: Precision = "float64"
     categories: tuple[tuple[Label, ...], ...] = ()
     exact_sets: bool = False
+    unplaced: tuple[tuple[Label, ...], ...] = ()
+    candidates: tuple[int, ...] = ()
+    takes_codes: bool = False
+    narrow_integers: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -104,6 +114,10 @@ class Columns:
         require(
             len(self.categories) in (0, self.count),
             "categories must be listed for every column, or for none",
+        )
+        require(
+            all(0 <= index < self.count for index in self.candidates),
+            "a candidate for categories is not a column",
         )
 
 

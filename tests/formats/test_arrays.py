@@ -50,6 +50,7 @@ def test_patches_in_any_layout(X):
         FRAME,
         pd.DataFrame(ROWS),
         FRAME.convert_dtypes(),
+        {"d": [3, 6], "c": [2, None], "a_b": [1, 4]},
         FRAME[["d", "a_b", "c"]].assign(name="text").rename(columns={"a_b": "A b"}),
     ],
 )
@@ -73,6 +74,11 @@ def test_categories_go_by_value_in_frames_and_by_place_in_numbers():
     assert as_samples(columns, [10, "red"]).tolist() == as_samples(columns, [1, 0]).tolist()
 
 
+def test_a_none_beside_codes_is_only_a_missing_value():
+    columns = Columns(2, categories=((20, 10), ("red", "blue")))
+    np.testing.assert_array_equal(as_samples(columns, [[None, 1], [1, 0]]), [[np.nan, 1], [1, 0]])
+
+
 @pytest.mark.parametrize(
     ("source", "X", "cause"),
     [
@@ -85,6 +91,8 @@ def test_categories_go_by_value_in_frames_and_by_place_in_numbers():
         (COLUMNS, FRAME[["a_b", "d"]], "column is missing: 'c'"),
         (COLUMNS, FRAME[["a_b", "c", "d", "c"]], "'c' does not have one heading"),
         (COLUMNS, FRAME.assign(c="red"), "column 'c' must hold numbers"),
+        (COLUMNS, FRAME.assign(c=pd.Timestamp(0)), "column 'c' must hold numbers"),
+        (Columns(1, categories=(("red",),)), pd.DataFrame([0]), "they are text, such as 'red'"),
         (COLUMNS, ROWS * 1j, "complex"),
         (COLUMNS, [[1, 2, 3], [4]], "differ in length"),
         (COLUMNS, sparse.csr_array(ROWS), "sparse"),

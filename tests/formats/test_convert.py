@@ -273,7 +273,6 @@ def test_models_and_own_estimators_pass_through():
         (lgb(LGBMRegressor), 2, "regression"),
         (Ada(LogisticRegression(), n_estimators=2), 2, "AdaBoost of LogisticRegression"),
         (Gradient(n_estimators=2, init=LogisticRegression()), 2, "init=LogisticRegression"),
-        (Histogram(max_iter=2, categorical_features=[2]), 2, "category -3.0"),
         (xgb(booster="gblinear"), 2, "gblinear"),
         (xgb(objective="binary:logitraw"), 2, "binary:logitraw"),
         (lgb(linear_tree=True), 2, "linear trees"),

@@ -1,15 +1,16 @@
 """LightGBM's text models. LightGBM compares with `<=`, and compares and adds in float64."""
 
-import json
 import math
 import re
-from collections.abc import Iterable
+from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.boosters.trees import Entries, at_most, divert, graph, plain_values, spans
+from stumpc.formats.boosters.lightgbm_columns import read_columns
+from stumpc.formats.boosters.options import check_estimator, refuse_unknown
+from stumpc.formats.boosters.trees import Entries, at_most, divert, graph, in_set, spans
 from stumpc.formats.importing import BitSets, singles
 from stumpc.formats.parsing import brief, expecting
-from stumpc.model import Column, Columns, Graph, InSet, Label, Model, Node, Sum, Threshold
+from stumpc.model import Column, Graph, InSet, Model, Node, Sum, Threshold
 
 Fields = dict[str, str]
 
@@ -18,33 +19,60 @@ _HALF = 1.5 * 2.0**-53 + 2.0**-105  # the lowest log-odds whose float64 sigmoid 
 # The bits of a node's decision type.
 _IS_SET, _MISSING_GOES_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
+_VERSIONS = "v2 v3 v4"
+_HEADER = """tree version num_class num_tree_per_iteration label_index max_feature_idx objective
+    average_output feature_names monotone_constraints feature_infos tree_sizes"""
+_TREE = """Tree num_leaves num_cat split_feature split_gain threshold decision_type left_child
+    right_child leaf_value leaf_weight leaf_count internal_value internal_weight internal_count
+    cat_boundaries cat_threshold is_linear shrinkage"""
+_OPTIONS = """boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin
+    objective class_weight min_split_gain min_child_weight min_child_samples subsample
+    subsample_freq colsample_bytree reg_alpha reg_lambda random_state n_jobs importance_type"""
+# Other keywords only train, and the file holds all that they lead to.
+_OPTIONS_TO_PREDICT = "pred_early_stop_freq pred_early_stop_margin predict_disable_shape_check"
+
+
+def from_estimator(estimator: Any) -> Model:
+    check_estimator(estimator, _OPTIONS)
+    in_use = [key for key, value in estimator.get_params().items() if "pred" in key and value]
+    refuse_unknown(in_use, _OPTIONS_TO_PREDICT, "LightGBM option")
+    return from_booster(estimator.booster_)
+
+
+def from_booster(booster: Any) -> Model:
+    return from_text(booster.model_to_string())  # it ends at the best iteration
+
 
 def from_text(text: str) -> Model:
     with expecting("LightGBM model"):
         body, end, footer = text.partition("end of trees")
         if not end:
             raise Error("the LightGBM model is truncated: it has no 'end of trees'")
-        header, *trees = map(_fields, re.split(r"^Tree=", body, flags=re.MULTILINE))
+        header, *trees = map(_fields, re.split(r"^(?=Tree=)", body, flags=re.MULTILINE))
         scale = _link_scale(header)
+        refuse_unknown([header.get("version", "v2")], _VERSIONS, "LightGBM format")
+        refuse_unknown(header, _HEADER, "LightGBM field")
         if "average_output" in header:  # a random forest
             scale /= max(1, len(trees))
         bits = BitSets()
         rule = Sum(tuple(_tree(tree, bits) for tree in trees), _HALF / scale)
-        return Model(_columns(header, footer), rule, Threshold(link_scale=scale))
+        return Model(read_columns(header, footer), rule, Threshold(link_scale=scale))
 
 
 def _fields(block: str) -> Fields:
     pairs = (line.strip().partition("=") for line in block.split("\n"))
-    return {key: value for key, _, value in pairs}
+    return {key: value for key, _, value in pairs if key}
 
 
 def _link_scale(header: Fields) -> float:
-    name, _, options = header.get("objective", "custom").partition(" ")
+    name, *words = header.get("objective", "custom").split()
+    options = {key: value for key, _, value in (word.partition(":") for word in words)}
     if int(header["num_class"]) > 1:
         raise Error(f"multi-class models ({brief(name)}) are not supported, only binary ones")
     if name not in ("binary", "cross_entropy"):
         raise Error(f"the objective {brief(name)} is not supported, only binary and cross_entropy")
-    scale = float(options.removeprefix("sigmoid:") or 1)
+    refuse_unknown(options, "sigmoid", "objective's option")
+    scale = float(options.get("sigmoid", 1))
     if not 1e-30 < scale < 1e30:
         raise ValueError(f"sigmoid:{scale} is out of range")
     return scale
@@ -60,30 +88,32 @@ def _tree(tree: Fields, bits: BitSets) -> Graph[float]:
     if not count:
         return graph([leaves[0]])
     columns = [Column(index) for index in _wholes(tree, "split_feature")]
-    kinds, limits = _wholes(tree, "decision_type"), map(float, tree["threshold"].split())
+    kinds, limits = _wholes(tree, "decision_type"), list(map(float, tree["threshold"].split()))
     lefts, rights = (
         [child if child >= 0 else count + ~child for child in _wholes(tree, side)]
         for side in ("left_child", "right_child")
     )
+    refuse_unknown(tree, _TREE, "LightGBM field")
+    if not all(0 <= kind < _ZERO_IS_MISSING | _NAN_IS_MISSING for kind in kinds):
+        raise Error("a tree has a decision_type that is unknown to this stumpc")
     sets = _sets(tree, bits)
     entries: Entries = [
-        _node(*fields, sets) for fields in zip(columns, kinds, limits, lefts, rights, strict=True)
+        _node(*fields) for fields in zip(columns, kinds, limits, lefts, rights, strict=True)
     ]
     if len(entries) != count:
         raise ValueError(f"a tree of {len(leaves)} leaves has {len(entries)} nodes")
     entries += leaves
     for index, kind in enumerate(kinds):
-        if kind & _ZERO_IS_MISSING and not kind & _IS_SET:
+        if kind & _IS_SET:
+            test = InSet(columns[index], sets[int(limits[index])])
+            entries[index] = in_set(entries, test, lefts[index], rights[index])
+        elif kind & _ZERO_IS_MISSING:
             way = lefts if kind & _MISSING_GOES_LEFT else rights
             divert(entries, index, -_ZERO, _ZERO, way[index])
     return graph(entries)
 
 
-def _node(
-    column: Column, kind: int, limit: float, left: int, right: int, sets: list[frozenset[int]]
-) -> Node:
-    if kind & _IS_SET:
-        return Node(InSet(column, sets[int(limit)]), left, right)
+def _node(column: Column, kind: int, limit: float, left: int, right: int) -> Node:
     knows_missing = kind & (_ZERO_IS_MISSING | _NAN_IS_MISSING)
     missing_left = bool(kind & _MISSING_GOES_LEFT) if knows_missing else limit >= 0
     if abs(limit) <= _ZERO:
@@ -100,44 +130,3 @@ def _sets(tree: Fields, bits: BitSets) -> list[frozenset[int]]:
         return []
     words, offsets = _wholes(tree, "cat_threshold"), _wholes(tree, "cat_boundaries")
     return [bits.unpack(words[start:end]) for start, end in spans(offsets)]
-
-
-def _columns(header: Fields, footer: str) -> Columns:
-    count, names = int(header["max_feature_idx"]) + 1, tuple(header["feature_names"].split(" "))
-    if len(names) != count:
-        raise ValueError(f"{len(names)} names are given for {count} columns")
-    unnamed = all(name == f"Column_{index}" for index, name in enumerate(names))
-    return Columns(count, () if unnamed else names, "float64", _categories(header, footer))
-
-
-def _categories(header: Fields, footer: str) -> tuple[tuple[Label, ...], ...]:
-    """The file lists the values of a data frame's category columns, but not which those were."""
-    stored = re.search(r"^pandas_categorical:(.*)", footer, re.MULTILINE)
-    lists = [plain_values(values) for values in (stored and json.loads(stored[1])) or ()]
-    if not lists:
-        return ()
-    ranges = header["feature_infos"].split()
-    declared = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
-    places = sorted(map(int, declared[1].split(","))) if declared else []
-    every = list(enumerate(ranges))
-    if len(places) != len(lists) or _match(lists, (every[place] for place in places)) != places:
-        places = _match(lists, every)
-        if len(places) != len(lists) or places != _match(lists[::-1], every[::-1])[::-1]:
-            raise Error(
-                "the model does not say which columns of its data frame had the category type; "
-                "train with exactly those as categorical_feature, or on their codes"
-            )
-    found = dict(zip(places, lists, strict=True))
-    return tuple(found.get(index, ()) for index in range(len(ranges)))
-
-
-def _match(lists: list[tuple[Label, ...]], ranges: Iterable[tuple[int, str]]) -> list[int]:
-    """For each list in turn, the next column whose training values could be places in it."""
-    places: list[int] = []
-    for index, seen in ranges:
-        values = [] if seen == "none" else map(float, seen.strip("[]").split(":"))
-        if len(places) < len(lists):
-            count = len(lists[len(places)])
-            if all(-1 <= value < count and value.is_integer() for value in values):
-                places.append(index)
-    return places

@@ -6,13 +6,15 @@ A tree comes as a list of entries, entered at 0: leaf values, and nodes whose ch
 import math
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from stumpc.errors import Error
 from stumpc.formats.importing import ordered
 from stumpc.formats.parsing import storable
-from stumpc.model import Column, Graph, Label, Less, Node
+from stumpc.model import Column, Graph, InSet, Label, Less, Node
+from stumpc.model.limits import MAX_CATEGORY
 
 Entries = list[Node | float]
 
@@ -49,6 +51,34 @@ def at_most(column: Column, limit: float, missing_left: bool, left: int, right: 
     if limit == math.inf:  # every number goes left, which no `<` can say
         return Node(Less(column, -math.inf, not missing_left), right, left)
     return Node(Less(column, math.nextafter(limit, math.inf), missing_left), left, right)
+
+
+def in_set(entries: Entries, test: InSet, yes: int, no: int, exact: bool = False) -> Node:
+    """A node that tests a set. One that a table of bits cannot hold becomes a binary search.
+
+    A value with a fraction counts as the whole number toward zero, unless the test is `exact`.
+    """
+    members = sorted(test.members)
+    if all(0 <= member <= MAX_CATEGORY and not member % 1 for member in members):
+        return Node(replace(test, members=frozenset(map(int, members))), yes, no)
+    edges: list[float] = []  # where each run of members starts and ends
+    for member in members:
+        start = member if member or exact else math.nextafter(-1, 0)
+        end = math.nextafter(member, math.inf) if exact else member + 1
+        edges[-1:] = [end] if edges[-1:] == [start] else [*edges[-1:], start, end]
+
+    def search(low: int, high: int) -> int:
+        if low == high:
+            return yes if low % 2 else no
+        middle = (low + high) // 2
+        below, above = search(low, middle), search(middle + 1, high)
+        entries.append(Node(Less(test.feature, float(edges[middle]), False), below, above))
+        return len(entries) - 1
+
+    inside = search(0, len(edges))  # NaN is never less, so it ends past the last run
+    if not test.missing:
+        return cast(Node, entries.pop())
+    return Node(Less(test.feature, -math.inf, True), yes, inside)
 
 
 def divert(entries: Entries, index: int, low: float, high: float, target: int) -> None:

@@ -1,4 +1,4 @@
-"""Matching a table's headings and categories to a model's, as people spell them."""
+"""Matching a table's headings to a model's, as people spell them."""
 
 import unicodedata
 from collections import defaultdict
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
-from stumpc.model import Label
 
 
 def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:
@@ -31,8 +30,3 @@ def loosely(name: str) -> str:
     """A name without its case, spacing and full stop. LightGBM stores spaces as underscores."""
     plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
     return "_".join(plain.replace("_", " ").split())
-
-
-def category_codes(categories: Sequence[Label]) -> dict[object, float]:
-    """The place of each category, under its value and under its text."""
-    return {key: float(place) for place, c in enumerate(categories) for key in (str(c), c)}

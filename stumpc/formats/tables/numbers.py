@@ -69,4 +69,4 @@ def _read(column: Cells, mark: str) -> Values | int:
         if (value := number(cell, mark)) is None:
             return int(np.argmax(places == place))
         known[place] = value
-    return known[places]
+    return np.take(known, places)

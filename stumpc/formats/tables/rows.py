@@ -10,11 +10,19 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.tables.cells import MISSING, is_numeral, number
-from stumpc.formats.tables.headings import category_codes, locate, loosely
+from stumpc.formats.parsing import brief
+from stumpc.formats.tables.categories import (
+    Categories,
+    category_codes,
+    is_worded,
+    settled,
+    spelling,
+)
+from stumpc.formats.tables.cells import MISSING
+from stumpc.formats.tables.headings import locate, loosely
 from stumpc.formats.tables.numbers import distinct
 from stumpc.formats.tables.sheets import Table, read_table
-from stumpc.model import Columns, Label
+from stumpc.model import Columns
 
 LABEL_HEADINGS = ("label", "target", "class", "y")
 
@@ -29,7 +37,8 @@ def read_rows(path: PathLike, columns: Columns, label: str | None = None) -> NDA
 def table_for(
     path: PathLike, columns: Columns, header: bool | None = None, keep_empty: bool = False
 ) -> Table:
-    words = {loosely(str(value)) for values in columns.categories for value in values}
+    lists = columns.categories + columns.unplaced
+    words = {loosely(str(value)) for values in lists for value in values}
     return read_table(path, columns.names, words=words, header=header, keep_empty=keep_empty)
 
 
@@ -39,9 +48,10 @@ def rows_of(table: Table, columns: Columns, others: Sequence[str]) -> NDArray[np
     Otherwise they go in order, less `others`, which are given by heading or number.
     """
     places = _places(table, columns, others)
+    columns = settled(columns, lambda index: distinct(table.cells[places[index]])[0])
     if not any(columns.categories):
         return table.numbers(places)
-    worded = [any(isinstance(value, str) for value in values) for values in columns.categories]
+    worded = list(map(is_worded, columns.categories))
     numeric = [index for index, is_text in enumerate(worded) if not is_text]
     rows = np.empty((len(table), columns.count), order="F")
     rows[:, numeric] = table.numbers([places[index] for index in numeric])
@@ -75,24 +85,18 @@ def _places(table: Table, columns: Columns, others: Sequence[str]) -> list[int]:
     return places
 
 
-def _codes(table: Table, place: int, categories: Sequence[Label]) -> NDArray[np.float64]:
+def _codes(table: Table, place: int, categories: Categories) -> NDArray[np.float64]:
     """Each cell's place among the categories, or NaN for one that the model does not know."""
-    exact, alike = category_codes(categories), dict[object, float]()
-    for code, key in enumerate(_spelling(str(category)) for category in categories):
-        alike[key] = math.nan if key in alike else code
+    exact, alike = category_codes(categories) | {"": math.nan}, dict[object, float]()
+    for code, key in enumerate(map(spelling, categories)):
+        alike[key] = math.nan if key in alike or key in MISSING else code
     cells, where = distinct(table.cells[place])
-    codes = [
-        exact.get(cell, alike.get(_spelling(cell), math.nan)) if cell else math.nan
-        for cell in cells
-    ]
-    for index, cell in enumerate(cells):
-        if math.isnan(codes[index]) and table.header and cell == table.header[place]:
+    codes = [exact.get(cell, alike.get(spelling(cell), math.nan)) for cell in cells]
+    only_words = all(isinstance(key, str) for key in alike)
+    for index in np.flatnonzero(np.isnan(codes)).tolist():
+        if table.header and cells[index] == table.header[place]:
             table.refuse(place, int(np.argmax(where == index)), "repeats the heading")
-    return np.array(codes)[where]
-
-
-def _spelling(cell: str) -> object:
-    """What stays of a category in a spreadsheet, which also drops the zeros from 007."""
-    if is_numeral(cell) and cell.lower() not in MISSING:
-        return number(cell, ".") or number(cell, ",")
-    return loosely(cell)
+        if only_words and isinstance(spelling(cells[index]), float) and np.isnan(codes).all():
+            complaint = f"is a number, but the categories are text, such as {categories[0]!r}"
+            table.refuse(place, int(np.argmax(where == index)), brief(complaint))
+    return np.take(codes, where)

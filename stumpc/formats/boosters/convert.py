@@ -1,7 +1,5 @@
 """Fitted estimators as models. They are known by class name, so no library is imported."""
 
-import json
-import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,33 +35,22 @@ def convert(estimator: Any) -> Model:
     return validate(replace(converter(estimator), name=name))
 
 
-def _xgboost_booster(booster: Any, stop_at_best: bool = False, missing: float = math.nan) -> Model:
-    return xgboost.from_document(json.loads(booster.save_raw("json")), stop_at_best, missing)
+def _labelled(importer: Callable[[Any], Model]) -> Callable[[Any], Model]:
+    """For a library whose models hold no labels, but whose estimators do."""
 
+    def converter(estimator: Any) -> Model:
+        model = importer(estimator)
+        return replace(model, head=replace(model.head, labels=two_labels(estimator.classes_)))
 
-def _xgboost_classifier(estimator: Any) -> Model:
-    missing = math.nan if estimator.missing is None else estimator.missing
-    return _labelled(_xgboost_booster(estimator.get_booster(), True, missing), estimator)
-
-
-def _lightgbm_booster(booster: Any) -> Model:
-    return lightgbm.from_text(booster.model_to_string())  # it ends at the best iteration
-
-
-def _lightgbm_classifier(estimator: Any) -> Model:
-    return _labelled(_lightgbm_booster(estimator.booster_), estimator)
-
-
-def _labelled(model: Model, estimator: Any) -> Model:
-    return replace(model, head=replace(model.head, labels=two_labels(estimator.classes_)))
+    return converter
 
 
 _CONVERTERS: dict[str, Callable[[Any], Model]] = {
     "sklearn.AdaBoostClassifier": scikit.ada_boost,
     "sklearn.GradientBoostingClassifier": scikit.gradient_boosting,
     "sklearn.HistGradientBoostingClassifier": scikit.histogram_boosting,
-    "xgboost.XGBClassifier": _xgboost_classifier,
-    "xgboost.Booster": _xgboost_booster,
-    "lightgbm.LGBMClassifier": _lightgbm_classifier,
-    "lightgbm.Booster": _lightgbm_booster,
+    "xgboost.XGBClassifier": _labelled(xgboost.from_estimator),
+    "xgboost.Booster": xgboost.from_booster,
+    "lightgbm.LGBMClassifier": _labelled(lightgbm.from_estimator),
+    "lightgbm.Booster": lightgbm.from_booster,
 }
