@@ -18,7 +18,7 @@ import numpy as np
 
 import stumpc
 from benchmarks import datasets
-from benchmarks.scan import cascades, photos
+from benchmarks.scan.cascades import cascades, photos
 from stumpc.compiler.changes import integer_changes
 from stumpc.compiler.footprint import footprint
 from stumpc.compiler.pipeline import interpret

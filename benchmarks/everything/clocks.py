@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import stumpc
 from benchmarks.everything.inputs import Inputs
-from benchmarks.exported import CC
+from benchmarks.scan.exported import CC
 
 PYTHON, CLI, C, PEER = INTERFACES = "Python", "Command line", "Exported C", "Peer"
 Clock = Callable[[], float]

@@ -8,7 +8,6 @@ import pandas as pd
 
 import stumpc
 from benchmarks import datasets
-from benchmarks.batch import cv2_boxes
 from benchmarks.everything.clocks import (
     CLI,
     PEER,
@@ -21,9 +20,10 @@ from benchmarks.everything.clocks import (
     program,
 )  # fmt: skip
 from benchmarks.everything.inputs import STOCK, Inputs, camvid, sequence
+from benchmarks.scan.batch import cv2_boxes
 from benchmarks.segment import BUILDING, UNLABELLED
-from benchmarks.sequences import Sequence
-from benchmarks.track import follow, opencv_mil
+from benchmarks.tracking.report import follow, opencv_mil
+from benchmarks.tracking.sequences import Sequence
 from stumpc.formats.images import grey
 from stumpc.trainers import AdaBoost
 

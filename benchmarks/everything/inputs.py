@@ -12,8 +12,9 @@ from PIL import Image
 from sklearn.datasets import make_classification
 
 import stumpc
-from benchmarks import segment, sequences
+from benchmarks import segment
 from benchmarks.datasets import Pixels
+from benchmarks.tracking import sequences
 from stumpc.model import All
 
 STOCK = cv2.data.haarcascades + "haarcascade_frontalface_alt.xml"

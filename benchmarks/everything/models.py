@@ -9,7 +9,7 @@ import numpy as np
 import stumpc
 from benchmarks.everything.clocks import CLI, PEER, PYTHON, C, Clocks, call, cold, command, program
 from benchmarks.everything.inputs import Inputs
-from benchmarks.exported import CC
+from benchmarks.scan.exported import CC
 
 
 def read_cascade(inputs: Inputs) -> Clocks:

@@ -10,12 +10,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import stumpc
-from benchmarks import datasets, sequences
+from benchmarks import datasets
 from benchmarks.cortex_m import emulate
 from benchmarks.face import scenes
 from benchmarks.face.designs import best_scores
 from benchmarks.face.peers import Alt2, YuNet
-from benchmarks.scan import photos, timed
+from benchmarks.scan.cascades import photos, timed
+from benchmarks.tracking import sequences
 from stumpc.compiler.footprint import footprint
 from stumpc.formats.images import grey
 from stumpc.formats.training.overlap import overlaps

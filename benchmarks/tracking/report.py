@@ -1,6 +1,6 @@
 """The tracker's accuracy, speed and memory. A frame reported as lost counts as a miss.
 
-python -m benchmarks.track first-frame | david | speed | unseen | paper [PLOT.png] | memory
+python -m benchmarks.tracking.report first-frame | david | speed | unseen | paper [PLOT.png] | memory
 """
 
 import sys
@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import sequences
 from benchmarks.datasets import data_folder
-from benchmarks.sequences import PUBLIC, Sequence
+from benchmarks.tracking import sequences
+from benchmarks.tracking.sequences import PUBLIC, Sequence
 from stumpc.cli.display import print_table
 from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.track import Tracker

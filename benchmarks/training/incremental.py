@@ -1,6 +1,6 @@
 """Teach frontal face cascades turned faces, and compare with training again on all the faces.
 
-python -m benchmarks.train_incremental MODEL... [--no-retraining]
+python -m benchmarks.training.incremental MODEL... [--no-retraining]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Train a car detector from the command line with default settings, and test it on UIUC's images.
 
-python -m benchmarks.train_cars
+python -m benchmarks.training.cars
 """
 
 import tempfile

@@ -1,6 +1,6 @@
 """Susnjak, Barczak and Hawick's study of cascade strategies, on FairFace and MIT+CMU.
 
-    python -m benchmarks.train_study FOLDER
+    python -m benchmarks.training.study FOLDER
 
 It writes the models and curves.png into the folder, and reuses the models that it finds there.
 """

@@ -1,15 +1,15 @@
 """`stumpc detect` on one VGA photo as a whole process, with a warm cache, beside a cv2 script.
 
-python -m benchmarks.startup
+python -m benchmarks.scan.startup
 """
 
 import statistics
 import subprocess
 import sys
 
-from benchmarks.batch import CASCADE
 from benchmarks.datasets import data_folder
-from benchmarks.scan import timed
+from benchmarks.scan.batch import CASCADE
+from benchmarks.scan.cascades import timed
 
 ROUNDS = 11
 PEER = """

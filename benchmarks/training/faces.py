@@ -1,7 +1,7 @@
 """Train a full face cascade on 15,000 positives with every core, and test it on MIT+CMU.
 
-python -m benchmarks.train_faces MODEL.json [STRATEGY]
-python -m benchmarks.train_faces scaling      # BDC's time at 1,800 and 18,000 positives
+python -m benchmarks.training.faces MODEL.json [STRATEGY]
+python -m benchmarks.training.faces scaling      # BDC's time at 1,800 and 18,000 positives
 """
 
 import resource

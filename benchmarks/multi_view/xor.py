@@ -1,6 +1,6 @@
 """MCBoost on XOR layouts: blobs on a grid, of which the diagonal is positive.
 
-python -m benchmarks.multi_xor
+python -m benchmarks.multi_view.xor
 """
 
 import numpy as np

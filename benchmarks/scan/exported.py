@@ -1,6 +1,6 @@
 """Exported C, built with `cc -O2 -march=native`, beside the same model through Python.
 
-python -m benchmarks.exported [CASCADE...] [--size 640x480] [--rounds 5]
+python -m benchmarks.scan.exported [CASCADE...] [--size 640x480] [--rounds 5]
 
 Both run on one thread, interleaved, on the same pixels, and must give the same boxes.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import stumpc
-from benchmarks.scan import cascades, photos, timed
+from benchmarks.scan.cascades import cascades, photos, timed
 
 CC = "cc", "-O2", "-march=native"
 # Answers each frame on its input with the seconds that it took, and its boxes.

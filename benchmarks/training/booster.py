@@ -1,6 +1,6 @@
 """Boost 200 Haar stumps on faces, shorten them exactly, compile them, and scan photos.
 
-python -m benchmarks.train_booster [MODEL.json]
+python -m benchmarks.training.booster [MODEL.json]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """The scan on two threads, on a huge image, and with a cascade that accepts every window.
 
-python -m benchmarks.scan_limits
+python -m benchmarks.scan.limits
 """
 
 import resource
@@ -8,7 +8,7 @@ import resource
 import numpy as np
 
 import stumpc
-from benchmarks.scan import cascades, photos, timed
+from benchmarks.scan.cascades import cascades, photos, timed
 from stumpc.model import All, Sum, Window
 
 

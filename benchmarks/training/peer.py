@@ -1,7 +1,7 @@
 """Train beside opencv_traincascade, on the same samples, features and targets, on one thread.
 
-    python -m benchmarks.train_peer {haar,lbp} [REPEATS]
-    python -m benchmarks.train_peer mining [STAGE]
+    python -m benchmarks.training.peer {haar,lbp} [REPEATS]
+    python -m benchmarks.training.peer mining [STAGE]
 
 opencv_traincascade must be on the PATH; OpenCV 3.4 is the last that has it. Times are CPU seconds.
 """

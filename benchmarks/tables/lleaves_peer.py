@@ -1,4 +1,4 @@
-"""Times lleaves on request. `benchmarks.rows` runs this file in lleaves' own environment."""
+"""Times lleaves on request. `benchmarks.tables.rows` runs this file in lleaves' own environment."""
 
 import sys
 import time

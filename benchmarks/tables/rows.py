@@ -3,7 +3,7 @@
 lleaves needs an old llvmlite, and so an environment of its own:
 
     python -m venv peer && peer/bin/pip install lleaves 'llvmlite<0.45'
-    python -m benchmarks.rows peer/bin/python
+    python -m benchmarks.tables.rows peer/bin/python
 """
 
 import argparse

@@ -96,7 +96,3 @@ def main() -> None:
             cells.append(f"{theirs / ours:.1f}x ({_milliseconds(ours / len(batch))})")
         name = path.stem.removeprefix("haarcascade_")
         print(f"| `{name}` | {build:.1f} |", " | ".join(cells), "|", flush=True)
-
-
-if __name__ == "__main__":
-    main()

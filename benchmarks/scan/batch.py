@@ -1,7 +1,7 @@
 """A folder of VGA JPEGs beside the usual cv2 loop, on the same cores, in one interleaved run.
 
-python -m benchmarks.batch [--images N] [--rounds N] [--threads N]
-python -m benchmarks.batch --memory 1000 10000
+python -m benchmarks.scan.batch [--images N] [--rounds N] [--threads N]
+python -m benchmarks.scan.batch --memory 1000 10000
 
 The second form runs `stumpc detect` as a whole process, and reads its peak memory from Linux.
 """
@@ -22,7 +22,7 @@ from PIL import Image, ImageOps
 
 import stumpc
 from benchmarks.datasets import data_folder
-from benchmarks.scan import timed
+from benchmarks.scan.cascades import timed
 from stumpc.runtime.threads import thread_count
 from stumpc.tasks.batch.records import JSON_LINES
 

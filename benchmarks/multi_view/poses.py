@@ -1,6 +1,6 @@
 """Several views against one, on faces in five poses and on pedestrians.
 
-python -m benchmarks.multi_poses compare | views | pedestrians | cascade [FOLDER_FOR_PICTURES]
+python -m benchmarks.multi_view.poses compare | views | pedestrians | cascade [FOLDER_FOR_PICTURES]
 """
 
 import sys

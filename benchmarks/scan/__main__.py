@@ -1,0 +1,3 @@
+from benchmarks.scan.cascades import main
+
+main()
