@@ -1,6 +1,6 @@
 """The tracker's accuracy, speed and memory. A frame reported as lost counts as a miss.
 
-python -m benchmarks.tracking.report first-frame | david | speed | unseen | paper [PLOT.png] | memory
+python -m benchmarks.tracking.report first-frame | david | speed | unseen | paper [PNG] | memory
 """
 
 import sys
