@@ -5,8 +5,12 @@ import pytest
 from PIL import Image
 
 from stumpc import Detector, Error
+from stumpc.formats.training.marks import Mark
+from stumpc.formats.training.pictures import Picture
 from stumpc.tasks.curves import plot_curves
 from stumpc.tasks.evaluate import evaluate
+from tests.formats.training import scenes
+from tests.formats.training.scenes import photo, put, voc_text
 from tests.pictures import portrait
 
 A, B, NEAR_A, FAR = [0, 0, 10, 10], [20, 0, 10, 10], [1, 0, 10, 10], [50, 50, 10, 10]
@@ -97,3 +101,114 @@ def test_a_model_file_is_compiled(stock):
 def test_arguments_of_the_wrong_kind_are_named(given, boxes, complaint):
     with pytest.raises(Error, match=complaint):
         evaluate(Scripted(), given, boxes)
+
+
+class Fixed:
+    """Gives every image the same (box, score) or (box, score, label) rows."""
+
+    def __init__(self, *rows, **more):
+        columns = map(np.array, zip(*rows, strict=True))
+        self.found = SimpleNamespace(
+            **dict(zip(("boxes", "scores", "labels"), columns, strict=False))
+        )
+        vars(self).update(more)
+
+    def detect(self, image, **settings):
+        return self.found
+
+
+REGIONS = {
+    "a.xml": voc_text("a.jpg", [("", *A)]).replace(
+        "</annotation>",
+        "<object><difficult>1</difficult><bndbox><xmin>21</xmin><ymin>1</ymin>"
+        "<xmax>40</xmax><ymax>20</ymax></bndbox></object></annotation>",
+    ),
+    "set.xml": "<dataset><images><image file='a.jpg'><box left='0' top='0' width='10' height='10'/>"
+    "<box left='20' top='0' width='20' height='20' ignore='1'/></image></images></dataset>",
+    "set.json": '{"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [{"image_id": 1,'
+    '"bbox": [0, 0, 10, 10]}, {"image_id": 1, "bbox": [20, 0, 20, 20], "iscrowd": 1}]}',
+}
+
+
+@pytest.mark.parametrize(("name", "inside"), [("a.xml", 0.5), ("set.xml", 0.5), ("set.json", 1)])
+def test_only_a_crowd_excuses_a_small_detection_within_it(tmp_path, name, inside):
+    photo(tmp_path / "a.jpg")
+    path = put(tmp_path / name, REGIONS[name])
+    assert evaluate(Fixed((B, 2), (A, 1)), path).average_precision == inside
+    assert evaluate(Fixed(([20, 0, 18, 18], 2), (A, 1)), path).average_precision == 1
+
+
+def test_a_detection_goes_to_a_difficult_object_that_it_fits_better():
+    picture = Picture.marked(images(1)[0], [Mark(A), Mark(NEAR_A, "", "difficult")])
+    assert evaluate(Fixed((NEAR_A, 1)), [picture]).recall_at(9) == 0
+    assert evaluate(Fixed((A, 1)), [picture]).recall_at(0) == 1
+
+
+def test_the_held_out_split_is_scored(tmp_path):
+    scenes.voc(tmp_path, {name: [("cat", *(A if name == "a" else B))] for name in "abcd"})
+    put(tmp_path / "ImageSets/Main/test.txt", "a\n")
+    put(tmp_path / "ImageSets/Main/train.txt", "b\nc\nd\n")
+    for given in [tmp_path], [tmp_path / "JPEGImages", tmp_path]:
+        result = evaluate(Fixed((A, 1)), *given)
+        assert (result.images, result.average_precision) == (1, 1)
+    assert evaluate(Fixed((A, 1)), tmp_path, split="train").images == 3
+    assert evaluate(Fixed((A, 1)), [tmp_path / "JPEGImages/b.jpg"], tmp_path).images == 1
+
+
+def test_a_folder_of_one_split_chooses_it(tmp_path):
+    for split, names in ("train", "abc"), ("val", "d"), ("test", "ef"):
+        scenes.yolo(
+            tmp_path, {name: [("cat", *A)] for name in names}, f"{split}/images", f"{split}/labels"
+        )
+    assert evaluate(Fixed((A, 1)), tmp_path).images == 2
+    assert evaluate(Fixed((A, 1)), tmp_path / "val", tmp_path).images == 1
+    path = put(tmp_path / "all.csv", "train/images/a.jpg,0,0,9,9\nval/images/d.jpg,0,0,9,9\n")
+    assert evaluate(Fixed((A, 1)), tmp_path / "val", path).images == 1
+
+
+def test_a_folder_that_is_mostly_unlisted_is_not_guessed_at(tmp_path):
+    scenes.photos(tmp_path)
+    path = put(tmp_path / "boxes.csv", "a.jpg,0,0,10,10\n")
+    for given in tmp_path, sorted(tmp_path.glob("*.jpg")):
+        with pytest.raises(Error, match="2 of the 3 images are not in the annotations"):
+            evaluate(Fixed((A, 1)), given, path)
+        assert evaluate(Fixed((A, 1)), given, path, unlisted="skip").average_precision == 1
+        assert evaluate(Fixed((A, 1)), given, path, unlisted="empty").average_precision == 1 / 3
+
+
+def test_every_annotated_image_is_scored(tmp_path):
+    for name in "set/a.jpg", "set/.hidden/b.jpg", "real/c.jpg", "outside.jpg":
+        photo(tmp_path / name)
+    (tmp_path / "set/linked").symlink_to(tmp_path / "real")
+    (tmp_path / "set/loop").symlink_to(tmp_path / "set")
+    names = "a", ".hidden/b", "linked/c", "../outside"
+    path = put(tmp_path / "boxes.csv", "".join(f"{name}.jpg,0,0,10,10\n" for name in names))
+    result = evaluate(Fixed((A, 1)), tmp_path / "set", path)
+    assert (result.images, result.objects) == (4, 4)
+
+
+def test_each_class_is_scored_apart(tmp_path):
+    scenes.coco(tmp_path, {"a": [("cat", *A), ("dog", *B)]})
+    detector = Fixed((A, 3, "Cat"), (A, 2, "dog"), (B, 1, "dog"), (B, 0, "cow"))
+    result = evaluate(detector, tmp_path)
+    assert {n: own.average_precision for n, own in result.classes.items()} == {"cat": 1, "dog": 0.5}
+    assert (result.average_precision, result.objects, result.false_positives[-1]) == (0.75, 2, 2)
+    assert result.as_dict()["classes"]["dog"]["false_positives"] == [1, 1]
+    assert evaluate(detector, tmp_path, label="dog").average_precision == 0.5
+    silent_on_dogs = Fixed((A, 1, "cat"), class_names=("cat", "dog"))
+    assert evaluate(silent_on_dogs, tmp_path).average_precision == 0.5
+    with pytest.raises(Error, match="finds car, bus, but the boxes are of cat, dog"):
+        evaluate(Fixed((A, 1, "car"), class_names=("car", "bus")), tmp_path)
+
+
+def test_a_detector_of_one_class_is_scored_on_one(tmp_path):
+    scenes.coco(tmp_path, {"a": [("cat", *A), ("dog", *B)]})
+    assert evaluate(Fixed((B, 1, "dog"), class_names=("dog",)), tmp_path).average_precision == 1
+    assert evaluate(Fixed((B, 1, "pet")), tmp_path, label="dog").average_precision == 1
+    with pytest.raises(Error, match="--label: cat, dog"):
+        evaluate(Fixed((B, 1)), tmp_path)
+
+
+def test_a_stricter_overlap():
+    scores = [evaluate(Fixed((NEAR_A, 1)), images(1), [[A]], iou=iou) for iou in (0.8, 0.85)]
+    assert [score.average_precision for score in scores] == [1, 0]
