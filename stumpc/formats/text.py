@@ -1,5 +1,7 @@
 """Text files as editors and spreadsheets save them."""
 
+import codecs
+
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, read_limited
 
@@ -12,7 +14,9 @@ def read_text(path: PathLike, limit: int = MAX_BYTES) -> str:
 
     content = read_limited(path, limit)
     encodings = ["utf-8", "windows-1252", "latin-1"]  # the last takes any bytes
-    text = (content and UnicodeDammit(content, user_encodings=encodings).unicode_markup) or ""
+    if content in (b"", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return ""
+    text = UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
     if "\0" in text:
         raise Error("this is not plain text; save it as CSV or text, in UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

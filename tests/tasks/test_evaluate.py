@@ -148,7 +148,7 @@ def test_the_held_out_split_is_scored(tmp_path):
     scenes.voc(tmp_path, {name: [("cat", *(A if name == "a" else B))] for name in "abcd"})
     put(tmp_path / "ImageSets/Main/test.txt", "a\n")
     put(tmp_path / "ImageSets/Main/train.txt", "b\nc\nd\n")
-    for given in [tmp_path], [tmp_path / "JPEGImages", tmp_path]:
+    for given in [tmp_path], [tmp_path / "JPEGImages", tmp_path / "Annotations"]:
         result = evaluate(Fixed((A, 1)), *given)
         assert (result.images, result.average_precision) == (1, 1)
     assert evaluate(Fixed((A, 1)), tmp_path, split="train").images == 3

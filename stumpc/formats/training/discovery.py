@@ -5,6 +5,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,7 +22,13 @@ from stumpc.formats.training.imglab import read_imglab
 from stumpc.formats.training.labelme import read_labelme
 from stumpc.formats.training.marks import Entry, some
 from stumpc.formats.training.opencv_lists import read_image_list, read_info
-from stumpc.formats.training.places import absolute, files_under, images_under
+from stumpc.formats.training.places import (
+    IMAGE_FOLDERS,
+    Finder,
+    absolute,
+    files_under,
+    images_under,
+)
 from stumpc.formats.training.splits import by_lists, is_split_list, split_named, stem_of
 from stumpc.formats.training.voc import read_voc
 
@@ -87,7 +94,9 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], 
         entries += (
             yolo.read_labels(own) if name == "YOLO" else [e for f in own for e in read_file(f)]
         )
-    lists = [file for file in files if is_split_list(file)]
+    if absolute(folder).name.lower() == "annotations":
+        files += sorted(absolute(folder).parent.glob("ImageSets/**/[!.]*.txt"))
+    lists = list(filter(is_split_list, files))
     if entries and lists and first in _SIDECARS:
         listed = by_lists(entries, lists)
         if any(entry.split for entry in listed):
@@ -132,26 +141,28 @@ def _format_of(file: Path) -> str:
 
 
 def _beside(folder: Path) -> list[Entry]:
-    """The annotations of a folder of images that lie next to it, as in labels/ or Annotations/."""
-    whole = absolute(folder)
-    if not {"images", "jpegimages"} & {whole.name.lower(), whole.parent.name.lower()}:
-        return []
-    images = images_under(folder)
+    """For a folder of images alone, the annotations next to it, as in labels/ or Annotations/."""
+    whole, images = absolute(folder), images_under(folder)
     if any(map(yolo.label_file, images)):
-        entries = yolo.labelled(images, None, folder)
+        labelled = yolo.labelled(images, None, folder)
         return [
             e._replace(split=split_named(*Path(e.image).relative_to(whole).parts[:-1]))
-            for e in entries
+            for e in labelled
         ]
-    above = whole.parent if whole.name.lower() in ("images", "jpegimages") else whole.parent.parent
-    files = [*above.glob("[!.]*.*"), *above.glob("[Aa]nnotations/[!.]*.*")]
-    formats = _by_format(
-        f for f in files if f.suffix.lower() in ANNOTATION_SUFFIXES and f.is_file()
-    )
-    stems = {stem_of(image.name) for image in images}
-    for file in (file for own in formats.values() for file in own):
-        if any(stem_of(entry.image or file.stem) in stems for entry in read_file(file)):
-            raise Error(f"{folder}: its images have annotations in {file}; name {above} instead")
+    above = whole.parents[1] if whole.parent.name.lower() == "images" else whole.parent
+    files = [*above.glob("[Aa]nnotations/[!.]*.*")]
+    if whole.relative_to(above).parts[:1] in [(name,) for name in IMAGE_FOLDERS]:
+        files += above.glob("[!.]*.*")
+    finder = Finder(above)
+    for file in sorted(file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES):
+        place = None
+        with suppress(Error):  # these files may have nothing to do with the folder
+            entries = read_file(file) if file.is_file() and _format_of(file) else []
+            place = next(
+                (p for p in map(finder.find, entries) if p and p.is_relative_to(whole)), None
+            )
+        if place:
+            raise Error(f"{folder}: its images have annotations in {file}; name that, or {above}")
     return []
 
 

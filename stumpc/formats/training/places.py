@@ -89,7 +89,7 @@ class Finder:
 
     def _usual_folders(self, home: Path) -> list[Path]:
         if home not in self._folders:
-            bases = home, Path(os.path.normpath(home / ".."))
+            bases = home, Path(os.path.normpath(home / "..")), home / ".."  # `home` may be a link
             usual = [base / name for base in bases for name in IMAGE_FOLDERS]
             places = [self.images, home] if self.images else [home, *usual]
             self._folders[home] = [place for place in (*places, Path()) if place.is_dir()]

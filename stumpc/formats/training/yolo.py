@@ -114,6 +114,8 @@ def read_description(path: Path, images: Path | None) -> list[Entry]:
             for name in [given] if isinstance(given, str) else given:
                 place = _place(name, [images, *bases] if images else bases)
                 place = place or (_place(name, [Path(root)]) if root or darknet else None)
+                if place is None and key == "test":  # Roboflow names one even if there is none
+                    continue
                 if place is None:  # a fault only if this split is used
                     entries.append(Entry(path, name, [], split=split_named(key)))
                     continue

@@ -96,7 +96,9 @@ def test_cvat_shapes(tmp_path):
         <polygon label="a" points="1,2;9,4;5.5,8"/>
         <mask label="a" rle="0, 6" left="3" top="4" width="2" height="3"/>
         <polyline label="b" points="1,2;9,4"/>
-        <box label="a" xtl="1" ytl="1" xbr="5" ybr="5"><attribute name="Difficult">true</attribute></box>
+        <box label="a" xtl="1" ytl="1" xbr="5" ybr="5">
+          <attribute name="Difficult">true</attribute>
+        </box>
         </image></annotations>""",
     )
     assert boxes_of(path) == [[13, 5, 4, 10], [8, 6, 4, 8], [1, 2, 8, 6], [3, 4, 2, 3]]
