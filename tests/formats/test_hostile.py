@@ -14,7 +14,7 @@ from stumpc import Error
 from stumpc.formats import importing
 from stumpc.formats.files import read_limited
 from stumpc.formats.samples import read_samples
-from stumpc.formats.training.coco import read_coco
+from stumpc.formats.training.readers.coco import read_coco
 from stumpc.formats.training.sources import read_positives
 from stumpc.model import (
     All,

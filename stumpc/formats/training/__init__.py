@@ -1,1 +1,1 @@
-"""Training inputs: crops, boxes in the common annotation formats, and backgrounds."""
+"""Training inputs: crops, backgrounds, and annotations, which come in through `dataset`."""

@@ -5,6 +5,7 @@ import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 from stumpc.errors import Error
@@ -14,8 +15,8 @@ from stumpc.formats.training.discovery import read_file, read_folder
 from stumpc.formats.training.marks import Entry, Mark, some
 from stumpc.formats.training.orientation import upright_marks
 from stumpc.formats.training.pictures import Picture
-from stumpc.formats.training.places import Finder
-from stumpc.formats.training.splits import is_split_list, list_split, split_named
+from stumpc.formats.training.places import Finder, absolute
+from stumpc.formats.training.splits import list_split, split_named
 
 ALL = "all"
 _log = logging.getLogger("stumpc")
@@ -63,11 +64,10 @@ class Dataset:
     def entries_of(self, split: str) -> list[Entry]:
         """The split "" holds the images that are in no other."""
         name = str(split).lower()
-        if (
-            name not in (ALL, "", *self.splits)
-            and (name := split_named(name) or name) not in self.splits
-        ):
-            raise Error(f"{self.path}: it has no split named {split!r}; {self._choices}")
+        if name not in (ALL, "", *self.splits):
+            name = split_named(name)
+            if name not in self.splits:
+                raise Error(f"{self.path}: it has no split named {split!r}; {self._choices}")
         return [entry for entry in self.entries if name in (ALL, entry.split)]
 
     def pictures(self, split: str = ALL) -> list[Picture]:
@@ -76,47 +76,40 @@ class Dataset:
     def pictures_of(self, entries: list[Entry]) -> list[Picture]:
         """Each image once, with its boxes in upright pixels, less the empty ones."""
         with naming(self.path):
-            entries = self._with_images(entries)
-            images = self.finder().find_all(entries)
-            by_image: dict[str, dict[Path, list[Mark]]] = defaultdict(dict)
-            paths, seen = dict[str, Path](), set[object]()
-            for entry, image, marks in zip(
-                entries, images, upright_marks(entries, images), strict=True
-            ):
-                paths.setdefault(key := os.path.realpath(image), image)
-                if (key, entry.file, *marks) not in seen:  # an entry repeats for each of its splits
-                    seen.add((key, entry.file, *marks))
-                    by_image[key].setdefault(entry.file, []).extend(marks)
-            agreed = {paths[key]: _agreed(paths[key], own) for key, own in by_image.items()}
-        if empty := sum(mark.empty for marks in agreed.values() for mark in marks):
-            _log.warning(
-                "%s: skipped %s empty %s", self.path, f"{empty:,}", "box" if empty == 1 else "boxes"
-            )
+            entries, images = self._located(entries)
+            by_image = _merged(entries, images, upright_marks(entries, images))
+        if empty := sum(mark.empty for marks in by_image.values() for mark in marks):
+            boxes = "box" if empty == 1 else "boxes"
+            _log.warning("%s: skipped %s empty %s", self.path, f"{empty:,}", boxes)
+        names = self._spellings
         return [
             Picture.marked(
-                image, [m._replace(label=self._spellings[m.label]) for m in marks if not m.empty]
+                image, [Mark(m.box, names[m.label], m.ignored) for m in marks if not m.empty]
             )
-            for image, marks in agreed.items()
+            for image, marks in by_image.items()
         ]
 
     def finder(self) -> Finder:
         return Finder(self.path if self.path.is_dir() else self.path.parent, self.images)
 
-    def _with_images(self, entries: list[Entry]) -> list[Entry]:
-        """YOLO's tools go by the images, so a label file whose image was deleted means nothing."""
+    def _located(self, entries: list[Entry]) -> tuple[list[Entry], list[Path]]:
+        """YOLO's tools go by the images, so they pass over a few labels whose images are gone."""
         finder = self.finder()
-        lost = [e.file for e in entries if e.fractions and e.sidecar and not finder.find(e)]
-        if not lost or 2 * len(lost) > len(entries):
-            return entries
-        _log.warning("%s: left out, since their images are gone: %s", self.path, some(lost))
-        gone = set(lost)
-        return [entry for entry in entries if entry.file not in gone]
+        images = list(map(finder.find, entries))
+        if lost := [entry for entry, image in zip(entries, images, strict=True) if not image]:
+            if 2 * len(lost) > len(entries) or not all(e.fractions and e.sidecar for e in lost):
+                raise finder.missing(lost)
+            files = some([entry.file.name for entry in lost])
+            _log.warning("%s: left out, since their images are gone: %s", self.path, files)
+        return list(compress(entries, images)), list(filter(None, images))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
         """Labels that differ only in case or spacing are one class, under its usual spelling."""
         counts = Counter(mark.label for entry in self.entries for mark in entry.marks)
-        usual = {loosely(label): label for label, _ in reversed(counts.most_common())}
+        usual = {
+            loosely(label): " ".join(label.split()) for label, _ in reversed(counts.most_common())
+        }
         return {label: usual[loosely(label)] for label in counts}
 
     @property
@@ -130,19 +123,15 @@ def find_dataset(path: PathLike, images: PathLike | None = None) -> Dataset | No
     for given in filter(None, (path, folder)):
         with naming(given):
             given.stat()
+    sets = [up for up in absolute(path).parents[:2] if up.name.lower() == "imagesets"]
     if path.is_dir():
         entries, listed = read_folder(path, folder)
-    elif is_split_list(path.absolute()) and "imagesets" in map(
-        str.lower, path.absolute().parts[-3:]
-    ):
-        root = next(p for p in path.absolute().parents if p.name.lower() == "imagesets").parent
-        own = [e for e in read_folder(root, folder)[0] if e.split == list_split(path)]
-        path, entries, listed = root, [entry._replace(split="") for entry in own], True
+    elif sets:
+        own = [e for e in read_folder(sets[0].parent, folder)[0] if e.split == list_split(path)]
+        path, entries, listed = sets[0].parent, [entry._replace(split="") for entry in own], True
     else:
         entries = read_file(path, folder)
-        listed = path.suffix.lower() != ".xml" and any(
-            e.split or e.fractions > e.sidecar for e in entries
-        )
+        listed = any(entry.fractions and not entry.sidecar for entry in entries)  # YOLO's lists
     return Dataset(path, entries, folder, listed) if entries else None
 
 
@@ -155,10 +144,21 @@ def read_dataset(path: PathLike, images: PathLike | None = None) -> Dataset:
     )
 
 
-def _agreed(image: Path, by_file: dict[Path, list[Mark]]) -> list[Mark]:
+def _merged(
+    entries: list[Entry], images: list[Path], marks: list[list[Mark]]
+) -> dict[Path, list[Mark]]:
     """Files may repeat each other, as COCO's instances and keypoints do, but not differ."""
-    fullest = max(by_file, key=lambda file: len(by_file[file]))
-    for file, marks in by_file.items():
-        if file != fullest and not set(marks) <= set(by_file[fullest]):
-            raise Error(f"{fullest} and {file} give different boxes for {image}; name one of them")
-    return by_file[fullest]
+    by_image: dict[Path, dict[Path, list[Mark]]] = defaultdict(dict)
+    paths, seen = dict[str, Path](), set[object]()
+    for entry, image, own in zip(entries, images, marks, strict=True):
+        path = paths.setdefault(os.path.realpath(image), image)
+        if (path, entry.file, *own) not in seen:  # an entry repeats for each of its splits
+            seen.add((path, entry.file, *own))
+            by_image[path].setdefault(entry.file, []).extend(own)
+    merged = {}
+    for image, by_file in by_image.items():
+        fullest, merged[image] = max(by_file.items(), key=lambda item: len(item[1]))
+        for file, own in by_file.items():
+            if file != fullest and not set(own) <= set(merged[image]):
+                raise Error(f"{fullest} and {file} give different boxes for {image}; name one")
+    return merged

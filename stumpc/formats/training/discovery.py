@@ -14,14 +14,7 @@ from stumpc.formats.files import naming
 from stumpc.formats.images import SUFFIXES
 from stumpc.formats.parsing import expecting
 from stumpc.formats.text import read_text
-from stumpc.formats.training import yolo
-from stumpc.formats.training.boxes_csv import read_boxes_csv
-from stumpc.formats.training.coco import read_coco
-from stumpc.formats.training.cvat import read_cvat
-from stumpc.formats.training.imglab import read_imglab
-from stumpc.formats.training.labelme import read_labelme
 from stumpc.formats.training.marks import Entry, some
-from stumpc.formats.training.opencv_lists import read_image_list, read_info
 from stumpc.formats.training.places import (
     IMAGE_FOLDERS,
     Finder,
@@ -29,8 +22,15 @@ from stumpc.formats.training.places import (
     files_under,
     images_under,
 )
+from stumpc.formats.training.readers import yolo
+from stumpc.formats.training.readers.boxes_csv import read_boxes_csv
+from stumpc.formats.training.readers.coco import read_coco
+from stumpc.formats.training.readers.cvat import read_cvat
+from stumpc.formats.training.readers.imglab import read_imglab
+from stumpc.formats.training.readers.labelme import read_labelme
+from stumpc.formats.training.readers.opencv_lists import read_image_list, read_info
+from stumpc.formats.training.readers.voc import read_voc
 from stumpc.formats.training.splits import by_lists, is_split_list, split_named, stem_of
-from stumpc.formats.training.voc import read_voc
 
 _TABLES, _LISTS = (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
 ANNOTATION_SUFFIXES = (".xml", ".json", *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
@@ -40,9 +40,9 @@ _BOX_HEADINGS = ".{0,200}".join(
 )
 _BARE_ROW = r"\A.*\.[a-z]\w+\"?([,;\t] *-?[\d.]+){4} *\r?\n"
 _SIGNS = {  # of each format in a file's text, in the order of preference
-    "VOC": ((".xml",), r"<annotation[\s>]"),
-    "CVAT": ((".xml",), r"<annotations[\s>]"),
-    "imglab": ((".xml",), r"<dataset[\s>]"),
+    "VOC": ((".xml",), r"(?i)<annotation[\s>]"),
+    "CVAT": ((".xml",), r"(?i)<annotations[\s>]"),
+    "imglab": ((".xml",), r"(?i)<dataset[\s>]"),
     "COCO": ((".json",), r'"annotations"\s*:'),
     "LabelMe": ((".json",), r'"shapes"\s*:'),
     "YOLO": ((".txt",), r"\A\s*\d+(\.0*)?([ \t,;]+-?[\d.]+(e[-+]?\d+)?){4}"),
@@ -185,6 +185,8 @@ def _read_xml(path: Path) -> list[Entry]:
         root = ElementTree.fromstring(read_text(path).lstrip())
     except ElementTree.ParseError as error:
         raise Error(f"this is not well-formed XML: {error}") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
     if root.tag not in _XML:
         raise Error(f"<{some([root.tag])}> starts no Pascal VOC, CVAT or imglab annotations")
     return _XML[root.tag](root, path)

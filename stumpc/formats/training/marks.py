@@ -1,7 +1,7 @@
 """What every annotation format is read into."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -45,20 +45,26 @@ class Entry(NamedTuple):
     unturned: bool = False  # the format's tools disregard EXIF orientation
 
 
-def checked_box(values: Iterable[float | str], where: str) -> Box:
-    x, y, width, height = map(float, values)
-    if not all(abs(value) <= _MAX_COORDINATE for value in (x, y, width, height)):
-        raise Error(f"{where}: a box has a coordinate that is not a number of pixels")
-    return x, y, width, height
+def numbers(coordinates: Iterable[float | str], where: str) -> list[float]:
+    with suppress(TypeError, ValueError):
+        values = list(map(float, coordinates))
+        if all(abs(value) <= _MAX_COORDINATE for value in values):
+            return values
+    raise Error(f"{where}: a box has a coordinate that is not a number of pixels")
+
+
+def checked_box(coordinates: Iterable[float | str], where: str) -> Box:
+    if len(values := numbers(coordinates, where)) != 4:
+        raise Error(f"{where}: a box needs 4 numbers, not {len(values)}")
+    return values[0], values[1], values[2], values[3]
 
 
 def bounds(coordinates: Iterable[float | str], where: str) -> Box:
     """The upright box around points that are given as x, y, x, y..."""
-    values = list(map(float, coordinates))
-    if len(values) % 2 or not all(map(math.isfinite, values)):
+    if len(values := numbers(coordinates, where)) % 2:
         raise Error(f"{where}: a point is not a pair of numbers")
     xs, ys = values[::2] or [0.0], values[1::2] or [0.0]
-    return checked_box((min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)), where)
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def check_pixels(entries: Iterable[Entry]) -> None:

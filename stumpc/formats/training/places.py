@@ -78,14 +78,9 @@ class Finder:
                 return self._claim(moved, name, exact=entry.sidecar)
         return None
 
-    def find_all(self, entries: Sequence[Entry]) -> list[Path]:
-        found = list(map(self.find, entries))
-        missing = [
-            e.image or e.file.stem for e, path in zip(entries, found, strict=True) if not path
-        ]
-        if missing:
-            raise Error(f"cannot find {some(list(dict.fromkeys(missing)))} in {self.root}")
-        return [path for path in found if path]
+    def missing(self, entries: Iterable[Entry]) -> Error:
+        names = dict.fromkeys(entry.image or entry.file.stem for entry in entries)
+        return Error(f"cannot find {some(list(names))} in {self.root}")
 
     def _usual_folders(self, home: Path) -> list[Path]:
         if home not in self._folders:
@@ -103,37 +98,42 @@ class Finder:
         return found
 
     def _search(self, name: str, entry: Entry, folders: Sequence[Path] = ()) -> Path | None:
-        """The image of this stem whose path is most like the name, and then the file's own."""
-        wanted, home = _parts(name), _parts(absolute(entry.file.parent))
-        split = split_named(*wanted[-3:-1]) or entry.split or split_named(entry.file.parent.name)
+        """The image of this stem whose path is most like the name, and then like the file's own."""
+        candidates = self._by_stem.get(stem_of(_folded(name)), [])
+        if folders:
+            candidates = [image for image in candidates if image.parent in folders]
         ranked = defaultdict(list)
-        for image in self._by_stem.get(stem_of(_folded(name)), ()):
-            inside, parts = _parts(image.relative_to(self.root)), _parts(absolute(image))
-            same_name, own = parts[-1] == wanted[-1], split_named(*inside[:-1])
-            if folders and image.parent not in folders:
-                continue
-            if own and own != (split_named(*wanted[-3:-1]) or own):
-                continue  # test/1.jpg does not stand in for a lost train/1.jpg
-            if not same_name and any("mask" in p or "segmentation" in p for p in inside[:-1]):
-                continue
-            tail = _shared(reversed(parts[:-1]), reversed(wanted[:-1]))
-            in_split = bool(own) and own == (split or split_named(entry.file.stem))
-            mirror = _shared(reversed(parts[:-1]), reversed(home))
-            rank = (
-                tail,
-                in_split,
-                _shared(parts, home),
-                mirror,
-                same_name,
-                name.endswith(image.name),
-            )
-            ranked[rank].append(image)
+        for image in candidates:
+            if likeness := self._likeness(image, name, entry):
+                ranked[likeness].append(image)
         best = ranked[max(ranked)] if ranked else [None]
         if len(best) > 1:
             raise Error(
                 f"{some([name])} could be any of {some(best)}; name its folder with --images"
             )
         return best[0]
+
+    def _likeness(self, image: Path, name: str, entry: Entry) -> tuple[int, ...] | None:
+        """None for an image that cannot stand in: a mask, or test/1.jpg for a lost train/1.jpg."""
+        *wanted, wanted_name = _parts(name)
+        *folders, own_name = _parts(absolute(image))
+        home = _parts(absolute(entry.file.parent))
+        inside = _parts(image.relative_to(self.root))[:-1]
+        split, stated = split_named(*inside), split_named(*wanted[-2:])
+        if entry.sidecar and not self.images:
+            stated = split_named(*home[len(_parts(absolute(self.root))) :][-2:])
+        if split and stated and split != stated:
+            return None
+        if own_name != wanted_name and any("mask" in f or "segmentation" in f for f in inside):
+            return None
+        return (
+            _shared(reversed(folders), reversed(wanted)),
+            bool(split) and split == (stated or entry.split or split_named(entry.file.stem)),
+            _shared(folders, home),
+            _shared(reversed(folders), reversed(home)),
+            own_name == wanted_name,
+            name.endswith(image.name),
+        )
 
     def _claim(self, path: Path, name: str, exact: bool) -> Path:
         """A search must not give two different names one image."""
@@ -147,7 +147,7 @@ class Finder:
 
 def _folded(name: str) -> str:
     """macOS stores an accent as a character of its own."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 def _parts(name: str | Path) -> tuple[str, ...]:

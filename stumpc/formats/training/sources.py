@@ -15,11 +15,11 @@ from stumpc.formats.images import find_images, grey
 from stumpc.formats.training.dataset import ALL, Dataset, find_dataset, read_dataset
 from stumpc.formats.training.discovery import ANNOTATION_SUFFIXES
 from stumpc.formats.training.marks import Entry
-from stumpc.formats.training.opencv_lists import read_image_list
 from stumpc.formats.training.patches import read_stack, read_vec
 from stumpc.formats.training.pictures import Picture as Picture
 from stumpc.formats.training.pictures import chosen_class
 from stumpc.formats.training.places import Finder
+from stumpc.formats.training.readers.opencv_lists import read_image_list
 
 # A path, a stack of images, or a list of paths, images and pictures.
 Source = PathLike | NDArray[Any] | Iterable[Any]
@@ -73,8 +73,11 @@ def read_backgrounds(source: Source) -> list[Picture]:
             if path.suffix.lower() in _LISTS:
                 if not (names := read_image_list(path)):
                     raise Error("the list names no images")
-                entries = [Entry(path, name, []) for name in dict.fromkeys(names)]
-                return map(Picture, Finder(path.parent).find_all(entries))
+                finder = Finder(path.parent)
+                found = {name: finder.find(Entry(path, name, [])) for name in names}
+                if lost := [Entry(path, name, []) for name in found if not found[name]]:
+                    raise finder.missing(lost)
+                return map(Picture, filter(None, found.values()))
         return map(Picture, find_images(path))
 
     return list(_gather(source, from_path))

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from stumpc.formats.images import SUFFIXES
 from stumpc.formats.training.marks import Entry, some
-from stumpc.formats.training.opencv_lists import read_image_list
+from stumpc.formats.training.readers.opencv_lists import read_image_list
 
 _SPELLINGS = {
     "train": "train", "training": "train", "trainval": "trainval",

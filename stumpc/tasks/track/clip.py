@@ -14,8 +14,8 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import Pixels
 from stumpc.formats.tables.cells import as_cell
-from stumpc.formats.training.boxes_csv import read_boxes_csv
 from stumpc.formats.training.marks import some
+from stumpc.formats.training.readers.boxes_csv import read_boxes_csv
 from stumpc.formats.video import Frame, read_frames, writing_video
 from stumpc.progress import Report, silent
 from stumpc.tasks.track.tracker import Tracker, checked_target

@@ -194,6 +194,14 @@ def test_an_image_is_not_guessed(tmp_path, names, actual, complaint):
         read_positives(put(tmp_path / "info.dat", "".join(f"{n} 1 1 1 5 5\n" for n in names)))
 
 
+def test_a_yolo_label_whose_image_is_gone_takes_no_other(tmp_path, caplog):
+    scenes.yolo(tmp_path, OBJECTS, "images/train", "labels/train")
+    (tmp_path / "images/val").mkdir()
+    (tmp_path / "images/train/b.jpg").rename(tmp_path / "images/val/b.jpg")
+    assert found(read_positives(tmp_path, several=True)) == TRAIN
+    assert "their images are gone: b.txt" in caplog.text
+
+
 def test_renamed_pairs_go_by_their_file_names(tmp_path):
     scenes.voc(tmp_path)
     put(tmp_path / "Annotations/a.xml", voc_text("b.jpg", OBJECTS["a"]))

@@ -6,7 +6,8 @@ from typing import Any
 
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
-from stumpc.formats.training.marks import Entry, Mark, bounds, flagged, stated_size
+from stumpc.formats.tables.headings import loosely
+from stumpc.formats.training.marks import Entry, Mark, bounds, flagged, numbers, stated_size
 
 _OUTLINES = ("rectangle", "polygon", "oriented_rectangle", "rotation", "mask")
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -16,7 +17,7 @@ def read_labelme(document: dict[str, Any], path: Path) -> list[Entry]:
     """Shapes that share a label and a group are parts of one object."""
     objects: dict[object, tuple[Mark, list[float]]] = {}
     for number, shape in enumerate(document["shapes"], 1):
-        where, label = f"shape {number}", str(shape["label"]).strip()
+        where, label = f"shape {number}", str(shape["label"] or "")
         ignored = flagged(shape.get("flags") or {}) or flagged(shape)
         if label == "__ignore__":
             label, ignored = "", "crowd"
@@ -30,15 +31,15 @@ def read_labelme(document: dict[str, Any], path: Path) -> list[Entry]:
 
 
 def _outline(shape: dict[str, Any], where: str) -> list[float]:
-    kind = shape.get("shape_type") or "polygon"
-    points = [(float(x), float(y)) for x, y in shape["points"]]
+    kind = loosely(shape.get("shape_type") or "polygon")
+    points = [numbers(point, where) for point in shape["points"]]
     if kind in _WITHOUT_AREA:
         return []
     if kind == "circle":
         (x, y), radius = points[0], math.dist(*points)
         return [x - radius, y - radius, x + radius, y + radius]
     if kind == "mask":  # its corners are its first and last pixels
-        points[1] = points[1][0] + 1, points[1][1] + 1
+        points[1] = [value + 1 for value in points[1]]
     if kind not in _OUTLINES:
         raise Error(f"{where} has the unknown type {brief(kind)!r}")
     return [value for point in points for value in point]

@@ -23,7 +23,8 @@ def read_coco(document: dict[str, Any], path: Path) -> list[Entry]:
     }
     entries: dict[str, Entry] = {}
     for image in document["images"]:
-        name = image.get("file_name") or image.get("coco_url") or image["file_name"]
+        if not (name := image.get("file_name") or image.get("coco_url")):
+            raise Error(f"image {brief(image['id'])} has no file_name")
         entry = Entry(path, str(name), [], stated_size(image.get("width"), image.get("height")))
         if entries.setdefault(str(image["id"]), entry) != entry:
             raise Error(f"two images have the id {brief(image['id'])}")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -14,13 +15,14 @@ from stumpc.formats.files import naming
 from stumpc.formats.parsing import brief, expecting
 from stumpc.formats.text import read_lines, read_text
 from stumpc.formats.training.marks import Entry, Mark, bounds, checked_box, some
-from stumpc.formats.training.opencv_lists import read_image_list
 from stumpc.formats.training.places import Finder, absolute, images_under
+from stumpc.formats.training.readers.opencv_lists import read_image_list
 from stumpc.formats.training.splits import split_named
 
 DESCRIPTIONS = (".yaml", ".yml", ".data")
-_NAME_FILES = ("classes.txt", "*.names", "_darknet.labels", "*.yaml", "*.yml")
+_NAME_FILES = ("classes.txt", "labels.txt", "[!.]*.names", "_darknet.labels", "[!.]*.y*ml")
 _SPLITS = ("train", "val", "valid", "validation", "test")
+_MAX_DESCRIPTION_BYTES = 1 << 20
 _SLACK = 0.5  # boxes may cross the edge; pixels in place of fractions lie far beyond
 
 
@@ -47,10 +49,10 @@ class Legend:
         whole = absolute(folder)
         for place in (whole, *whole.parents[:2]):
             for file in (file for pattern in _NAME_FILES for file in sorted(place.glob(pattern))):
-                if file.suffix not in DESCRIPTIONS:
-                    return cls(dict(enumerate(_class_list(file))))
-                if is_description(file):
-                    with naming(file), expecting("YOLO description"):
+                with naming(file), expecting("YOLO description"):
+                    if not file.suffix.endswith("ml"):
+                        return cls(dict(enumerate(_class_list(file))))
+                    if "names" in _keys(file):
                         return cls.of(_description(file), place)
         return cls({})
 
@@ -95,9 +97,7 @@ def read_labels(files: Iterable[Path]) -> list[Entry]:
 
 
 def is_description(file: Path) -> bool:
-    if file.suffix.lower() not in DESCRIPTIONS or file.stat().st_size > 1 << 20:
-        return False
-    keys = set(re.findall(r"(?m)^[\s{]*[\"']?(\w+)[\"']?\s*[:=]", read_text(file)))
+    keys = _keys(file) if file.suffix.lower() in DESCRIPTIONS else set()
     return bool(keys & {"names", "nc", "classes"}) and not keys.isdisjoint(_SPLITS)
 
 
@@ -156,14 +156,23 @@ def label_file(image: Path) -> Path | None:
     return next(filter(os.path.isfile, files), None)
 
 
+def _keys(file: Path) -> set[str]:
+    with suppress(Error, OSError):  # a binary file may be named .data too
+        text = read_text(file, _MAX_DESCRIPTION_BYTES)
+        return set(re.findall(r"(?m)^[ {]*[\"']?(\w+)[\"']? *[:=]", text))
+    return set()
+
+
 def _description(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    text = read_text(path, _MAX_DESCRIPTION_BYTES)
     if path.suffix.lower() == ".data":
         return {key: value.strip() for key, value in re.findall(r"(?m)^ *(\w+) *=(.*)", text)}
     try:
         found = yaml.load(text, yaml.BaseLoader)  # all is text, even a class named "no"
     except yaml.YAMLError as error:
         raise Error(f"this is not well-formed YAML: {brief(error)}") from error
+    if not isinstance(found, dict):
+        raise Error("expected the keys train, val and names")
     return {key: value for key, value in found.items() if value not in ("", "null", "~")}
 
 
