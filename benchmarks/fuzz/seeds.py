@@ -132,6 +132,43 @@ def voc() -> Iterator[str]:
     yield f'<?xml version="1.0"?><annotation><filename>a.png</filename>{objects}</annotation>'
 
 
+def labelme() -> Iterator[str]:
+    kinds = "rectangle", "polygon", "circle", "mask", "point", "rectangle"
+    shapes = [
+        {"label": "car", "shape_type": kind, "points": [[x, y], [x + w, y + h]], "group_id": None}
+        for kind, (_, x, y, w, h) in zip(kinds, BOXES, strict=False)
+    ]
+    yield json.dumps({"shapes": shapes, "imagePath": "a.png", "imageWidth": 64, "imageHeight": 48})
+
+
+def cvat() -> Iterator[str]:
+    shapes = (
+        '<box label="car" xtl="2" ytl="3" xbr="12" ybr="14" rotation="10" frame="0" outside="0"/>'
+        '<ellipse label="car" cx="20" cy="20" rx="5" ry="6" frame="0"/>'
+        '<polygon label="car" points="1,2;19,4;5,18" frame="0"/>'
+    )
+    yield f'<annotations><image name="a.png" width="64" height="48">{shapes}</image></annotations>'
+    frames = "<meta><job><start_frame>0</start_frame><stop_frame>0</stop_frame></job></meta>"
+    yield f'<annotations>{frames}<track label="car">{shapes}</track></annotations>'
+
+
+def imglab() -> Iterator[str]:
+    images = "".join(
+        f"<image file='{name}'><box left='{x}' top='{y}' width='{w}' height='{h}' "
+        f"ignore='{int(i == 3)}'><label>car</label></box></image>"
+        for i, (name, x, y, w, h) in enumerate(BOXES)
+    )
+    yield f"<dataset><images>{images}</images></dataset>"
+
+
+def yolo_labels() -> Iterator[str]:
+    yield "0 0.5 0.5 0.2 0.3\n0 0.1 0.1 0.4 0.1 0.3 0.5\n0 0.5 0.5 0.2 0.2 0.4 0.4 2\n"
+
+
+def yolo_descriptions() -> Iterator[str]:
+    yield "path: .\ntrain: [.]\nval: lost\nkpt_shape: [1, 3]\nnames:\n  0: car\n"
+
+
 def tables() -> Iterator[str]:
     yield 'age,colour,mean size,label\n31,red,0.5,yes\n,blue,1e3,no\n7,"green, dark",NA,no\n'
     yield "Survey;;\n\nMean size;Colour;Age\r\n1.234,5;RED;31\r\n0,25;blue;40\r\n"

@@ -1,5 +1,6 @@
 """Each reader, with its seeds, its mutations and what is done with a file that it accepts."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ class Target(NamedTuple):
 
 def write_images() -> None:
     """Those that the lists name."""
+    logging.getLogger("stumpc").setLevel(logging.ERROR)  # notes on skipped boxes are no fault
     for index, name in enumerate(seeds.IMAGES):
         Image.fromarray(random_image(np.random.default_rng(index), 48, 64)).save(name)
 
@@ -93,6 +95,11 @@ TARGETS = {
     "boxes CSV": Target("boxes.csv", 5, seeds.box_tables, TEXT, _positives, _train_on),
     "COCO": Target("coco.json", 4, seeds.coco, JSON, _positives, _train_on),
     "VOC": Target("voc.xml", 4, seeds.voc, XML, _positives, _train_on),
+    "LabelMe": Target("shapes.json", 2, seeds.labelme, JSON, _positives, _train_on),
+    "CVAT": Target("cvat.xml", 2, seeds.cvat, (*XML, *TEXT), _positives, _train_on),
+    "imglab": Target("imglab.xml", 2, seeds.imglab, (*XML, *TEXT), _positives, _train_on),
+    "YOLO labels": Target("a.txt", 2, seeds.yolo_labels, TEXT, _positives, _train_on),
+    "data.yaml": Target("data.yaml", 2, seeds.yolo_descriptions, TEXT, _positives, _train_on),
     "bg.txt": Target("bg.txt", 2, seeds.background_lists, TEXT, read_backgrounds, _nothing),
     "table": Target("rows.csv", 8, seeds.tables, TEXT, _rows, _nothing),
     "checkpoint": Target("resumed.json.checkpoint", 2, _checkpoints, NPZ, _resume, _nothing),
