@@ -1,0 +1,50 @@
+/* ---- The tables that describe a detector ------------------------------------------------- */
+
+#define SCORE_BITS 8 /* of fraction, in scores, votes and shares */
+#define BOX_BITS 6   /* of fraction, in a box's window pixels */
+
+typedef struct {
+    int32_t cell_bits, colour, columns, rows;
+    int32_t views, has_view_rules;
+    int32_t overhang;                              /* the share of a box that may leave the frame */
+    int32_t overlap, cover, rivals, merge, pooled; /* how hits are suppressed */
+} detector_row;
+
+/* A class, shape or pose. */
+typedef struct {
+    int64_t least_pitch, most_pitch;  /* the scales that it is tried at by default */
+    int32_t left, top, width, height; /* the object's box in the window */
+    int32_t first_column, first_row, end_column, end_row; /* the cells that it reads */
+    int32_t label, weight;
+    int32_t rule;       /* the part that follows part 0, or 0 for none */
+    int32_t regression; /* the part that moves its box, or 0 */
+    int32_t is_exact;   /* or else its parts only filter windows for the exact rules */
+} view_row;
+
+enum { PART_SUM, PART_ALL, PART_ANY };
+
+/* A sum spans rounds, and the others parts. A sum's score is its total times `unit`, plus `bias`. */
+typedef struct {
+    int32_t kind, first, count;
+    int32_t narrow_rounds; /* in so many rounds the total surely fits 16 bits */
+    int32_t first_tap, first_byte;
+    int32_t threshold, unit, bias;
+} part_row;
+
+/* Some full trees of one depth. After them, a total below the floor rejects. */
+typedef struct {
+    int32_t floor;
+    uint8_t depth, trees;
+} round_row;
+
+/* Node i of a tree leads to node 2i + 2 if its first tap less its second is above its threshold,
+ * and else to node 2i + 1. The tree's bytes are its thresholds, and then its leaves. */
+typedef struct {
+    const detector_row *detector;
+    const view_row *views;
+    const part_row *parts; /* the first tests, which all views share, are part 0 */
+    const round_row *rounds;
+    const tap_type *taps;
+    const int8_t *bytes;
+    const tap_type *features; /* the two taps of each feature of the exact rules */
+} forest_tables;
