@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.frames import NUMBERS, Series, check_count, frame_rows, stacked
 from stumpc.formats.tables.categories import is_worded
-from stumpc.model import Columns, Input
+from stumpc.model import CellWindow, Columns, Input
+from stumpc.model.channels import LARGEST
+from stumpc.model.octaves import Octaves
 
 _DTYPES = {precision: np.dtype(precision) for precision in ("float32", "float64")}
 _BYTE = np.dtype(np.uint8)
@@ -21,6 +23,8 @@ def as_samples(model_input: Input, X: Any) -> NDArray[Any]:
 
     One patch or one row becomes a batch of one. An array that is ready is returned as it is.
     """
+    if isinstance(model_input, CellWindow):
+        return _cells(model_input, _array(X))
     shape = model_input.shape
     dtype = _DTYPES[model_input.precision] if isinstance(model_input, Columns) else _BYTE
     if type(X) is np.ndarray and X.dtype is dtype and (flags := X.flags).c_contiguous:
@@ -40,6 +44,25 @@ def as_rows(columns: Columns, X: Any) -> NDArray[Any]:
         if rows.dtype in _DTYPES.values() and rows.flags.aligned:
             return rows
         return rows.astype(columns.precision)
+
+
+def _cells(window: CellWindow, array: NDArray[Any]) -> NDArray[np.uint8]:
+    """Cells as they are. Patches of pixels are each taken as a small image."""
+    size = window.height, window.width
+    if array.shape[-3:] == window.shape or not array.size:
+        cells = np.ascontiguousarray(_patches(window.shape, array), _BYTE)
+        if cells.max(initial=0) > LARGEST:
+            raise Error(f"cells must hold whole numbers from 0 to {LARGEST}")
+        return cells
+    is_grey = array.shape[-2:] == size
+    if is_grey and window.colour:
+        raise Error("the model needs colour, but the patches are grey")
+    patches = _patches(size, array)[..., None] if is_grey else _patches((*size, 3), array)
+    whole = np.array([[0, 0, window.width, window.height]])
+    batches = np.array_split(
+        np.broadcast_to(patches, (len(patches), *size, 3)), 1 + len(patches) // 256
+    )
+    return np.concatenate([Octaves(batch, window).cells_at(whole)[0] for batch in batches])
 
 
 def _patches(shape: tuple[int, ...], X: Any) -> NDArray[Any]:

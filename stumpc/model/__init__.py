@@ -1,18 +1,27 @@
 """The intermediate representation that every trainer, importer, pass and back end shares."""
 
-from stumpc.model.detector import ScanPolicy
-from stumpc.model.features import Column, Dct, Feature, Haar, Lbp, Rect
+from stumpc.model.channels import Channel
+from stumpc.model.detector import ScanPolicy, Suppression
+from stumpc.model.features import Cell, CellPair, Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
 from stumpc.model.heads import Threshold
-from stumpc.model.inputs import Columns, Input, Label, Patch, PixelPatch, Window
+from stumpc.model.inputs import CellWindow, Columns, Input, Label, Patch, PixelPatch, Window
 from stumpc.model.model import Model
 from stumpc.model.planes import Plane
+from stumpc.model.refiners import BoxRegression
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
+from stumpc.model.transforms import Transform
+from stumpc.model.views import View
 
 __all__ = [
     "All",
     "Any",
+    "BoxRegression",
+    "Cell",
+    "CellPair",
+    "CellWindow",
+    "Channel",
     "Column",
     "Columns",
     "Dct",
@@ -39,8 +48,11 @@ __all__ = [
     "ScanPolicy",
     "Sum",
     "SuperTree",
+    "Suppression",
     "Test",
     "Threshold",
+    "Transform",
+    "View",
     "Window",
     "stump",
 ]

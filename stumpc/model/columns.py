@@ -28,13 +28,13 @@ def as_columns(model: Model) -> tuple[Model, list[Dct]]:
     features.sort(key=lambda feature: (feature.channel, feature.v, feature.u))
     columns: dict[Feature, Feature] = {feature: Column(i) for i, feature in enumerate(features)}
     source = Columns(len(features), precision="float32")
-    return replace(model, input=source, rule=_renamed(model.rule, columns.__getitem__)), features
+    return replace(model, input=source, rule=renamed(model.rule, columns.__getitem__)), features
 
 
 def from_columns(model: Model, patch: PixelPatch, features: Sequence[Dct]) -> Model:
     """The model of patches that a model of these features' values stands for."""
     named: dict[Feature, Feature] = {Column(i): feature for i, feature in enumerate(features)}
-    return replace(model, input=patch, rule=_renamed(model.rule, named.__getitem__))
+    return replace(model, input=patch, rule=renamed(model.rule, named.__getitem__))
 
 
 def tabulate(features: Sequence[Dct], patches: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -47,7 +47,7 @@ def tabulate(features: Sequence[Dct], patches: NDArray[np.uint8]) -> NDArray[np.
     return rows
 
 
-def _renamed(rule: rules.Rule, rename: Callable[[Feature], Feature]) -> rules.Rule:
+def renamed(rule: rules.Rule, rename: Callable[[Feature], Feature]) -> rules.Rule:
     done: dict[int, Graph[Any]] = {}  # so that a tail still shares its terms with its original
 
     def graph(old: Graph[Any]) -> Graph[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import require
-from stumpc.model.inputs import Input, PixelPatch
+from stumpc.model.inputs import CellWindow, Input, PixelPatch
 from stumpc.model.limits import MAX_MAGNITUDE
 
 Vector = tuple[float, ...]
@@ -51,6 +51,7 @@ class Gate:
     def check(self, source: Input, views: int) -> None:
         size, inputs = len(self.axes), math.prod(source.shape)
         require(not isinstance(source, PixelPatch), "a segmenter takes no gate")
+        require(not isinstance(source, CellWindow), "a window of cells takes no gate")
         require(1 <= size <= MAX_DIMENSIONS, f"a gate needs 1 to {MAX_DIMENSIONS} axes")
         require(
             len(self.modes) == views <= MAX_MODES,

@@ -52,6 +52,15 @@ def stump(test: Test, yes: float, no: float) -> Graph[float]:
     return Graph((Node(test, ~0, ~1),), (yes, no))
 
 
+def depth(graph: Graph[object]) -> int:
+    """The most tests on any way through the graph."""
+    below = [0] * len(graph.nodes)
+    for index in reversed(range(len(below))):
+        _, yes, no = graph.nodes[index]
+        below[index] = 1 + max(below[yes] if yes > 0 else 0, below[no] if no > 0 else 0)
+    return below[0] if below else 0
+
+
 def round_up(threshold: float, precision: str) -> float:
     """The threshold of this precision that the same values of this precision are below."""
     if precision == "float64":

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from stumpc.errors import require
-from stumpc.model.limits import MAX_COLUMNS, MAX_PIXEL_PATCH_SIDE, MAX_WINDOW_SIDE
+from stumpc.model.channels import Channel
+from stumpc.model.limits import MAX_COLUMNS, MAX_PIXEL_PATCH_SIDE, MAX_WINDOW_CELLS, MAX_WINDOW_SIDE
 
 Label = bool | int | float | str
 Precision = Literal["float32", "float64"]
@@ -47,6 +48,44 @@ class Window:
         require(
             self.min_deviation is None or 1 <= self.min_deviation <= 128,
             "the window's minimum deviation must be from 1 to 128",
+        )
+
+
+@dataclass(frozen=True)
+class CellWindow:
+    """A window of an image's channels, which have a byte for each `cell` by `cell` pixels.
+
+    A sample of it is those bytes. Without `colour`, it lacks the last two channels.
+    """
+
+    width: int
+    height: int
+    cell: int = 4
+    colour: bool = True
+
+    @property
+    def columns(self) -> int:
+        return self.width // self.cell
+
+    @property
+    def rows(self) -> int:
+        return self.height // self.cell
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(Channel) if self.colour else int(Channel.BLUE), self.rows, self.columns
+
+    def __str__(self) -> str:
+        kind = "colour" if self.colour else "grey"
+        return f"a {self.width}x{self.height} {kind} window in cells of {self.cell}"
+
+    def check(self) -> None:
+        require(self.cell in (2, 4), f"a cell is 2 or 4 pixels wide, not {self.cell}")
+        sides = range(self.cell, MAX_WINDOW_CELLS * self.cell + 1, self.cell)
+        require(
+            self.width in sides and self.height in sides,
+            f"the window is {self.width}x{self.height}; "
+            f"each side must be 1 to {MAX_WINDOW_CELLS} whole cells of {self.cell} pixels",
         )
 
 
@@ -122,4 +161,4 @@ class Columns:
 
 
 Patch = Window | PixelPatch
-Input = Window | PixelPatch | Columns
+Input = Window | CellWindow | PixelPatch | Columns

@@ -1,6 +1,8 @@
 """The most that a model may hold. docs/model-files.md lists them for users."""
 
 MAX_WINDOW_SIDE = 1024
+MAX_WINDOW_CELLS = 64
+MAX_VIEWS = 256
 MAX_PIXEL_PATCH_SIDE = 45  # so that a DCT total fits 32 bits
 MAX_COLUMNS = 1_000_000
 MAX_NODES = 4_000_000

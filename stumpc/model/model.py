@@ -1,16 +1,21 @@
 """A whole model: what it takes in, its rule, and what its answers mean."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from stumpc.model.detector import ScanPolicy
 from stumpc.model.heads import Threshold
-from stumpc.model.inputs import Input, Label
-from stumpc.model.rules import Rule
+from stumpc.model.inputs import CellWindow, Input, Label
+from stumpc.model.rules import All, Any, Rule
+from stumpc.model.views import View
 
 
 @dataclass(frozen=True)
 class Model:
-    """`notes` hold facts about it, such as a certified loss. Only windows use the `policy`."""
+    """`notes` hold facts about it, such as a certified loss. Only windows use the `policy`.
+
+    Only a window of cells has `views`. Its `rule` is then the first tests, which they all share.
+    """
 
     input: Input
     rule: Rule = field(repr=False)
@@ -18,3 +23,25 @@ class Model:
     name: str = "model"
     notes: dict[str, Label] = field(default_factory=dict, hash=False)
     policy: ScanPolicy = field(default_factory=ScanPolicy)
+    views: tuple[View, ...] = ()
+
+    @property
+    def label(self) -> str:
+        """What a detector without views calls its objects."""
+        accepted = self.head.labels[1]
+        return accepted if isinstance(accepted, str) else self.name
+
+    @cached_property
+    def plain_views(self) -> tuple[View, ...]:
+        """Each view under each of its transforms. A hit's `view` is a place in this list."""
+        if not isinstance(window := self.input, CellWindow):
+            return ()
+        views = self.views or (View(self.label, (0, 0, window.width, window.height)),)
+        return tuple(view.transformed(each, window) for view in views for each in view.transforms)
+
+    @cached_property
+    def whole_rule(self) -> Rule:
+        """What classifies a sample: the first tests and then, if they have rules, any view."""
+        if not any(view.rule for view in self.views):
+            return self.rule
+        return All((self.rule, Any(tuple(view.rule or self.rule for view in self.plain_views))))

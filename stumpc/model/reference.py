@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 def evaluate(model: Model, samples: NDArray[typing.Any]) -> Outcome:
     """Run a model on uint8 patches (N, height, width[, 3]) or on rows (N, columns)."""
     batches = np.array_split(samples, 1 + samples.size // _VALUES_AT_ONCE)
-    outcomes = [run(model.rule, prepare(model.input, batch)) for batch in batches]
+    outcomes = [run(model.whole_rule, prepare(model.input, batch)) for batch in batches]
     return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 

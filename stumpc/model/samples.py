@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from stumpc.model.features import Feature
 from stumpc.model.features.dct import Spectra
 from stumpc.model.graphs import Less, Test
-from stumpc.model.inputs import Columns, Input, Window
+from stumpc.model.inputs import CellWindow, Columns, Input, Window
 from stumpc.model.planes import EVERY, Chosen, Planes
 
-__all__ = ["EVERY", "Chosen", "Patches", "PixelPatches", "Rows", "Samples", "prepare"]
+__all__ = ["EVERY", "Cells", "Chosen", "Patches", "PixelPatches", "Rows", "Samples", "prepare"]
 
 
 class Samples:
@@ -68,6 +68,14 @@ class Patches(Samples):
         return pixels.T.astype(np.float64) * self.data.norm[chosen, None]
 
 
+class Cells(Samples):
+    """`data` is indexed [channel, y, x, sample]."""
+
+    def __init__(self, cells: NDArray[np.uint8]) -> None:
+        self.data = np.ascontiguousarray(np.moveaxis(cells, 0, -1), np.int8)
+        self.usable = np.ones(len(cells), bool)
+
+
 class PixelPatches(Samples):
     def __init__(self, patches: NDArray[np.uint8]) -> None:
         self.data = Spectra(patches)
@@ -78,4 +86,6 @@ def prepare(source: Input, samples: NDArray[Any]) -> Samples:
     """Wrap an array that is known to hold samples of the input's shape."""
     if isinstance(source, Columns):
         return Rows(source, samples)
+    if isinstance(source, CellWindow):
+        return Cells(samples)
     return Patches(source, samples) if isinstance(source, Window) else PixelPatches(samples)

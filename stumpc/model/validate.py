@@ -9,8 +9,8 @@ from collections import Counter
 from stumpc.errors import Error, require
 from stumpc.model import rules
 from stumpc.model.graphs import Graph, InSet, Test
-from stumpc.model.inputs import Input
-from stumpc.model.limits import MAX_NESTING, MAX_NODES, MAX_SET_BITS
+from stumpc.model.inputs import CellWindow, Input
+from stumpc.model.limits import MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
 from stumpc.model.model import Model
 
 
@@ -18,9 +18,12 @@ def validate(model: Model) -> Model:
     """Return the model, or raise an `Error` that says what is wrong with it."""
     for part in (model.input, model.head, model.policy):
         part.check()
-    _check_rule(model.rule, model.input, 1)
-    graphs = list(rules.graphs(model.rule))
+    every_rule = [model.rule, *(view.rule for view in model.views if view.rule)]
+    for rule in every_rule:
+        _check_rule(rule, model.input, 1)
+    graphs = rules.graphs(model.rule) + [graph for view in model.views for graph in view.graphs]
     nodes = sum(len(graph.nodes) for graph in graphs)
+    nodes += sum(len(v.transforms[1:]) * len(g.nodes) for v in model.views for g in v.graphs)
     require(nodes <= MAX_NODES, f"the model has {nodes:,} nodes; the limit is {MAX_NODES:,}")
     features = set()
     for graph in graphs:
@@ -28,10 +31,20 @@ def validate(model: Model) -> Model:
         for node in graph.nodes:
             _check_test(node.test)
             features.add(node.test.feature)
-    _check_sets(model.rule)
+    _check_sets(rules.All(tuple(every_rule)))
     for feature in features:
         feature.check(model.input)
+    _check_views(model)
     return model
+
+
+def _check_views(model: Model) -> None:
+    count = sum(len(view.transforms) for view in model.views)
+    require(count <= MAX_VIEWS, f"the model has {count:,} views; the limit is {MAX_VIEWS}")
+    for view in model.views:
+        if not isinstance(model.input, CellWindow):
+            raise Error(f"views need a window of cells, not {model.input}")
+        view.check(model.input)
 
 
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:

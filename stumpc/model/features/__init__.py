@@ -9,12 +9,13 @@ A kind is a frozen dataclass, whose name and fields are also its JSON form. It h
     value(data, chosen)   its meaning, on the `data` of `samples.Samples`
 """
 
+from stumpc.model.features.cells import Cell, CellPair
 from stumpc.model.features.column import Column
 from stumpc.model.features.dct import Dct
 from stumpc.model.features.haar import Haar
 from stumpc.model.features.lbp import Lbp
 from stumpc.model.features.rect import Rect
 
-Feature = Haar | Lbp | Column | Dct
+Feature = Haar | Lbp | Cell | CellPair | Column | Dct
 
-__all__ = ["Column", "Dct", "Feature", "Haar", "Lbp", "Rect"]
+__all__ = ["Cell", "CellPair", "Column", "Dct", "Feature", "Haar", "Lbp", "Rect"]

@@ -1,0 +1,110 @@
+"""The plan of a scan on channels: its forest, its views and its exact rules."""
+
+import math
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from stumpc.compiler.lowering.cells.forest import SCORE_ONE, Forest, whole_threshold
+from stumpc.compiler.lowering.cells.tile import Tile
+from stumpc.compiler.lowering.exact.rules import plan_rules
+from stumpc.compiler.lowering.exact.tables import ExactTables
+from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.lowering.table import C_TYPES, Table, records
+from stumpc.compiler.lowering.target import Target
+from stumpc.model import CellWindow, Graph, Less, Model, Rule, Sum, Test, View, rules
+from stumpc.model.limits import MAX_VIEWS
+from stumpc.model.octaves import ONE
+from stumpc.model.refiners import BOX_UNIT
+
+_LARGEST_SCALE = 1 << 22  # no frame holds a box of this scale
+
+
+class _ExactRules(ExactTables):
+    """A feature is a place in `taps`, which `templates/cells/exact.h` reads."""
+
+    def __init__(self, rule: Rule, tile: Tile) -> None:
+        self._tile = tile
+        self.taps: list[int] = []
+        super().__init__(rule, None, "int16")
+
+    def _lower_test(self, test: Test) -> tuple[float, int, int]:
+        assert isinstance(test, Less)
+        index = self.features.setdefault(test.feature, len(self.features))
+        if 2 * index == len(self.taps):
+            self.taps += self._tile.taps(test.feature)
+        return whole_threshold(test), index, 0
+
+
+def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
+    tile, views = Tile.of(window, target), model.plain_views
+    as_code = target.window_nodes == math.inf
+    exact = _ExactRules(model.whole_rule, tile)
+    exact_target = replace(target, vectors=False, row_nodes=math.inf if as_code else 0)
+    plan = plan_rules("cells", model.whole_rule, exact, exact_target)
+    forest = Forest(tile)
+    view_rows = _view_rows(model, forest, as_code)
+    plan.tables["forest"] = [
+        Table("detector", "detector_row", records([_detector_row(model, window)], *["i4"] * 12)),
+        Table("views", "view_row", records(view_rows, "i8", "i8", *["i4"] * 13)),
+        *forest.tables(),
+        Table("features", "tap_type", np.array(exact.taps, tile.tap_type)),
+    ]
+    plan.types["tap"] = C_TYPES[tile.tap_type]
+    plan.constants |= tile.constants() | {
+        "SMALLEST_CELL": window.cell,
+        "FIRST_KEPT_OCTAVE": 2 if target.small else 0,
+        "VIEW_COUNT": len(views),
+        "COMMON_DEPTH": forest.common_depth,
+        "HAS_REGRESSION": int(any(view.refiners for view in views)),
+        "HAS_EXACT": int(not all(row[-1] for row in view_rows)),
+    }
+    if target.interpreted:
+        plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "COMMON_DEPTH": 3}
+        plan.constants |= {"HAS_REGRESSION": 1, "HAS_EXACT": 1}
+    plan.vector = target.vectors
+    plan.scan_bytes = tile.scan_bytes(len(views)) if target.small else 0
+    return plan
+
+
+def _detector_row(model: Model, window: CellWindow) -> tuple[int, ...]:
+    shares = model.policy.overhang, *astuple(model.policy.suppression)
+    views = len(model.plain_views), model.whole_rule is not model.rule
+    sizes = window.cell // 2, window.colour, window.columns, window.rows
+    return *sizes, *views, *(round(SCORE_ONE * share) for share in shares)
+
+
+def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[int, ...]]:
+    """Rules that are written out as code leave the forest nothing to filter."""
+    _, first_is_exact = forest.add_rule(Sum(()) if as_code else model.rule)
+    first_cells = _cells_read(rules.graphs(model.rule))
+    labels = [str(view.label) for view in model.plain_views]
+    rows = []
+    for view, label in zip(model.plain_views, labels, strict=True):
+        rule, is_exact = forest.add_rule(view.rule) if view.rule and not as_code else (0, True)
+        terms = [term for refiner in view.refiners for term in refiner.terms]
+        columns, cell_rows = zip(*first_cells | _cells_read(view.graphs) or [(0, 0)], strict=True)
+        rows.append(
+            (
+                *_pitches(view),
+                *(round(BOX_UNIT * length) for length in view.box),
+                *(min(columns), min(cell_rows), max(columns) + 1, max(cell_rows) + 1),
+                labels.index(label),
+                round(SCORE_ONE * view.weight),
+                rule,
+                forest.add_regression(terms) if terms else 0,
+                first_is_exact and is_exact and not as_code,
+            )
+        )
+    return rows
+
+
+def _pitches(view: View) -> tuple[int, int]:
+    """A little wider than its scales, so that a level's own scale takes in that level."""
+    least, most = (ONE * min(scale, _LARGEST_SCALE) for scale in (view.min_scale, view.max_scale))
+    return math.floor(least * 0.9995), math.ceil(most * 1.0005)
+
+
+def _cells_read(graphs: list[Graph[object]]) -> set[tuple[int, int]]:
+    features = (node.test.feature for graph in graphs for node in graph.nodes)
+    return {(x, y) for feature in features for _, x, y in getattr(feature, "taps", ())}

@@ -1,0 +1,76 @@
+"""The memory that holds a tile's cells: rows of channels, each `stride` bytes long."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from stumpc.compiler.lowering.target import Target
+from stumpc.model import CellWindow, Feature
+from stumpc.model.channels import MARGIN
+from stumpc.model.features.cells import Cell, CellPair
+from stumpc.model.limits import MAX_WINDOW_CELLS
+
+_LANES = 32  # of the widest vector
+# A scan whose tables come at run time has room for any window.
+_LARGEST = CellWindow(4 * MAX_WINDOW_CELLS, 4 * MAX_WINDOW_CELLS)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """`columns` and `rows` count windows. After `spare_rows` rows, the cells slide up."""
+
+    window: CellWindow
+    columns: int = 192
+    rows: int = 128
+    spare_rows: int = 24
+    lanes: int = _LANES
+
+    @classmethod
+    def of(cls, window: CellWindow, target: Target) -> Self:
+        if target.small:
+            return cls(window, columns=40, rows=512, spare_rows=2, lanes=1)
+        return cls(_LARGEST if target.interpreted else window)
+
+    @cached_property
+    def stride(self) -> int:
+        """With room for a whole vector of cells after the last."""
+        return (self.columns + self.window.columns + 2 * self.lanes - 2) // self.lanes * self.lanes
+
+    @cached_property
+    def zero(self) -> int:
+        """The tap that always reads 0. It follows the first row's last channel."""
+        return self.window.shape[0] * self.stride
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return self.zero + self.stride
+
+    @property
+    def tap_type(self) -> str:
+        return "uint16" if self.window.rows * self.row_bytes <= 1 << 16 else "uint32"
+
+    def taps(self, feature: Feature) -> tuple[int, int]:
+        """The places of the byte to take and the byte to take from it."""
+        assert isinstance(feature, Cell | CellPair)
+        first = feature.y * self.row_bytes + feature.channel * self.stride + feature.x
+        if isinstance(feature, Cell):
+            return first, self.zero
+        row = feature.other_y * self.row_bytes
+        return first, row + feature.other_channel * self.stride + feature.other_x
+
+    def scan_bytes(self, views: int) -> int:
+        """At least the size of a `scan_memory` and a `picture` without vectors, on any CPU."""
+        cell, line = self.window.cell, self.stride + 2 * MARGIN
+        maker = (2 * cell + 12) * (cell * line + 8) + 121 * line
+        return (self.window.rows + self.spare_rows) * self.row_bytes + maker + 16 * views + 1280
+
+    def constants(self) -> dict[str, int]:
+        return {
+            "CHANNELS": self.window.shape[0],
+            "WINDOW_ROWS": self.window.rows,
+            "LARGEST_CELL": self.window.cell,
+            "TILE_COLUMNS": self.columns,
+            "TILE_ROWS": self.rows,
+            "TILE_STRIDE": self.stride,
+            "SPARE_ROWS": self.spare_rows,
+        }

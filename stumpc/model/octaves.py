@@ -1,0 +1,74 @@
+"""How the cells of a window are taken from an image, at any place and size.
+
+The image is halved again and again, and a window's pixels are blended from the octave nearest
+their size. Past the image's edges, its outermost pixels repeat.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.model.channels import MARGIN, Whole, colour_channel, grey_channels
+from stumpc.model.inputs import CellWindow
+
+ONE = 1 << 16  # places and pitches are fixed-point numbers of image pixels
+GREY_WEIGHTS = (9798, 19235, 3735)  # OpenCV's, in units of 2^-15
+_OCTAVES = 21
+
+
+def grids(window: CellWindow, places: NDArray[Any]) -> NDArray[np.int64]:
+    """Each (x, y, width, height) of a window as its corner and its pitches, in units of `ONE`."""
+    return np.rint(places * ONE / np.array([1, 1, window.width, window.height])).astype(np.int64)
+
+
+class Octaves:
+    """Of RGB pixels (..., height, width, 3). Colour is kept at one value for each cell."""
+
+    def __init__(self, pixels: NDArray[np.uint8], window: CellWindow) -> None:
+        self._window = window
+        red, green, blue = np.moveaxis(pixels.astype(np.int32), -1, 0)
+        grey = np.tensordot(GREY_WEIGHTS, [red, green, blue], 1).astype(np.int32) + 16384 >> 15
+        colours = [_padded(each - grey, window.cell) for each in (blue, red) if window.colour]
+        self._planes = [[grey], *([colour_channel(each, window.cell)] for each in colours)]
+
+    def cells_at(self, places: NDArray[Any]) -> NDArray[np.uint8]:
+        """The cells of windows (N, 4) of x, y, width and height, as (N, ..., *window.shape)."""
+        return np.array([self._cells(*grid) for grid in grids(self._window, places).tolist()])
+
+    def _cells(self, x: int, y: int, x_pitch: int, y_pitch: int) -> NDArray[np.uint8]:
+        window, pitches = self._window, (x_pitch, y_pitch)
+        border = MARGIN * window.cell + 1
+        corner = x - border * x_pitch, y - border * y_pitch
+        size = window.width + 2 * border, window.height + 2 * border
+        channels = grey_channels(_resampled(self._planes[0], corner, pitches, size), window.cell)
+        corner, size = (x // window.cell, y // window.cell), (window.columns, window.rows)
+        channels += [_resampled(each, corner, pitches, size) for each in self._planes[1:]]
+        return np.stack(channels, -3).astype(np.uint8)
+
+
+def _resampled(
+    octaves: list[Whole], corner: tuple[int, int], pitches: tuple[int, int], size: tuple[int, int]
+) -> Whole:
+    octave = min((2 * max(pitches) // (3 * ONE)).bit_length(), _OCTAVES - 1)
+    while len(octaves) <= octave:
+        octaves.append(_halved(octaves[-1]))
+    plane = octaves[octave]
+    for start, pitch, count in zip(corner, pitches, size, strict=True):
+        centres = start + pitch * np.arange(count) + pitch // 2 >> octave
+        sixteenths = (centres - ONE // 2 + ONE // 32 >> 12).clip(0, 16 * (plane.shape[-1] - 1))
+        lower, share = np.divmod(sixteenths.astype(np.int32), 16)
+        plane = plane[..., lower] * (16 - share) + plane[..., lower + (share > 0)] * share
+        plane = plane.swapaxes(-1, -2)
+    return plane + 128 >> 8
+
+
+def _halved(plane: Whole) -> Whole:
+    even = _padded(plane, 2)
+    rows = even[..., ::2, :] + even[..., 1::2, :]
+    return rows[..., ::2] + rows[..., 1::2] + 2 >> 2
+
+
+def _padded(plane: Whole, unit: int) -> Whole:
+    *others, height, width = plane.shape
+    return np.pad(plane, [(0, 0)] * len(others) + [(0, -height % unit), (0, -width % unit)], "edge")
