@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from stumpc.compiler.lowering.plan import Plan
-from stumpc.model import Columns, Model, PixelPatch, Sum, Window
+from stumpc.model import CellWindow, Columns, Model, PixelPatch, Sum, Window
 from stumpc.model.rules import tests, unshortened, walk
 from stumpc.runtime.library import HIT
 
@@ -33,7 +33,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "credit": str(model.notes.get("credit", "")),
         "summary": _summary(model),
         "labels": model.head.labels,
-        "window": source if isinstance(source, Window) else None,
+        "window": source if isinstance(source, Window | CellWindow) else None,
         "policy": model.policy,
         "colour": source if isinstance(source, PixelPatch) else None,
         "columns": source if isinstance(source, Columns) else None,

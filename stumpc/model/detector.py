@@ -11,8 +11,8 @@ class Suppression:
     """How the hits of a window of cells become objects. Overlap is intersection over union.
 
     The hit with the most votes takes the others of its label that overlap it by over `overlap`, or
-    that share over `cover` of the smaller box; and those of other labels, by over `rivals`. Those of
-    its label that overlap it by over `merge` are its members. Its box is the mean of their boxes
+    that share over `cover` of the smaller box; and those of other labels, by over `rivals`. Those
+    of its label that overlap it by over `merge` are its members. Its box is the mean of their boxes
     and its own, weighted by one plus their scores, and it gains `pooled` of their votes.
     """
 

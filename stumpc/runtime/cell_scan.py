@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from stumpc.errors import Error
 from stumpc.model import CellWindow
 from stumpc.model.octaves import ONE, grids
-from stumpc.runtime.library import HIT, SHEET, ffi
-from stumpc.runtime.scan import MAX_IMAGE_SIDE, Hits, Scan, pixel_source
+from stumpc.runtime.library import HIT, SHEET, Library, ffi
+from stumpc.runtime.scan import MAX_IMAGE_SIDE, Hits, Scan
 from stumpc.runtime.threads import scratch
 
 
@@ -78,5 +78,19 @@ class CellScan(Scan):
         return hits
 
     def _finish(self, hits: Hits, min_neighbors: int) -> Hits:
-        suppress = self._library.calls.cells.suppress
-        return hits[: suppress(self._library.tables, ffi.from_buffer(hits), len(hits), min_neighbors)]
+        return suppressed(self._library, hits, min_neighbors)
+
+
+def suppressed(library: Library, hits: Hits, min_neighbors: int) -> Hits:
+    """The groups of more than so many votes. The hits are overwritten."""
+    suppress = library.calls.cells.suppress
+    return hits[: suppress(library.tables, ffi.from_buffer(hits), len(hits), min_neighbors)]
+
+
+def pixel_source(pixels: NDArray[np.uint8]) -> Any:
+    """Grey or RGB pixels with any strides, as `planes/source.h` describes a frame."""
+    stride, step, *across = pixels.strides
+    first = ffi.cast("uint8_t *", pixels.ctypes.data)
+    places = [first + channel * across[0] for channel in range(3)] if across else [first] * 3
+    components = [(place, stride, step, 0, 0) for place in places]
+    return ffi.new("pixel_source *", (len(across), *pixels.shape[1::-1], components))

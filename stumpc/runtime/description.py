@@ -2,7 +2,11 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.formats.native import version_1
 from stumpc.formats.native.reader import Reader
@@ -13,6 +17,12 @@ from stumpc.model.rules import unshortened
 
 
 @dataclass(frozen=True)
+class ViewFacts:
+    label: str
+    box: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
 class Description:
     name: str
     input: Input
@@ -20,13 +30,25 @@ class Description:
     policy: ScanPolicy
     stages: int
     by_score: bool = False  # whether the sign of a score is always the decision
+    views: tuple[ViewFacts, ...] = ()
+
+    @cached_property
+    def labels(self) -> NDArray[np.str_]:
+        """What the objects of each view are called. Without views, there is one name."""
+        accepted = self.head.labels[1]
+        only = accepted if isinstance(accepted, str) else self.name
+        return np.array([view.label for view in self.views] or [only])
 
 
 def describe(model: Model) -> bytes:
     plain = unshortened(model.rule)
     stages = len(plain.rules) if isinstance(plain, All) else 1
     by_score = isinstance(model.rule, Sum | SuperTree)
-    description = Description(model.name, model.input, model.head, model.policy, stages, by_score)
+    by_score &= model.whole_rule is model.rule
+    views = tuple(ViewFacts(str(view.label), view.box) for view in model.plain_views)
+    description = Description(
+        model.name, model.input, model.head, model.policy, stages, by_score, views
+    )
     return json.dumps(Writer().record(description)).encode()
 
 

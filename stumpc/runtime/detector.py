@@ -16,12 +16,13 @@ from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
 from stumpc.formats.outputs import claim, kinds
-from stumpc.model import Columns, PixelPatch, Window
+from stumpc.model import CellWindow, Columns, PixelPatch, Window
 from stumpc.model.reference import Outcome
+from stumpc.runtime.cell_scan import CellScan, suppressed
 from stumpc.runtime.description import read_description
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
-from stumpc.runtime.scan import Detections, Hits, Scan, Size, grouped
+from stumpc.runtime.scan import Detections, Hits, Scan, Size, as_hits, grouped, whole_number
 from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
@@ -43,7 +44,7 @@ class Detector:
         self, library: Library, recipe: Recipe, saved_form: Callable[[], bytes] | None = None
     ) -> None:
         self._library, self._recipe, self._saved_form = library, recipe, saved_form
-        described = read_description(library.description)
+        self._described = described = read_description(library.description)
         self.name, self.input, self.head = described.name, described.input, described.head
         self.policy, self.stages = described.policy, described.stages
         self._by_score = described.by_score
@@ -83,13 +84,17 @@ class Detector:
         min_size: Size = None,
         max_size: Size = None,
         threads: int | None = None,
+        order: str = "rgb",
     ) -> Detections:
         """Find objects in a file, a Pillow image, or a grey or RGB array.
 
         Boxes lie within `min_size` and `max_size`, each (width, height). The scale factor and the
         neighbour count default to the model's; `min_neighbors=0` gives every accepted window.
+        `order="bgr"` takes the arrays of cv2.
         """
-        scan = self.scan(image, scale_factor, min_size=min_size, max_size=max_size, threads=threads)
+        scan = self.scan(
+            image, scale_factor, min_size=min_size, max_size=max_size, threads=threads, order=order
+        )
         return scan.detections(
             self.policy.min_neighbors if min_neighbors is None else min_neighbors
         )
@@ -103,20 +108,27 @@ class Detector:
         max_size: Size = None,
         threads: int | None = None,
         nearest_size: bool = False,
+        order: str = "rgb",
     ) -> Scan:
         """The scan behind `detect`, for those who need its windows and their pixels."""
         factor = self.policy.scale_factor if scale_factor is None else scale_factor
-        return Scan(
-            self._library, self.window, pixels(image), factor, min_size, max_size, threads,
-            nearest_size,
+        return (CellScan if isinstance(self.window, CellWindow) else Scan)(
+            self._library, self._described, _in_rgb_order(image, order), factor, min_size, max_size,
+            threads, nearest_size,
         )  # fmt: skip
 
     def group(self, hits: Hits, min_neighbors: int) -> Hits:
         """Group any part of a scan's hits as `detect` groups them all."""
-        return grouped(self._library, hits, min_neighbors)
+        if not isinstance(self.window, CellWindow):
+            return grouped(self._library, hits, min_neighbors)
+        views = as_hits(hits)["view"]
+        if not ((views >= 0) & (views < len(self._described.views))).all():
+            raise Error("these hits are not from this detector")
+        least = whole_number(min_neighbors, "the neighbour count")
+        return suppressed(self._library, hits.copy(), least)
 
     @property
-    def window(self) -> Window:
+    def window(self) -> Window | CellWindow:
         if isinstance(self.input, Columns):
             raise Error(f"the model {self.name!r} classifies table rows and cannot scan an image")
         if isinstance(self.input, PixelPatch):
@@ -204,6 +216,15 @@ class Detector:
             ffi.from_buffer(scratch(calls.workspace_bytes)), ffi.from_buffer(results),
         )  # fmt: skip
         return results
+
+
+def _in_rgb_order(image: ImageLike, order: str) -> NDArray[np.uint8]:
+    """Only an array has an order to choose. It is never copied."""
+    if order not in ("rgb", "bgr"):
+        raise Error(f"the order must be 'rgb' or 'bgr', not {order!r}")
+    found = pixels(image)
+    is_reversed = order == "bgr" and found.ndim == 3 and isinstance(image, np.ndarray)
+    return found[:, :, 2::-1] if is_reversed else found
 
 
 def _chances(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -25,6 +25,7 @@ _TEMPLATES = Path(__file__).parent.parent / "templates"
 
 ffi = cffi.FFI()
 ffi.cdef("typedef double score_type;" + (_TEMPLATES / "scan/hit.h").read_text(encoding="utf-8"))
+ffi.cdef((_TEMPLATES / "planes/source.h").read_text(encoding="utf-8"))
 ffi.cdef(
     (_TEMPLATES / "library/interface.h").read_text(encoding="utf-8")
     + f"const stumpc_interface *{ENTRY}(void);"
@@ -41,8 +42,11 @@ ffi.cdef(
     } options;
     """
 )
-_NUMBERS = {"double": "f8", "float": "f4", "int32_t": "i4"}
-HIT = np.dtype([(name, _NUMBERS[at.type.cname]) for name, at in ffi.typeof("hit").fields], True)
+_NUMBERS = {"double": "f8", "float": "f4", "int32_t": "i4", "int64_t": "i8"}
+HIT, SHEET = (
+    np.dtype([(name, _NUMBERS[at.type.cname]) for name, at in ffi.typeof(kind).fields], True)
+    for kind in ("hit", "stumpc_sheet")
+)
 
 
 class Library:

@@ -1,7 +1,7 @@
 """One image under one scan's settings: its hits, its groups, and the windows behind them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
-from stumpc.model import Window
+from stumpc.runtime.description import Description
 from stumpc.runtime.library import HIT, LEVEL, Library, ffi
 from stumpc.runtime.threads import scratch, share, thread_count
 
@@ -33,6 +33,9 @@ class Detections:
 
     `neighbors` counts each box's windows, `views` says which view of a multi-view model fired,
     and `totals` is the largest last-stage sum among the windows.
+
+    `labels` names each object's class. `angles` are in degrees, anticlockwise, and `landmarks` are
+    (N, K, 2) of x and y, where K is 0 for a model without any.
     """
 
     boxes: NDArray[np.int32]
@@ -40,6 +43,9 @@ class Detections:
     neighbors: NDArray[np.int32]
     views: NDArray[np.int32]
     totals: NDArray[np.float64]
+    labels: NDArray[np.str_] = field(default_factory=lambda: np.empty(0, str))
+    angles: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    landmarks: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0, 2)))
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -51,7 +57,7 @@ class Scan:
     def __init__(
         self,
         library: Library,
-        window: Window,
+        description: Description,
         pixels: NDArray[np.uint8],
         scale_factor: float,
         min_size: Size,
@@ -64,18 +70,21 @@ class Scan:
             raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {shown}")
         if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
             raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
-        self._library, self._window = library, window
+        self._library, self._description = library, description
+        self._window: Any = description.input
         self._limits = (*_size(min_size, "minimum"), *_size(max_size, "maximum"), nearest_size)
         self._scale_factor = float(scale_factor)
-        self._pixels = self._grey(pixels)
-        self._image = _image(self._pixels)
-        self._threads = min(thread_count(threads), 1 + self._pixels.size // _PIXELS_A_THREAD)
+        self._image = self._open(pixels)
+        area = pixels.shape[0] * pixels.shape[1]
+        self._threads = min(thread_count(threads), 1 + area // _PIXELS_A_THREAD)
 
     def detections(self, min_neighbors: int) -> Detections:
         """The groups of more than `min_neighbors` votes; with 0, the hits themselves."""
         found = self._finish(self._find(), whole_number(min_neighbors, "the neighbour count"))
         fields = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
-        return Detections(boxes_of(found), *fields)
+        labels = self._description.labels.take(found["view"], mode="clip")
+        angles, landmarks = np.zeros(len(found)), np.empty((len(found), 0, 2))
+        return Detections(boxes_of(found), *fields, labels, angles, landmarks)
 
     @cached_property
     def hits(self) -> Hits:
@@ -103,12 +112,13 @@ class Scan:
         across, down = self._grid()
         starts = np.cumsum([0, *(across * down)])
         drawn = np.sort(rng.choice(starts[-1], min(count, starts[-1]), replace=False))
-        places = np.zeros(len(drawn), HIT)
-        index = places["level"] = np.searchsorted(starts, drawn, side="right") - 1
-        level = self.levels[index]
-        places["row"], places["column"] = level["step"] * divmod(
-            drawn - starts[index], across[index]
-        )
+        index = np.searchsorted(starts, drawn, side="right") - 1
+        return self._windows_at(index, *divmod(drawn - starts[index], across[index]))
+
+    def _windows_at(self, levels: NDArray[np.intp], rows: Any, columns: Any) -> Hits:
+        places, level = np.zeros(len(levels), HIT), self.levels[levels]
+        places["level"] = levels
+        places["row"], places["column"] = level["step"] * (rows, columns)
         places["width"], places["height"] = level["box_width"], level["box_height"]
         for side, place in (("x", "column"), ("y", "row")):
             places[side] = np.rint(places[place].astype(np.float32) * level["scale"])
@@ -142,6 +152,11 @@ class Scan:
     def _options(self, min_neighbors: int = 0) -> Any:
         return ffi.new("options *", (self._scale_factor, min_neighbors, *self._limits))
 
+    def _open(self, pixels: NDArray[np.uint8]) -> Any:
+        """The image as the library's scan takes it."""
+        self._pixels = self._grey(pixels)
+        return _image(self._pixels)
+
     def _grey(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
         if pixels.ndim == 2:
             return pixels if pixels.strides[1] == 1 else np.ascontiguousarray(pixels)
@@ -151,7 +166,7 @@ class Scan:
 
     def _find(self) -> Hits:
         calls, options, next_tile = self._library.calls, self._options(), ffi.new("int64_t *")
-        capacity = calls.tile_windows + 4096
+        capacity = calls.tile_windows * len(self._description.labels) + 4096
         pieces: list[NDArray[np.uint8]] = []  # as bytes, which NumPy joins far quicker
 
         def work() -> None:
@@ -179,7 +194,7 @@ class Scan:
 
 def grouped(library: Library, hits: Hits, min_neighbors: int) -> Hits:
     """The groups that some of a scan's hits would make, not cut at the image's edges."""
-    hits, boundless = _as_hits(hits).copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
+    hits, boundless = as_hits(hits).copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
     options = ffi.new("options *")
     options.min_neighbors = whole_number(min_neighbors, "the neighbour count")
     return hits[: library.calls.finish(ffi.from_buffer(hits), len(hits), boundless, options)]
@@ -201,7 +216,7 @@ def whole_number(value: object, what: str) -> int:
     return int(value)
 
 
-def _as_hits(hits: object) -> Hits:
+def as_hits(hits: object) -> Hits:
     """C would read past the end of any other array."""
     if not (isinstance(hits, np.ndarray) and hits.dtype == HIT and hits.ndim == 1):
         raise Error("expected some of a scan's hits; for plain boxes, use groupRectangles")

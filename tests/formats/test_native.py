@@ -113,7 +113,7 @@ def test_write_refuses_other_names(tmp_path):
         ('"name":"window"', '"name":"\\ud800"', "surrogate"),
         ('"bias"', '"base"', "the key 'base' of a sum is unknown"),
         ('"bias":0.5,', "", "'bias' is missing"),
-        ('"name"', '"views":[],"name"', "the key 'views' of a model is unknown"),
+        ('"name"', '"poses":[],"name"', "the key 'poses' of a model is unknown"),
         ('"type":"any"', '"type":"most"', "unknown type 'most'"),
         ("[0,0.1,", "[-1,0.1,", "feature index -1 is out of range"),
         ('"float64"', '"float64); abort("', "expected one of float32, float64"),

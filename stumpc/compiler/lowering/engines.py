@@ -1,10 +1,11 @@
 """Choose the engine that runs a model, and lower the model for it."""
 
+from stumpc.compiler.lowering.cells.engine import lower_cells
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.rows.engine import lower_patches, lower_rows
 from stumpc.compiler.lowering.scan import lower_scan
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import Columns, Model, PixelPatch
+from stumpc.model import CellWindow, Columns, Model, PixelPatch
 
 
 def lower(model: Model, target: Target) -> Plan:
@@ -13,4 +14,6 @@ def lower(model: Model, target: Target) -> Plan:
         return lower_rows(model.rule, source, target)
     if isinstance(source, PixelPatch):
         return lower_patches(model, source, target)
+    if isinstance(source, CellWindow):
+        return lower_cells(model, source, target)
     return lower_scan(model.rule, source, model.policy, target)

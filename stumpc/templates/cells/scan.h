@@ -7,7 +7,7 @@
 typedef struct {
     channel_maker maker;
     uint8_t cells[HELD_ROWS][ROW_BYTES];
-    region windows[VIEWS]; /* that each view tries at this level */
+    region windows[VIEW_COUNT]; /* that each view tries at this level */
     int64_t aligner;       /* so that hits may follow */
 } scan_memory;
 
@@ -66,7 +66,7 @@ static int exactly_accepts(const scanner *s, int32_t index, const uint8_t *cells
             return 0;
         rule = model->rules + model->rules[rule->first + 1].first + index;
     }
-    if ((HAS_TREE || HAS_PREFILTER) && run_rule(model, rule, in, TO_DECIDE, &found) == REJECTED)
+    if ((HAS_TREE || HAS_SCREEN) && run_rule(model, rule, in, TO_DECIDE, &found) == REJECTED)
         return 0;
     if (run_rule(model, rule, in, TO_SCORE, &found) == REJECTED)
         return 0;

@@ -43,7 +43,7 @@ static const void *make_picture(const void *const *tables, const void *source, v
     return open_picture(FOREST_OF(tables), (const pixel_source *)source, memory);
 }
 
-static size_t list_sheets(const void *const *tables, const void *frame, const void *options, stumpc_sheet *sheets, size_t capacity)
+static size_t list_sheets(const void *const *tables, const void *frame, const void *options, void *sheets, size_t capacity)
 {
     ladder at = open_ladder(FOREST_OF(tables), (const picture *)frame, (const options_type *)options);
     size_t count = 0;
@@ -53,7 +53,7 @@ static size_t list_sheets(const void *const *tables, const void *frame, const vo
             const region r = windows_of(&at, at.forest->views + view);
             const stumpc_sheet sheet = {at.pitch, at.level, view, r.left, r.top, r.right - r.left, r.bottom - r.top};
             if (!is_empty(r) && count++ < capacity)
-                sheets[count - 1] = sheet;
+                ((stumpc_sheet *)sheets)[count - 1] = sheet;
         }
     }
     return count;

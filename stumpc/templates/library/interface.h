@@ -1,4 +1,22 @@
 /* What a built library offers. The Python runtime reads these declarations too. */
+
+/* The windows that one view tries at one level, by their corners in cells. */
+typedef struct {
+    int64_t pitch;
+    int32_t level, view, left, top, columns, rows;
+} stumpc_sheet;
+
+/* For a window of cells. Its `scan` takes a picture from `make_picture` as the image. */
+typedef struct {
+    uint64_t (*measure_picture)(const void *const *tables, int32_t width, int32_t height);
+    const void *(*make_picture)(const void *const *tables, const void *source, void *memory);
+    size_t (*list_sheets)(const void *const *tables, const void *picture, const void *options, void *sheets,
+                          size_t capacity);
+    void (*cut_cells)(const void *const *tables, const void *picture, const void *grids, size_t count,
+                      void *workspace, void *cells);
+    int32_t (*suppress)(const void *const *tables, void *hits, int32_t count, int32_t threshold);
+} stumpc_cell_calls;
+
 typedef struct {
     const char *description;
     const void *const *tables; /* the exact tables and the filter's, if they are built in */
@@ -20,4 +38,5 @@ typedef struct {
                           void *workspace, void *results);
     void (*segment)(const void *const *tables, const void *image, int32_t first, int32_t end, int why,
                     void *workspace, void *results);
+    const stumpc_cell_calls *cells;
 } stumpc_interface;

@@ -61,7 +61,7 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
     }
     if target.interpreted:
         plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "COMMON_DEPTH": 3}
-        plan.constants |= {"HAS_REGRESSION": 1, "HAS_EXACT": 1}
+        plan.constants |= {"HAS_REGRESSION": 1, "HAS_EXACT": 1, "HAS_GATE": 0}
     plan.vector = target.vectors
     plan.scan_bytes = tile.scan_bytes(len(views)) if target.small else 0
     return plan

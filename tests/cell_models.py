@@ -1,0 +1,96 @@
+"""Seeded random models of channel features, whose tests split the windows of a real picture."""
+
+from functools import cache
+
+import numpy as np
+
+from stumpc.model import (
+    BoxRegression,
+    CellWindow,
+    Graph,
+    Less,
+    Model,
+    Node,
+    Sum,
+    Transform,
+    View,
+    reference,
+)
+from stumpc.model.features.cells import Tap, of_taps
+from stumpc.model.octaves import Octaves
+from stumpc.model.samples import prepare
+from stumpc.model.validate import validate
+from tests.pictures import portrait
+
+SQUARE = CellWindow(24, 24)
+
+
+def picture(height=93, width=121):
+    return np.ascontiguousarray(portrait()[60::3, 80::3][:height, :width])
+
+
+@cache
+def probes(window):
+    rng = np.random.default_rng(0)
+    corners, scales = rng.uniform(-8, 80, (48, 2)), rng.uniform(0.8, 2, (48, 1))
+    places = np.hstack([corners, scales * (window.width, window.height)])
+    return Octaves(picture(), window).cells_at(places)
+
+
+def random_tree(rng, window, depth, leaf):
+    samples, nodes, leaves = prepare(window, probes(window)), [], []
+
+    def branch(levels):
+        if not levels or (nodes and rng.random() < 0.15):
+            leaves.append(leaf())
+            return ~(len(leaves) - 1)
+        channels, rows, columns = window.shape
+        taps = rng.integers((channels, columns, rows), size=(rng.integers(1, 3), 3)).tolist()
+        feature = of_taps([Tap(*tap) for tap in taps])
+        test, index = Less(feature, float(rng.choice(samples.value(feature)))), len(nodes)
+        nodes.append(None)
+        nodes[index] = Node(test, branch(levels - 1), branch(levels - 1))
+        return index
+
+    branch(depth)
+    return Graph(tuple(nodes), tuple(leaves))
+
+
+def random_sum(rng, window, trees=9, kept=0.4, whole=True, deepest=4):
+    """A soft cascade that accepts about `kept` of all windows. Leaves that are not `whole` need
+    the exact rules."""
+
+    def leaf():
+        return int(rng.integers(-127, 128)) / 64 if whole else rng.normal()
+
+    depths = np.sort(rng.integers(1, deepest + 1, trees))
+    terms = tuple(random_tree(rng, window, depth, leaf) for depth in depths)
+
+    def bar(count, share):
+        totals = reference.evaluate(Model(window, Sum(terms[:count])), probes(window)).score
+        return float(np.quantile(totals, 1 - share, method="lower"))
+
+    floors = (bar(n, (1 + kept) / 2) if n % 4 == 0 else -np.inf for n in range(1, trees + 1))
+    return Sum(terms, bar(trees, kept), floors=tuple(floors))
+
+
+def random_regression(rng, window):
+    def leaf():
+        return tuple(rng.integers(-50, 51, 4).tolist())
+
+    return BoxRegression(tuple(random_tree(rng, window, depth, leaf) for depth in (1, 3, 3, 4)))
+
+
+def random_detector(rng, window=SQUARE, whole=True):
+    """Shared first tests, and two classes: one mirrored, and one with a box regression."""
+    width, height = window.width, window.height
+    mirrors = Transform(), Transform(mirrored=True)
+    rules = [random_sum(rng, window, whole=whole, kept=kept) for kept in (0.5, 0.2, 0.2)]
+    views = (
+        View("cat", (2, 1, width - 5, height - 3), rules[1], 0.8, transforms=mirrors),
+        View(
+            "dog", (0, 2, width - 1, height - 4), rules[2], 1.2, 3, 2.0,
+            (random_regression(rng, window),),
+        ),
+    )  # fmt: skip
+    return validate(Model(window, rules[0], name="random", views=views))

@@ -1,0 +1,92 @@
+"""The scan on channels, against the reference."""
+
+import numpy as np
+import pytest
+
+import stumpc
+from stumpc.compiler.pipeline import interpret
+from stumpc.compiler.toolchain import usable_isas
+from stumpc.formats.images import grey
+from stumpc.formats.native import dumps, loads
+from stumpc.model import All, CellWindow, Model, reference
+from stumpc.model.octaves import Octaves
+from tests.cell_models import SQUARE, picture, probes, random_detector
+
+FINE_GREY = CellWindow(14, 18, cell=2, colour=False)
+
+
+def check_scan(model, detector, image):
+    """The cells of some windows, and then the decision and score of every one."""
+    rng = np.random.default_rng(0)
+    scan = detector.scan(image, 1.3)
+    every = scan.sample(scan.windows, rng)
+    cells, some = scan.patches(every), rng.choice(len(every), 60)
+    expected = Octaves(image, model.input).cells_at(scan.places(every[some]))
+    np.testing.assert_array_equal(cells[some], expected)
+    wanted = {}
+    for index, view in enumerate(model.plain_views):
+        own = every["view"] == index
+        outcome = reference.evaluate(Model(model.input, All((model.rule, view.rule))), cells[own])
+        keys = every[own][["level", "row", "column", "view"]][outcome.accepted].tolist()
+        wanted |= dict(zip(keys, outcome.score[outcome.accepted], strict=True))
+    keys = scan.hits[["level", "row", "column", "view"]].tolist()
+    assert len(keys) > 20 and keys == sorted(wanted)
+    np.testing.assert_array_equal(scan.hits["score"], [wanted[key] for key in keys])
+
+
+@pytest.mark.parametrize("isa", usable_isas())
+def test_each_instruction_set(isa):
+    model = random_detector(np.random.default_rng(1))
+    check_scan(model, stumpc.compile(model, isa=isa), picture())
+
+
+@pytest.mark.parametrize(
+    ("shape", "window", "whole"),
+    [("portable", SQUARE, False), ("small", SQUARE, True), ("branches", FINE_GREY, True)],
+)
+def test_each_shape(shape, window, whole):
+    model = random_detector(np.random.default_rng(2), window, whole)
+    check_scan(model, stumpc.compile(model, shape=shape), picture())
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("window", [SQUARE, FINE_GREY, CellWindow(12, 8, cell=2)])
+def test_interpreted(window, whole):
+    model = random_detector(np.random.default_rng(3), window, whole)
+    detector = interpret(model)
+    check_scan(model, detector, np.tile(picture(41), (1, 7, 1)))
+    for got, expected in zip(
+        detector.outcome(probes(window)), reference.evaluate(model, probes(window)), strict=True
+    ):
+        np.testing.assert_array_equal(got, expected)
+
+
+def test_any_layout_of_an_array_gives_the_same_objects():
+    detector, image = interpret(random_detector(np.random.default_rng(1))), picture()
+    found = detector.detect(image, min_neighbors=1)
+    assert set(found.labels) == {"cat", "dog"}
+    with_alpha = np.dstack([image, image[..., 0]])
+    for order, array in [
+        ("bgr", image[..., ::-1].copy()),
+        ("bgr", with_alpha[..., [2, 1, 0, 3]].copy()),
+        ("rgb", with_alpha),
+        ("rgb", np.asfortranarray(image)),
+        ("rgb", image[::-1, ::-1].copy()[::-1, ::-1]),
+    ]:
+        again = detector.detect(array, min_neighbors=1, order=order)
+        np.testing.assert_array_equal(again.boxes, found.boxes)
+
+
+def test_grey_suits_only_a_grey_model():
+    rng = np.random.default_rng(1)
+    with pytest.raises(stumpc.Error, match="needs colour"):
+        interpret(random_detector(rng)).detect(grey(picture()))
+    detector = interpret(random_detector(rng, FINE_GREY))
+    np.testing.assert_array_equal(
+        detector.scan(grey(picture())).hits, detector.scan(picture()).hits
+    )
+
+
+def test_file_round_trip():
+    model = random_detector(np.random.default_rng(1))
+    assert loads(dumps(model)) == model
