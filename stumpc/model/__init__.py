@@ -2,10 +2,11 @@
 
 from stumpc.model.channels import Channel
 from stumpc.model.detector import ScanPolicy, Suppression
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.features import Cell, CellPair, Column, Dct, Feature, Haar, Lbp, Rect
 from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
-from stumpc.model.heads import Threshold
+from stumpc.model.heads import Head, Identity, Softmax, Threshold
 from stumpc.model.inputs import CellWindow, Columns, Input, Label, Patch, PixelPatch, Window
 from stumpc.model.model import Model
 from stumpc.model.planes import Plane
@@ -25,10 +26,13 @@ __all__ = [
     "Column",
     "Columns",
     "Dct",
+    "Ensemble",
     "Feature",
     "Gate",
     "Graph",
     "Haar",
+    "Head",
+    "Identity",
     "InSet",
     "Input",
     "Label",
@@ -46,6 +50,7 @@ __all__ = [
     "Rect",
     "Rule",
     "ScanPolicy",
+    "Softmax",
     "Sum",
     "SuperTree",
     "Suppression",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stumpc.model.detector import ScanPolicy
-from stumpc.model.heads import Threshold
+from stumpc.model.heads import Head, Threshold
 from stumpc.model.inputs import CellWindow, Input, Label
 from stumpc.model.rules import All, Any, Rule
 from stumpc.model.views import View
@@ -19,7 +19,7 @@ class Model:
 
     input: Input
     rule: Rule = field(repr=False)
-    head: Threshold = field(default_factory=Threshold)
+    head: Head = field(default_factory=Threshold)
     name: str = "model"
     notes: dict[str, Label] = field(default_factory=dict, hash=False)
     policy: ScanPolicy = field(default_factory=ScanPolicy)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.errors import Error
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph
 from stumpc.model.model import Model
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
@@ -42,6 +44,32 @@ def run(rule: Rule, samples: Samples) -> Outcome:
     return outcome
 
 
+def add_up(model: Model, rows: NDArray[typing.Any]) -> tuple[NDArray[np.float64], Indices]:
+    """An ensemble's scores (N, outputs) for rows, and the number of tests that each row takes."""
+    rule, samples = model.rule, prepare(model.input, rows)
+    assert isinstance(rule, Ensemble)
+    totals = np.tile(np.array(rule.biases, rule.precision), (len(rows), 1))
+    path = np.zeros(len(rows), np.intp)
+    for root, first in zip(rule.starts, rule.outputs, strict=False):
+        at = np.full(len(rows), root)
+        while len(going := np.flatnonzero(at >= 0)):
+            at[going] = rule.children[at[going], _answers(rule, at[going], samples, going)]
+            path[going] += 1
+        totals[:, first : first + rule.width] += rule.leaves[~at].astype(rule.precision)
+    return totals.astype(np.float64) / rule.divisor, path
+
+
+def _answers(rule: Ensemble, nodes: Indices, samples: Samples, chosen: Indices) -> Indices:
+    """Of each chosen row to its own node."""
+    values = samples.data[chosen, rule.columns[nodes]].astype(np.float64)
+    answers = values < rule.thresholds[nodes]
+    for node in np.intersect1d(nodes, rule.set_nodes):
+        members, asked = rule.sets[np.searchsorted(rule.set_nodes, node)], nodes == node
+        whole = values[asked] if samples.exact_sets else np.trunc(values[asked])
+        answers[asked] = np.isin(whole, list(members))
+    return np.where(np.isnan(values), rule.missing[nodes], answers).astype(np.intp)
+
+
 def descend(graph: Graph[object], samples: Samples, chosen: Indices) -> tuple[Indices, Indices]:
     """The index of the leaf that each chosen sample reaches, and the number of tests on its way."""
     if len(graph.nodes) == 1:  # a stump, so there are no samples to sort
@@ -76,6 +104,8 @@ def _rule(rule: Rule, samples: Samples, chosen: Indices) -> Outcome:
             return _super_tree(rule, samples, chosen)
         case Prefilter():
             return _prefilter(rule, samples, chosen)
+        case Ensemble():
+            raise Error("a model of many classes, or of values, gives no yes or no")
         case _:
             typing.assert_never(rule)
 

@@ -1,7 +1,8 @@
 """Rules: how the values of graphs become a decision and a score.
 
 A score is a margin: it is at least zero exactly when the rule accepts. Only a `Prefilter`, which
-may overrule the rule that it stands before, can part the two.
+may overrule the rule that it stands before, can part the two. An `Ensemble` has a score for each
+output, and leaves the decision to the head.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from stumpc.errors import require
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.gate import Gate
 from stumpc.model.graphs import Graph, Test
 from stumpc.model.inputs import Input, Precision
@@ -175,7 +177,7 @@ class Prefilter:
         self.sum.check_bounds(self.ceilings, "ceiling")
 
 
-Rule = Sum | All | Any | NoisyOr | SuperTree | Prefilter
+Rule = Sum | All | Any | NoisyOr | SuperTree | Prefilter | Ensemble
 
 
 def _same(value: T) -> T:
@@ -202,6 +204,8 @@ def rebuilt(
             return SuperTree(part(rule.original), graph(rule.tree), tuple(map(graph, rule.tail)))
         case Prefilter():
             return replace(rule, sum=part(rule.sum), original=part(rule.original))
+        case Ensemble():  # its trees are arrays
+            return rule
         case _:
             typing.assert_never(rule)
 

@@ -8,7 +8,9 @@ from collections import Counter
 
 from stumpc.errors import Error, require
 from stumpc.model import rules
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph, InSet, Test
+from stumpc.model.heads import check_head
 from stumpc.model.inputs import CellWindow, Input
 from stumpc.model.limits import MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
 from stumpc.model.model import Model
@@ -16,8 +18,9 @@ from stumpc.model.model import Model
 
 def validate(model: Model) -> Model:
     """Return the model, or raise an `Error` that says what is wrong with it."""
-    for part in (model.input, model.head, model.policy):
+    for part in (model.input, model.policy):
         part.check()
+    check_head(model.head, len(model.rule.biases) if isinstance(model.rule, Ensemble) else None)
     every_rule = [model.rule, *(view.rule for view in model.views if view.rule)]
     for rule in every_rule:
         _check_rule(rule, model.input, 1)
@@ -50,6 +53,7 @@ def _check_views(model: Model) -> None:
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:
     require(depth <= MAX_NESTING, f"rules are nested more than {MAX_NESTING} deep")
     for part in rules.parts(rule):
+        require(not isinstance(part, Ensemble), "an ensemble cannot stand inside another rule")
         _check_rule(part, source, depth + 1)
     rule.check(source)
 

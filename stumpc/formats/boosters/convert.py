@@ -8,7 +8,7 @@ from typing import Any
 from stumpc.errors import Error
 from stumpc.formats.boosters import lightgbm, scikit, xgboost
 from stumpc.formats.boosters.trees import two_labels
-from stumpc.model import Model
+from stumpc.model import Model, Threshold
 from stumpc.model.validate import validate
 
 
@@ -40,7 +40,7 @@ def _labelled(importer: Callable[[Any], Model]) -> Callable[[Any], Model]:
 
     def converter(estimator: Any) -> Model:
         model = importer(estimator)
-        return replace(model, head=replace(model.head, labels=two_labels(estimator.classes_)))
+        return replace(model, head=Threshold(two_labels(estimator.classes_), model.head.link_scale))
 
     return converter
 

@@ -1,11 +1,15 @@
 """Plain JSON values as the IR. They are untrusted, so every key and every type is checked."""
 
+import base64
 import dataclasses
 import typing
 from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.native import schema
@@ -55,6 +59,8 @@ class Reader:
             return partial(_in_order, list(map(self._decoder, inner)))
         if origin is frozenset:
             return lambda members: frozenset(_each(_whole, members))
+        if (element := schema.element(hint)) is not None:
+            return partial(_array, element)
         if origin is dict:
             return _notes
         if origin is Literal:
@@ -124,6 +130,12 @@ def _in_order(readers: list[Decode], values: Any) -> tuple[Any, ...]:
     if len(_typed(values, list, "a list")) != len(readers):
         raise ValueError(f"expected {len(readers)} values, not {values!r}")
     return tuple([read(value) for read, value in zip(readers, values, strict=True)])
+
+
+def _array(element: np.dtype[Any], stored: Any) -> NDArray[Any]:
+    shape, text = _in_order([partial(_each, _whole), _text], stored)
+    array = np.frombuffer(base64.b64decode(text, validate=True), element).reshape(shape)
+    return array.view(np.uint8) != 0 if element.kind == "b" else array
 
 
 def _one_of(known: dict[str, T], name: Any, what: str = "value") -> T:

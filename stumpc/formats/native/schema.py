@@ -7,6 +7,11 @@ from functools import cache
 from types import UnionType
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+_ELEMENTS = {NDArray[np.bool_]: "?", NDArray[np.int32]: "<i4", NDArray[np.float64]: "<f8"}
+
 
 def tag(kind: Any) -> str:
     """`NoisyOr` is stored as "noisy-or"."""
@@ -25,6 +30,11 @@ def fields(kind: Any) -> dict[str, Any]:
 def choices(hint: Any) -> tuple[Any, ...]:
     """The members of a union, or nothing for another type."""
     return typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else ()
+
+
+def element(hint: Any) -> np.dtype[Any] | None:
+    """How the values of an array are stored, or None for another type."""
+    return np.dtype(_ELEMENTS[hint]) if hint in _ELEMENTS else None
 
 
 def is_named_tuple(hint: Any) -> bool:

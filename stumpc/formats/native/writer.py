@@ -1,9 +1,11 @@
 """The IR as plain JSON values, each in the form that its field's type gives it."""
 
+import base64
 import dataclasses
 import math
 import typing
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,8 @@ class Writer:
             return lambda values: list(map(item, values))
         if origin is frozenset:
             return lambda members: sorted(map(int, members))
+        if (element := schema.element(hint)) is not None:
+            return partial(_array, element)
         if origin is dict:
             return lambda notes: {key: _label(note) for key, note in sorted(notes.items())}
         if schema.is_named_tuple(hint):
@@ -77,6 +81,12 @@ class Writer:
             )
             for test, yes, no in graph.nodes
         ]
+
+
+def _array(element: np.dtype[Any], values: Any) -> list[Any]:
+    """Its shape and its bytes, since a forest has millions of numbers."""
+    array = np.ascontiguousarray(values, element)
+    return [list(array.shape), base64.b64encode(array.data).decode()]
 
 
 def _label(label: Label | np.generic) -> object:
