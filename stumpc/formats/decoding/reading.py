@@ -100,7 +100,8 @@ def _valid(orientation: Any) -> int:
 
 def _turned(image: Image.Image, orientation: int) -> Image.Image:
     if orientation > 1:
-        image.info = {}  # Pillow would write the metadata anew, and fail on any odd tag
+        for key in _EXIF + _XMP:  # Pillow would write them anew, and fail on any odd tag
+            image.info.pop(key, None)
         image.getexif()[_ORIENTATION] = orientation
         ImageOps.exif_transpose(image, in_place=True)
     return image

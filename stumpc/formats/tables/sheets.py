@@ -30,7 +30,8 @@ _TOTALS = ("total", "totals", "grand_total", "sum")
 
 class _Record(NamedTuple):
     line: int
-    end: int  # the offset in the text of the line after it
+    start: int  # offsets in the text
+    end: int
     cells: list[str]
 
 
@@ -88,15 +89,15 @@ class Table:
         return np.array(values).reshape(len(places), len(self)).T
 
     def refuse(self, place: int, row: int, complaint: str) -> NoReturn:
-        line, _, cells = next(islice(self._records(), row, None))
+        line, *_, cells = next(islice(self._records(), row, None))
         name = repr(self.header[place]) if self.header else place + 1
         raise Error(f"line {line}, column {brief(name)}: {brief(repr(cells[place]))} {complaint}")
 
     def _records(self) -> Iterator[_Record]:
-        for line, end, cells in _records(self.text, self.separator, self.first_line):
+        for line, start, end, cells in _records(self.text, self.separator, self.first_line):
             if len(cells) < self.width or any(cells[self.width :]):
                 raise Error(f"line {line} has {len(cells)} cells, but the table has {self.width}")
-            yield _Record(line, end, cells[: self.width])
+            yield _Record(line, start, end, cells[: self.width])
 
 
 def read_table(
@@ -121,7 +122,7 @@ def read_table(
             raise Error(f"line {head[error.index].line} {error}") from None
         first = head[index].cells
         width = extent(first) if headed else len(first)
-        start = head[index - (not headed)].end if headed or index else 0
+        start = head[index].end if headed else head[index].start if index else 0
         last = len(text.rstrip(f"{separator} \n"))
         end = max(start, text.index("\n", last) if "\n" in text[last:] else len(text))
         table = Table(
@@ -157,7 +158,8 @@ def _records(text: str, separator: str, first_line: int = 1) -> Iterator[_Record
             ):
                 raise csv.Error("a quote that opens here takes in the rows below")
             if taken[0][0].strip(" \n"):
-                yield _Record(first_line, taken[-1].end(), [cell.strip() for cell in cells])
+                span = taken[0].start(), taken[-1].end()
+                yield _Record(first_line, *span, [cell.strip() for cell in cells])
             first_line += len(taken)
             taken.clear()
     except csv.Error as error:

@@ -35,8 +35,9 @@ from stumpc.formats.training.splits import by_lists, is_split_list, split_named,
 _TABLES, _LISTS = (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
 ANNOTATION_SUFFIXES = (".xml", ".json", *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
 _XML = {"annotation": read_voc, "annotations": read_cvat, "dataset": read_imglab}
-_BOX_HEADINGS = ".{0,200}".join(
-    rf"\b({names})\b" for names in ("x_?min|x1?|left|bbox_x", "y_?max|y2|bottom|h|(bbox_)?height")
+_BOX_HEADINGS = "^" + "".join(
+    rf"(?=.*\b({names})\b)"
+    for names in ("x_?min|x1?|left|bbox_x", "y_?max|y2|bottom|h|(bbox_)?height")
 )
 _BARE_ROW = r"\A.*\.[a-z]\w+\"?([,;\t] *-?[\d.]+){4} *\r?\n"
 _SIGNS = {  # of each format in a file's text, in the order of preference
@@ -46,7 +47,7 @@ _SIGNS = {  # of each format in a file's text, in the order of preference
     "COCO": ((".json",), r'"annotations"\s*:'),
     "LabelMe": ((".json",), r'"shapes"\s*:'),
     "YOLO": ((".txt",), r"\A\s*\d+(\.0*)?([ \t,;]+-?[\d.]+(e[-+]?\d+)?){4}"),
-    "CSV": ((*_TABLES, ".txt"), f"(?i){_BOX_HEADINGS}|{_BARE_ROW}"),
+    "CSV": ((*_TABLES, ".txt"), f"(?im){_BOX_HEADINGS}|{_BARE_ROW}"),
     "info.dat": (_LISTS, r"(?m)\.[A-Za-z]\w+\"?[ \t]+\d+([ \t]+-?[\d.]+){4}"),
 }  # fmt: skip
 _SIDECARS = ("VOC", "LabelMe", "YOLO")
@@ -87,6 +88,7 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], 
     used = [name for name in _SIDECARS if name in formats] if first in _SIDECARS else [first]
     if others := [formats[name][0] for name in formats if name not in used]:
         _log.warning("%s: reading its %s annotations, and not %s", folder, first, some(others))
+    _refuse_empty(files, [file for name in used if name != "YOLO" for file in formats[name]])
     entries: list[Entry] = []
     for name in used:  # a tool that can save several formats may have left a mix
         done = {stem_of(entry.file.stem) for entry in entries}
@@ -102,6 +104,14 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], 
         if any(entry.split for entry in listed):
             return listed, True
     return [_with_split(entry, folder) for entry in entries], False
+
+
+def _refuse_empty(files: list[Path], annotations: list[Path]) -> None:
+    """What a failed save leaves among the others would pass for an image without objects."""
+    kinds = {(file.parent, file.suffix) for file in annotations if file.suffix in (".xml", ".json")}
+    for file in files:
+        if (file.parent, file.suffix) in kinds and not file.stat().st_size:
+            raise Error(f"{file}: the file is empty; save it again, or delete it")
 
 
 def _by_format(files: Iterable[Path]) -> dict[str, list[Path]]:

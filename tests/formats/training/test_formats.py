@@ -167,3 +167,19 @@ def test_crops_beside_other_files_are_crops(tmp_path):
     put(tmp_path / "weights.dat", b"\0\1\2")
     put(tmp_path / "sources.csv", "image,author\na.jpg,me\n")
     assert [picture.boxes for picture in read_positives(tmp_path)] == [None] * 3
+
+
+def test_a_table_is_found_with_its_columns_in_any_order(tmp_path):
+    photos(tmp_path, "a")
+    put(tmp_path / "boxes.csv", "h,w,y,x,label,image\n12,10,3,2,cat,a.jpg\n")
+    assert found(read_dataset(tmp_path).pictures()) == {"a": [("cat", 2, 3, 10, 12)]}
+
+
+@pytest.mark.parametrize(
+    ("write", "name"), [(scenes.voc, "Annotations/a.xml"), (scenes.labelme, "a.json")]
+)
+def test_an_annotation_file_left_empty_is_refused(tmp_path, write, name):
+    write(tmp_path)
+    put(tmp_path / name)
+    with pytest.raises(Error, match=f"{name}: the file is empty"):
+        read_dataset(tmp_path)
