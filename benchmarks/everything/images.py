@@ -40,7 +40,7 @@ def scan_stock(inputs: Inputs) -> Clocks:
 
 def scan_face(inputs: Inputs) -> Clocks:
     """640x480 pixels"""
-    return _scan(inputs, "face", grey(inputs.picture()))
+    return _scan(inputs, "face-frontal", grey(inputs.picture()))
 
 
 def _scan(inputs: Inputs, model: str, image: datasets.Pixels) -> Clocks:

@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.16)
 project(outline C)
 
-set(MODEL "" CACHE FILEPATH "A model file that stumpc reads; by default its face detector")
-set(SOURCE face)
+set(MODEL "" CACHE FILEPATH "A model file that stumpc reads; by default face-frontal")
+set(SOURCE face-frontal)
 if(MODEL)
     set(SOURCE "${MODEL}")
 endif()

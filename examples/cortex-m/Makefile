@@ -1,5 +1,5 @@
 # make run PICTURE=photo.jpg [MODEL=model.xml]
-MODEL ?= face
+MODEL ?= face-frontal
 SHAPE ?= integer
 FLASH ?= 128K
 RAM ?= 64K
@@ -12,7 +12,7 @@ LDFLAGS = -nostartfiles --specs=nano.specs -T board.ld -Wl,--gc-sections,--print
 $(BUILD)/firmware.elf: main.c board.c $(BUILD)/detector.c board.h board.ld
 	arm-none-eabi-gcc $(CFLAGS) -I$(BUILD) $(filter %.c,$^) $(LDFLAGS) -lm -o $@ >&2
 
-$(BUILD)/detector.c: $(filter-out face,$(MODEL))
+$(BUILD)/detector.c: $(filter-out face face-frontal,$(MODEL))
 	stumpc export "$(MODEL)" -o $(BUILD) --name detector --shape $(SHAPE)
 
 $(BUILD)/frame.grey: $(PICTURE)

@@ -1,5 +1,5 @@
 # make serve [MODEL=model.xml]
-MODEL ?= face
+MODEL ?= face-frontal
 BUILD ?= build/$(notdir $(MODEL))
 PYTHON ?= python3
 OPTIMISE ?= -O2
@@ -12,7 +12,7 @@ site: $(BUILD)/detector.wasm
 $(BUILD)/detector.wasm: $(BUILD)/detector.c
 	clang $(CFLAGS) $(LDFLAGS) $< -o $@
 
-$(BUILD)/detector.c: $(filter-out face,$(MODEL))
+$(BUILD)/detector.c: $(filter-out face face-frontal,$(MODEL))
 	stumpc export "$(MODEL)" -o $(BUILD) --name detector
 
 serve: site

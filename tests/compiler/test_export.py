@@ -28,7 +28,7 @@ def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     for kind, shape in [*((k, s) for k in KINDS for s in SHAPES), *INTEGERS]:
         stumpc.export(model_of(kind), folder, name=f"{kind}_{shape}", shape=shape)
-    stumpc.export("face", folder, name="face_auto")
+    stumpc.export("face-frontal", folder, name="face_auto")
     return folder
 
 

@@ -39,7 +39,7 @@ def every_feature(stock):
 
 
 def bundled_face(stock):
-    return stumpc.read("face")
+    return stumpc.read("face-frontal")
 
 
 def accepts_all(stock):

@@ -153,7 +153,7 @@ def test_the_cmake_example(stock, tmp_path):
 
 def test_the_examples_default_to_the_bundled_model(tmp_path):
     needs("cmake", "make", "arm-none-eabi-gcc", "qemu-system-arm")
-    expected = stumpc.compile("face").detect(frame()).boxes
+    expected = stumpc.compile("face-frontal").detect(frame()).boxes
     assert len(expected)
     Image.fromarray(frame()).save(tmp_path / "frame.png")
     board = "make", "-s", "-C", EXAMPLES / "cortex-m", "run", f"PICTURE={tmp_path}/frame.png"
@@ -165,6 +165,6 @@ def test_the_examples_default_to_the_bundled_model(tmp_path):
     run(tmp_path, *web, env=WITH_STUMPC)
     run(tmp_path, "cmake", EXAMPLES / "cmake", "-DCMAKE_BUILD_TYPE=Debug", env=WITH_STUMPC)
     run(tmp_path, "cmake", "--build", ".")
-    source = stumpc.export("face", tmp_path / "own", name="detector")[0].read_text()
+    source = stumpc.export("face-frontal", tmp_path / "own", name="detector")[0].read_text()
     assert (tmp_path / "detector.c").read_text() == source
     assert (tmp_path / "web/detector.c").read_text() == source

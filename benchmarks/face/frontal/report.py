@@ -1,6 +1,6 @@
 """The figures of the face detector's model card.
 
-python -m benchmarks.face.report [mit_cmu | modern | groups | false_boxes | speed | cortex_m]...
+python -m benchmarks.face.frontal.report [mit_cmu | modern | groups | false_boxes | speed | cortex_m]...
 """
 
 import sys
@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 import stumpc
 from benchmarks import datasets
 from benchmarks.cortex_m import emulate
-from benchmarks.face import scenes
-from benchmarks.face.designs import best_scores
+from benchmarks.face.frontal import scenes
+from benchmarks.face.frontal.designs import best_scores
 from benchmarks.face.peers import Alt2, YuNet
 from benchmarks.scan.cascades import photos, timed
 from benchmarks.tracking import sequences
@@ -122,7 +122,7 @@ def speed(detector, rounds: int = 5) -> None:
 
 
 def cortex_m(_) -> None:
-    model = stumpc.read("face")
+    model = stumpc.read("face-frontal")
     for shape in ("integer", "small"):
         count, stack = emulate(model, shape, photos("320x240", 3))
         needs = footprint(model, (320, 240), shape=shape)
@@ -135,4 +135,4 @@ if __name__ == "__main__":
     parts = mit_cmu, modern, groups, false_boxes, speed, cortex_m
     by_name = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or by_name:
-        by_name[name](stumpc.compile("face"))
+        by_name[name](stumpc.compile("face-frontal"))

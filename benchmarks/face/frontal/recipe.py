@@ -1,6 +1,6 @@
-"""Train the bundled face detector, as `make face` does.
+"""Train the bundled `face-frontal`, as `make face-frontal` does.
 
-python -m benchmarks.face.recipe MODEL.json.gz
+python -m benchmarks.face.frontal.recipe MODEL.json.gz
 """
 
 import sys
@@ -11,7 +11,7 @@ import numpy as np
 
 import stumpc
 from benchmarks import datasets
-from benchmarks.face import scenes
+from benchmarks.face.frontal import scenes
 from stumpc.formats.training.sources import Picture
 from stumpc.trainers.augment.views import look
 from stumpc.trainers.votes import votes_needed

@@ -1,4 +1,4 @@
-"""The bundled face detector."""
+"""The bundled detector of frontal faces."""
 
 import json
 import shutil
@@ -24,7 +24,7 @@ FACE = np.array([[162.0, 132, 204, 204]])
 
 @pytest.fixture(scope="module")
 def face():
-    return stumpc.compile("face")
+    return stumpc.compile("face-frontal")
 
 
 @pytest.mark.parametrize(("zoom", "tilt"), [(1, 0), (0.13, 0), (0.4, 10), (0.4, -10), (2, 0)])
@@ -42,8 +42,8 @@ def test_it_finds_nothing_among_shapes(face):
 @pytest.mark.parametrize("shape", ["auto", "portable", "small"])
 def test_every_shape_scans_as_the_reference(shape):
     image = np.asarray(Image.fromarray(portrait()).convert("L").reduce(4))
-    places, scores = reference_hits(stumpc.read("face"), image, 1.25)
-    hits = stumpc.compile("face", shape=shape).scan(image).hits
+    places, scores = reference_hits(stumpc.read("face-frontal"), image, 1.25)
+    hits = stumpc.compile("face-frontal", shape=shape).scan(image).hits
     assert len(places) > 3 and hits[["level", "row", "column"]].tolist() == places
     assert hits["score"].tolist() == scores
 
@@ -51,27 +51,30 @@ def test_every_shape_scans_as_the_reference(shape):
 def test_its_name_works_in_commands_and_in_the_drop_in(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(portrait()).save("photo.png")
-    for line in ("export face -o face", "detect face photo.png --json"):  # a folder hides nothing
+    for line in (
+        "export face-frontal -o face-frontal",
+        "detect face-frontal photo.png --json",
+    ):  # a folder hides nothing
         capsys.readouterr()
         with pytest.raises(SystemExit, match=r"^0$"):
             main(line.split())
     assert len(json.loads(capsys.readouterr().out)["boxes"]) == 1
-    assert "FairFace" in Path("face/face.h").read_text()
-    found = stumpc.CascadeClassifier("face").detectMultiScale(portrait()[..., ::-1])
-    assert np.array_equal(found, stumpc.compile("face").detect(portrait()).boxes)
+    assert "FairFace" in Path("face-frontal/face.h").read_text()
+    found = stumpc.CascadeClassifier("face-frontal").detectMultiScale(portrait()[..., ::-1])
+    assert np.array_equal(found, stumpc.compile("face-frontal").detect(portrait()).boxes)
     assert overlaps(found, FACE).item() > 0.65
 
 
 def test_a_file_of_that_name_comes_first(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stumpc.write(Model(Window(9, 9), Sum(()), name="mine"), "mine.json")
-    Path("mine.json").rename("face")
-    assert stumpc.read("face").name == "mine"
+    Path("mine.json").rename("face-frontal")
+    assert stumpc.read("face-frontal").name == "mine"
 
 
 def test_it_is_small_enough():
-    assert Path(model_path("face")).stat().st_size < 500_000
+    assert Path(model_path("face-frontal")).stat().st_size < 500_000
     if not shutil.which(CORTEX_M.split()[0]):
         pytest.skip("no Arm compiler")
-    needs = footprint(stumpc.read("face"), (320, 240))
+    needs = footprint(stumpc.read("face-frontal"), (320, 240))
     assert needs.flash < 128 << 10 and needs.workspace + needs.stack < 64 << 10

@@ -1,7 +1,7 @@
 """The designs that were weighed for the face detector, on the validation sets alone.
 
-python -m benchmarks.face.designs [DESIGN...]     train each to one false rate, and score it
-python -m benchmarks.face.designs MODEL_FILE...   score these
+python -m benchmarks.face.frontal.designs [DESIGN...]     train each to one false rate, and score it
+python -m benchmarks.face.frontal.designs MODEL_FILE...   score these
 """
 
 import sys
@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 import stumpc
-from benchmarks.face import recipe, scenes
+from benchmarks.face.frontal import recipe, scenes
 from stumpc.formats.training.overlap import overlaps
 from stumpc.model.rules import tests
 
