@@ -1,6 +1,6 @@
 """The figures of the face detector's model card.
 
-python -m benchmarks.face.frontal.report [mit_cmu | modern | groups | false_boxes | speed | cortex_m]...
+python -m benchmarks.face.frontal.report [mit_cmu|modern|groups|false_boxes|speed|cortex_m]...
 """
 
 import sys
