@@ -34,6 +34,7 @@ def detect(
         bool, _output("What to do with an unfinished output.", "--restart/--resume")
     ] = False,
     draw: Annotated[Path | None, _output("A folder for annotated copies.")] = None,
+    blur: Annotated[Path | None, _output("A folder for copies with each find blurred.")] = None,
     scale_factor: Annotated[float | None, _scan(SCALE_HELP)] = None,
     min_neighbors: Annotated[
         int | None, _scan("A box needs more hits than this; 0 gives every hit.")
@@ -58,7 +59,8 @@ def detect(
     with nullcontext(silent) if results.is_terminal and not output else progress_bar() as report:
         batch = detect_many(
             model, inputs, scale_factor=scale_factor, min_neighbors=min_neighbors, min_size=least,
-            max_size=most, draw=draw, threads=threads, scheduler=scheduler, report=report,
+            max_size=most, draw=draw, blur=blur, threads=threads, scheduler=scheduler,
+            report=report,
         )  # fmt: skip
         if output:
             done = batch.save(output, restart=restart, on_result=complaints.note)

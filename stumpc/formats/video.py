@@ -51,7 +51,9 @@ def read_frames(path: PathLike) -> Generator[Frame, None, None]:
 
 
 @contextmanager
-def writing_video(path: PathLike, rate: Fraction) -> Iterator[Callable[[Pixels], None]]:
+def writing_video(
+    path: PathLike, rate: Fraction, mark: str = VIDEO_MARK
+) -> Iterator[Callable[[Pixels], None]]:
     """Yield a function that adds an RGB frame. Every frame takes the size of the first."""
     with naming(path):
         av, codec = _pyav(), CODECS.get(Path(path).suffix.lower())
@@ -59,7 +61,7 @@ def writing_video(path: PathLike, rate: Fraction) -> Iterator[Callable[[Pixels],
             raise Error(f"the name of a video must end in {', '.join(CODECS)}")
     try:
         with filling(path) as scratch, av.open(str(scratch), "w") as container:
-            container.metadata["comment"] = VIDEO_MARK
+            container.metadata["comment"] = mark
             stream, count = container.add_stream(codec, rate := _writable(rate)), 0
 
             def add(frame: Pixels) -> None:

@@ -13,6 +13,7 @@ from stumpc.formats.outputs.rule import Kind
 
 COPY_MARK, MASK_MARK, OVERLAY_MARK = "stumpc annotated copy", "stumpc mask", "stumpc overlay"
 PLOT_MARK, VIDEO_MARK = "stumpc plot", "stumpc annotated video"
+BLUR_MARK = "stumpc blurred copy"
 _END_BYTES = 1 << 16
 _SOFTWARE = 0x0131  # an EXIF tag, which editors drop or overwrite
 
@@ -27,7 +28,7 @@ def save_picture(picture: Image.Image, path: PathLike, mark: str) -> None:
 def _kind(name: str, mark: str, looks_own: Callable[[Path], bool]) -> Kind:
     def is_own(path: Path) -> bool:
         try:
-            return _is_marked(path, mark) or looks_own(path)
+            return _is_marked(path, mark) or (not _is_marked(path, BLUR_MARK) and looks_own(path))
         except Exception:  # decoders raise many types, and what they cannot read is not stumpc's
             return False
 
@@ -50,6 +51,7 @@ def video_of(source: PathLike) -> Kind:
     return _kind("an annotated video", VIDEO_MARK, lambda path: unmarked.is_video(path, source))
 
 
+BLURRED = _kind("a blurred copy", BLUR_MARK, lambda path: False)
 MASK = _kind("a mask", MASK_MARK, unmarked.is_of_a_segmented_pair)
 OVERLAY = _kind("an overlay", OVERLAY_MARK, unmarked.is_of_a_segmented_pair)
 PLOT = _kind("a plot", PLOT_MARK, unmarked.is_plot)

@@ -1,4 +1,4 @@
-"""Annotated copies: apart from each other, and never onto an input."""
+"""Annotated or blurred copies: apart from each other, and never onto an input."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -6,27 +6,34 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming
 from stumpc.formats.images import Pixels, Unencodable
-from stumpc.formats.outputs import claim, identity, media
+from stumpc.formats.outputs import Kind, claim, identity, media
 from stumpc.tasks.batch.inputs import is_video
+from stumpc.tasks.blurring import blur_boxes, bridging
 
 _KEPT_SUFFIXES = (
     ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".mp4", ".mov", ".mkv", ".avi",
     ".webm",
 )  # fmt: skip
 _MARK = ".stumpc-copies"
+_BRIDGED_SECONDS, _BRIDGED_FRAMES = 0.4, (3, 24)
+
+AddFrame = Callable[[Pixels, ArrayLike], None]
 
 
 @dataclass(frozen=True)
 class Copies:
     """In `folder`, each copy has the path that its input has below `root`."""
+
+    marks: ClassVar = media.COPY_MARK, media.VIDEO_MARK
 
     folder: Path
     root: str
@@ -36,7 +43,7 @@ class Copies:
         """`root` is the folder that all the inputs share."""
         homes = {_whole(home) for home in {os.path.dirname(name) for name in names}}  # noqa: PTH120
         if len({Path(home).drive for home in homes}) > 1:
-            raise Error("the inputs are on several drives; draw one drive's at a time")
+            raise Error("the inputs are on several drives; copy one drive's at a time")
         copies = cls(folder.absolute(), os.path.commonpath(homes))
         copies._check(names)
         with naming(folder):
@@ -48,17 +55,56 @@ class Copies:
         kept = name.lower().endswith(_KEPT_SUFFIXES)
         return self.folder / (os.path.relpath(name, self.root) + ("" if kept else added))
 
+    def save(self, image: Pixels, boxes: ArrayLike, path: Path) -> None:
+        """Only pixels are copied, so no thumbnail in the input's metadata comes along."""
+        try:
+            media.save_picture(self._marked(image, boxes), path, self.marks[0])
+        except Error:
+            raise
+        except ValueError as error:  # such as a size that the format cannot hold
+            raise Unencodable(f"its copy cannot be written: {error}") from error
+
+    @contextmanager
+    def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
+        """Yield a function that adds a frame, with its boxes, to a video."""
+        from stumpc.formats.video import writing_video
+
+        with writing_video(path, rate, self.marks[1]) as add:
+            yield lambda frame, boxes: add(np.asarray(self._marked(frame, boxes)))
+
+    def _marked(self, image: Pixels, boxes: ArrayLike) -> Image.Image:
+        from stumpc.tasks.drawing import draw_boxes
+
+        return draw_boxes(image, boxes)
+
+    def _kind(self, name: str) -> Kind:
+        return media.video_of(name) if is_video(name) else media.copy_of(name)
+
     def _check(self, names: Sequence[str]) -> None:
         originals: dict[Path, str] = {}
         for name in names:
             if _whole(other := originals.setdefault(self.path(name), name)) != _whole(name):
                 raise Error(f"{name} and {other} would share one copy; rename one of them")
-        present = (
-            (path, media.video_of(name) if is_video(name) else media.copy_of(name))
-            for path, name in originals.items()
-            if identity(path)
-        )
+        present = ((path, self._kind(name)) for path, name in originals.items() if identity(path))
         claim(*present, inputs=names)
+
+
+class BlurredCopies(Copies):
+    """They are a kind of their own, so that a copy that shows its faces never replaces one."""
+
+    marks: ClassVar = media.BLUR_MARK, media.BLUR_MARK
+
+    @contextmanager
+    def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
+        reach = int(np.clip(round(_BRIDGED_SECONDS * rate), *_BRIDGED_FRAMES))
+        with super().filming(path, rate) as emit, bridging(emit, reach) as add:
+            yield add
+
+    def _marked(self, image: Pixels, boxes: ArrayLike) -> Image.Image:
+        return blur_boxes(image, boxes)
+
+    def _kind(self, name: str) -> Kind:
+        return media.BLURRED
 
 
 def set_aside(folder: Path, inputs: Sequence[Path]) -> Path | None:
@@ -70,27 +116,6 @@ def set_aside(folder: Path, inputs: Sequence[Path]) -> Path | None:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / _MARK).touch()
         return folder if (folder / _MARK).exists() else None
-
-
-def save_copy(image: Pixels, boxes: ArrayLike, path: Path) -> None:
-    from stumpc.tasks.drawing import draw_boxes
-
-    try:
-        media.save_picture(draw_boxes(image, boxes), path, media.COPY_MARK)
-    except Error:
-        raise
-    except ValueError as error:  # such as a size that the format cannot hold
-        raise Unencodable(f"its copy cannot be written: {error}") from error
-
-
-@contextmanager
-def filming(path: Path, rate: Fraction) -> Iterator[Callable[[Pixels, ArrayLike], None]]:
-    """Yield a function that adds a frame, with its boxes, to a video."""
-    from stumpc.formats.video import writing_video
-    from stumpc.tasks.drawing import draw_boxes
-
-    with writing_video(path, rate) as add:
-        yield lambda frame, boxes: add(np.asarray(draw_boxes(frame, boxes)))
 
 
 def _whole(name: str) -> str:

@@ -21,7 +21,7 @@ from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Size
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
-from stumpc.tasks.batch.copies import Copies, filming, set_aside
+from stumpc.tasks.batch.copies import BlurredCopies, Copies, set_aside
 from stumpc.tasks.batch.inputs import Inputs, as_paths, gather, is_video
 from stumpc.tasks.batch.journal import Journal, Progress
 from stumpc.tasks.batch.pieces import Piece, Result, examine, pieces_of
@@ -91,14 +91,14 @@ class Batch:
         # Threads take an image each. Only those that are left over share one.
         side_by_side = self.threads if has_video else min(self.threads, max(count, 1))
         sharing = self.threads // side_by_side if self.scheduler is None else 1
-        work = partial(examine, self.detector, self.options | {"threads": sharing})
+        work = partial(examine, self.detector, self.options | {"threads": sharing}, self.copies)
         bundle = _FRAMES_A_TASK if has_video else _IMAGES_A_TASK
         if count > 1:
             Image.init()  # a thread could miss a format that another is just registering
         with (
             open_workers(self.scheduler, side_by_side) as workers,
             closing(workers.map(work, wanted, bundle)) as examined,
-            closing(_filmed(examined)) as pieces,
+            closing(_filmed(examined, self.copies)) as pieces,
         ):
             for piece in pieces:
                 share = piece.number / max(piece.frames, piece.number + 1) if piece.frames else 0
@@ -117,6 +117,7 @@ def detect_many(
     min_size: Size = None,
     max_size: Size = None,
     draw: PathLike | None = None,
+    blur: PathLike | None = None,
     threads: int | None = None,
     scheduler: object = None,
     report: Report = silent,
@@ -129,11 +130,15 @@ def detect_many(
     inputs : paths of images, videos, folders of images, and lists (.txt, .csv).
     scale_factor, min_neighbors, min_size, max_size : as for `Detector.detect`.
     draw : a folder for annotated copies.
+    blur : a folder for copies in which what is found is blurred.
     threads : by default every usable core. It never changes the results.
     scheduler : a Dask scheduler's address or a client. The workers must see the same files.
     """
     given, threads = as_paths(inputs), thread_count(threads)
-    detector, folder = as_detector(model), None if draw is None else as_path(draw)
+    if draw is not None and blur is not None:
+        raise Error("a run either draws or blurs, so give only one of the two folders")
+    kind, place = (Copies, draw) if blur is None else (BlurredCopies, blur)
+    detector, folder = as_detector(model), None if place is None else as_path(place)
     options: dict[str, Any] = {
         "scale_factor": detector.policy.scale_factor if scale_factor is None else scale_factor,
         "min_neighbors": detector.policy.min_neighbors if min_neighbors is None else min_neighbors,
@@ -142,11 +147,11 @@ def detect_many(
     }
     detector.detect(np.zeros((1, 1), np.uint8), **options)  # a wrong setting is no image's fault
     names = gather(given, set_aside(folder, given) if folder else None)
-    copies = Copies.plan(names, folder) if folder and names else None
+    copies = kind.plan(names, folder) if folder and names else None
     return Batch(detector, given, names, options, copies, threads, scheduler, report)
 
 
-def _filmed(pieces: Iterable[Piece]) -> Generator[Piece, None, None]:
+def _filmed(pieces: Iterable[Piece], copies: Copies | None) -> Generator[Piece, None, None]:
     """Pass the pieces on, drawing videos on the way. Each is whole before the next input comes."""
     for _, parts in groupby(pieces, lambda piece: piece.index):
         last = None
@@ -155,8 +160,9 @@ def _filmed(pieces: Iterable[Piece]) -> Generator[Piece, None, None]:
                 add = None
                 for last in parts:
                     yield last
-                    if last.copy and last.rate and (found := last.result.found) is not None:
-                        add = add or stack.enter_context(filming(last.copy, last.rate))
+                    found = last.result.found
+                    if copies and last.copy and last.rate and found is not None:
+                        add = add or stack.enter_context(copies.filming(last.copy, last.rate))
                         add(np.asarray(last.source), found.boxes)
         except Unencodable as error:
             for last in parts:  # noqa: B031 (it goes on where it stopped)

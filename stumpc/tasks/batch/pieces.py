@@ -9,7 +9,7 @@ from typing import Any
 from stumpc.errors import Error
 from stumpc.formats.images import Pixels, Unencodable, pixels
 from stumpc.runtime.detector import Detections, Detector
-from stumpc.tasks.batch.copies import Copies, save_copy
+from stumpc.tasks.batch.copies import Copies
 from stumpc.tasks.batch.inputs import is_video
 
 
@@ -56,7 +56,9 @@ def pieces_of(index: int, name: str, copies: Copies | None) -> Iterator[Piece]:
         yield Piece(index, count, Result(name, error=str(error).removeprefix(f"{name}: ")))
 
 
-def examine(detector: Detector, options: dict[str, Any], piece: Piece) -> Piece:
+def examine(
+    detector: Detector, options: dict[str, Any], copies: Copies | None, piece: Piece
+) -> Piece:
     """Fill in the result. Only a frame that is still to be drawn on keeps its pixels."""
     if piece.source is None:
         return piece
@@ -68,9 +70,9 @@ def examine(detector: Detector, options: dict[str, Any], piece: Piece) -> Piece:
         if isinstance(piece.source, Path):
             cause = cause.removeprefix(f"{piece.source}: ")
         return replace(piece, result=replace(piece.result, error=cause), source=None)
-    if piece.copy and not piece.rate:
+    if copies and piece.copy and not piece.rate:
         try:
-            save_copy(image, found.boxes, piece.copy)
+            copies.save(image, found.boxes, piece.copy)
         except Unencodable as error:
             return replace(piece, result=replace(piece.result, error=str(error)), source=None)
     kept = image if piece.copy and piece.rate else None

@@ -1,0 +1,95 @@
+"""Boxes blurred beyond recognition, and kept blurred in a video where a detector drops them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice, product
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from stumpc.formats.images import Pixels
+
+Boxes = NDArray[np.float64]
+_Lost = list[tuple[int, Boxes]]  # how many frames away each was last seen, and its box
+
+_MARGIN = 0.2  # of a box's side, on each side: a face's box leaves out its ears and hair
+_SPOTS = 4  # colours kept each way. A convolution could be undone; what is averaged away cannot
+_DRIFT = 0.04  # of its side, that a lost box grows each way with each frame
+_FASTEST = 0.5  # of its side, that an object may move in a frame
+
+
+def blur_boxes(image: Pixels, boxes: ArrayLike) -> Image.Image:
+    """An RGB copy of the image with each box, and a margin around it, blurred."""
+    copy = Image.fromarray(image).convert("RGB")
+    for box in _grown(np.asarray(boxes, np.float64).reshape(-1, 4), _MARGIN):
+        left, top = np.floor(box[:2]).clip(0).astype(int).tolist()
+        right, bottom = np.minimum(np.ceil(box[:2] + box[2:]), copy.size).astype(int).tolist()
+        if left < right and top < bottom:
+            part = copy.crop((left, top, right, bottom))
+            spots = part.resize((_SPOTS, _SPOTS), Image.Resampling.BOX)
+            copy.paste(spots.resize(part.size, Image.Resampling.BICUBIC), (left, top))
+    return copy
+
+
+@contextmanager
+def bridging(
+    emit: Callable[[Pixels, Boxes], None], reach: int
+) -> Iterator[Callable[[Pixels, ArrayLike], None]]:
+    """Yield a function that takes each frame and its boxes, and passes them to `emit` later.
+
+    A frame then also has boxes for the objects that it lacks and that frames within `reach` have.
+    """
+    earlier: deque[Boxes] = deque(maxlen=reach)
+    waiting: deque[tuple[Pixels, Boxes]] = deque()
+
+    def release() -> None:
+        frame, own = waiting.popleft()
+        before = _lost(own, reversed(earlier))
+        after = _lost(own, (boxes for _, boxes in islice(waiting, reach)))
+        kept = [_grown(box, _DRIFT * gap) for gap, box in before + after]
+        emit(frame, np.vstack([own, *kept, *_on_the_way(before, after)]))
+        earlier.append(own)
+
+    def add(frame: Pixels, boxes: ArrayLike) -> None:
+        waiting.append((frame, np.asarray(boxes, np.float64).reshape(-1, 4)))
+        if len(waiting) > reach:
+            release()
+
+    yield add
+    while waiting:
+        release()
+
+
+def _lost(own: Boxes, others: Iterable[Boxes]) -> _Lost:
+    """Each object is followed from frame to frame, so that one that moves leaves no trail."""
+    followed, lost = list(own), []
+    for gap, boxes in enumerate(others, 1):
+        free = set(range(len(followed)))
+        for box in boxes:
+            nearest = min(free, key=lambda n: _distance(followed[n], box), default=None)
+            if nearest is not None and _distance(followed[nearest], box) <= _FASTEST:
+                free.remove(nearest)
+                followed[nearest] = box
+            else:
+                followed.append(box)
+                lost.append((gap, box))
+    return lost
+
+
+def _on_the_way(before: _Lost, after: _Lost) -> Iterator[Boxes]:
+    for (since, start), (until, end) in product(before, after):
+        if _distance(start, end) <= _FASTEST * (since + until):
+            yield (start * until + end * since) / (since + until)
+
+
+def _distance(a: Boxes, b: Boxes) -> float:
+    """The furthest that an edge moves, as a share of the smaller box's side."""
+    moves = np.append(a[:2] - b[:2], a[:2] + a[2:] - b[:2] - b[2:])
+    return float(abs(moves).max() / max(min(a[2:].mean(), b[2:].mean()), 1))
+
+
+def _grown(boxes: Boxes, share: float) -> Boxes:
+    sides = boxes[..., 2:]
+    return np.concatenate([boxes[..., :2] - share * sides, (1 + 2 * share) * sides], -1)

@@ -1,0 +1,73 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from stumpc import Error, detect_many
+from stumpc.formats.training.overlap import intersections
+from stumpc.formats.video import read_frames
+from stumpc.tasks.blurring import blur_boxes, bridging
+
+
+def bridged(boxes_of_frames, reach=5):
+    covers = []
+    with bridging(lambda frame, boxes: covers.append((frame, boxes)), reach) as add:
+        for number, boxes in enumerate(boxes_of_frames):
+            add(number, boxes)
+    assert [frame for frame, _ in covers] == list(range(len(boxes_of_frames)))
+    return [boxes for _, boxes in covers]
+
+
+def test_no_detail_is_left_in_a_box_and_the_rest_is_untouched():
+    noise = np.random.default_rng(0).integers(0, 256, (100, 120, 3), np.uint8)
+    blurred = np.asarray(blur_boxes(noise, [[20, 30, 40, 40], [100, -20, 50, 50], [500, 0, 9, 9]]))
+    assert blurred[30:70, 20:60].std() < 8 and blurred[:30, 100:].std() < 12
+    np.testing.assert_array_equal(blurred[80:], noise[80:])
+
+
+def test_blurred_photos_show_no_face_even_in_their_metadata(detector, photos):
+    thumbnail = io.BytesIO()
+    (photo := Image.open(photos[0])).save(thumbnail, "JPEG")
+    exif = Image.Exif()
+    exif[0x927C] = thumbnail.getvalue()
+    photo.save("photos/own.jpg", exif=exif, comment=thumbnail.getvalue())
+    photo.save("photos/pair.jpg", "MPO", save_all=True, append_images=[photo])
+    assert all(len(result.found) for result in detect_many(detector, "photos", blur="out"))
+    assert [len(result.found) for result in detect_many(detector, "out")] == [0] * 8
+    for name in ("own", "pair"):
+        assert Path(f"out/{name}.jpg").read_bytes().count(b"\xff\xd8\xff") == 1
+
+
+def test_a_blurred_video_has_every_frame_and_no_face(detector, clip):
+    assert all(len(result.found) for result in detect_many(detector, clip, blur="out"))
+    assert [len(detector.detect(frame.pixels)) for frame in read_frames("out/clip.mp4")] == [0] * 8
+
+
+def test_drawing_and_blurring_keep_apart(detector, photos, clip):
+    for name in (photos[0], clip):
+        for _ in range(2):
+            list(detect_many(detector, name, blur="out"))
+        with pytest.raises(Error, match="so it is kept"):
+            detect_many(detector, name, draw="out")
+    with pytest.raises(Error, match="either draws or blurs"):
+        detect_many(detector, clip, draw="a", blur="b")
+
+
+@pytest.mark.parametrize("speed", [0, 3, 18])
+def test_a_moving_object_stays_covered_while_it_is_missed(speed):
+    path = np.array([[speed * time, 50, 40, 40] for time in range(20)], float)
+    other = [900, 400, 40, 40]
+    covers = bridged([[other] if 6 <= n < 11 else [box, other] for n, box in enumerate(path)])
+    for box, cover in zip(path, covers, strict=True):
+        assert intersections(box[None], cover).max() == pytest.approx(40 * 40)
+
+
+def test_an_object_that_is_always_found_leaves_no_trail():
+    assert {len(cover) for cover in bridged([[[15 * n, 0, 40, 40]] for n in range(20)])} == {1}
+
+
+def test_the_cover_comes_before_the_first_sighting_and_ends_after_the_last():
+    covers = bridged([[[0, 0, 40, 40]] if n == 7 else [] for n in range(15)])
+    assert [len(cover) for cover in covers] == [0] * 2 + [1] * 11 + [0] * 2
