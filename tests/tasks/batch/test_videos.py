@@ -15,7 +15,8 @@ def film(path, frames, rate=10, title=""):
     with av.open(path, "w") as container:
         container.metadata["title"] = title
         stream = container.add_stream("mpeg4", Fraction(rate))
-        stream.height, stream.width = (side // 2 * 2 for side in frames[0].shape[:2])
+        coder = stream.codec_context
+        coder.height, coder.width = (side // 2 * 2 for side in frames[0].shape[:2])
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
