@@ -1,4 +1,4 @@
-"""Fill the templates."""
+"""Fill the templates, and tidy the C that they make."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 
 from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.tidy import constants, lines, outline, tables, unused, variants
 from stumpc.model import CellWindow, Columns, Model, PixelPatch, Sum, Window
 from stumpc.model.rules import tests, unshortened, walk
 from stumpc.runtime.library import HIT
@@ -17,6 +18,32 @@ TEMPLATES = Path(__file__).parent.parent / "templates"
 
 
 def render(template: str, **facts: Any) -> str:
+    return lines.wrap(_fill(template, **facts))
+
+
+def library(template: str, **facts: Any) -> str:
+    """A tidy source that is built once for each instruction set."""
+    items, last = _outline(template, **facts)
+    return outline.join(items) + last
+
+
+def detector(template: str, **facts: Any) -> str:
+    """A tidy source that chooses its instruction set by itself."""
+    items, last = _outline(template, **facts)
+    if not variants.has_variants(items):
+        return lines.wrap(outline.join(items) + last)
+    parts = variants.split(items)._asdict()
+    return render("export/variants.c.j2", name=facts["name"], tables=last, **parts)
+
+
+def _outline(template: str, **facts: Any) -> tuple[list[outline.Item], str]:
+    """The code that the model uses, and the text of its tables."""
+    code, every_table = tables.set_aside(_fill(template, **facts))
+    items = unused.used(outline.parse(constants.settle(code)), tables.macros(every_table))
+    return items, _fill("tables.c.j2", tables=tables.definitions(items, every_table))
+
+
+def _fill(template: str, **facts: Any) -> str:
     return _environment().get_template(template).render(**facts)
 
 
@@ -59,7 +86,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals["paste"] = _paste
-    environment.filters.update(quoted=_quoted, signed=_signed)
+    environment.filters.update(fill=lines.fill, quoted=_quoted, signed=_signed)
     return environment
 
 

@@ -136,10 +136,10 @@ def _sources(model: Model, name: str | None, shape: str) -> dict[str, str]:
     _check_choice("shape", shape, EXPORT_SHAPES)
     name = _prefix(model, name)
     facts = emit.facts(model, lower(model, TARGETS[shape]), name)
-    templates = {".c": "detector.c.j2", ".h": "detector.h.j2", "_example.c": "example.c.j2"}
     return {
-        name + end: emit.render(f"export/{template}", **facts)
-        for end, template in templates.items()
+        f"{name}.c": emit.detector("export/detector.c.j2", **facts),
+        f"{name}.h": emit.render("export/detector.h.j2", **facts),
+        f"{name}_example.c": emit.render("export/example.c.j2", **facts),
     }
 
 

@@ -8,13 +8,20 @@
 #define INFINITY __builtin_inff()
 #endif
 
+#ifdef __cplusplus
+#define restrict __restrict
+#define DECLARE_TABLE(declarator) namespace { extern const declarator; } static_assert(true, "")
+#else
+#define DECLARE_TABLE(declarator) static const declarator
+#endif
+
 #ifdef __TINYC__ /* it does not take -INFINITY for a constant */
 #define MINUS_INFINITY (-1e300 * 1e300)
 #else
 #define MINUS_INFINITY (-INFINITY)
 #endif
 
-#ifdef __clang__ /* not every model needs every helper */
+#ifdef __clang__ /* not every width of vector needs every helper */
 #pragma clang diagnostic ignored "-Wunused-function"
 #endif
 

@@ -1,7 +1,6 @@
 """A constant array, as C source or as memory that a library reads at run time."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,6 @@ C_TYPES = {
     "float32": "float", "float64": "double", "int16": "int16_t", "int32": "int32_t",
     "uint16": "uint16_t", "uint32": "uint32_t", "int8": "int8_t", "int64": "int64_t",
 }  # fmt: skip
-_PER_LINE = 8
 
 
 def literal(value: float, precision: str = "float64") -> str:
@@ -24,21 +22,15 @@ def literal(value: float, precision: str = "float64") -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """`line_starts` says where the lines of source break; by default they are of even length."""
-
     name: str
     type: str
     rows: NDArray[Any]
-    line_starts: Sequence[int] = ()
+    about: str = ""  # one line, for whoever reads the C
 
-    def lines(self) -> Iterator[str]:
+    def cells(self) -> list[str]:
         # C has no empty arrays.
-        cells = _cells(self.rows if len(self.rows) else np.zeros(1, self.rows.dtype))
-        per_line = 1 if self.rows.dtype.names else _PER_LINE
-        starts = [start for start in self.line_starts if start < len(cells)]
-        starts = starts or list(range(0, len(cells), per_line))
-        for start, end in zip(starts, [*starts[1:], len(cells)], strict=True):
-            yield ", ".join(cells[start:end]) + ","
+        shape = max(len(self.rows), 1), *self.rows.shape[1:]
+        return _cells(self.rows if len(self.rows) else np.zeros(shape, self.rows.dtype))
 
 
 def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
@@ -50,7 +42,7 @@ def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
 def _cells(values: NDArray[Any]) -> list[str]:
     if values.dtype.names or values.ndim > 1:
         fields = [values[name] for name in values.dtype.names] if values.dtype.names else values.T
-        return [f"{{{', '.join(row)}}}" for row in zip(*map(_cells, fields), strict=True)]
+        return [f"{{{','.join(row)}}}" for row in zip(*map(_cells, fields), strict=True)]
     if values.dtype.kind == "f":
         precision = values.dtype.name
         return [literal(value, precision) for value in values.tolist()]

@@ -29,7 +29,7 @@ typedef struct {
 
 static inline strip *strip_in(void *workspace)
 {
-    return (void *)((char *)workspace + (0 - (uintptr_t)workspace) % 64);
+    return (strip *)(void *)((char *)workspace + (0 - (uintptr_t)workspace) % 64);
 }
 
 /* Whole chunks are read, and must hold nothing that could overflow. */

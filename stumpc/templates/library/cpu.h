@@ -14,6 +14,12 @@ static inline int cpu_has(uint32_t features, uint32_t registers)
            (b & features) == features;
 }
 
+static inline int cpu_has_ssse3(void)
+{
+    uint32_t a, b, c, d;
+    return __get_cpuid(1, &a, &b, &c, &d) && (c >> 9 & 1);
+}
+
 static inline int cpu_has_avx2(void) { return cpu_has(1u << 5, 0x06); }
 
 /* AVX2, and AVX-512 F, DQ, BW and VL. */

@@ -42,7 +42,7 @@ static void classify_each(const exact_tables *model, const row_batch *rows, colu
     const int ready = rows->cell_bytes == sizeof *copy && rows->column_stride == sizeof *copy;
     size_t i;
     for (i = 0; i < rows->count; i++) {
-        const column_type *row = ready ? (const void *)cell_at(rows, i, 0) : copy;
+        const column_type *row = ready ? (const column_type *)(const void *)cell_at(rows, i, 0) : copy;
         verdict found;
         int32_t column;
         int yes;

@@ -14,9 +14,9 @@ static void classify_batch(const exact_tables *model, const row_batch *rows, voi
 #if VECTOR_BYTES
     /* A screen may overrule the sum, which then gives only the scores. */
     if (rows->count >= GROUP_ROWS && !(HAS_SCREEN && accepted)) {
-        classify_groups(rows, aligned, accepted, scores);
+        classify_groups(rows, (row_block *)aligned, accepted, scores);
         return;
     }
 #endif
-    classify_each(model, rows, aligned, accepted, scores);
+    classify_each(model, rows, (column_type *)aligned, accepted, scores);
 }

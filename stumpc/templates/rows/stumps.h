@@ -22,7 +22,6 @@ static void fill_planes(row_batch rows, size_t row, row_block *block)
 
 /* Compilers do not find AVX's blend by themselves. */
 #if VECTOR_BYTES == 32
-#include <immintrin.h>
 INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
 {
     if (sizeof(sum_type) == sizeof(float))

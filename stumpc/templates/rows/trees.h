@@ -13,13 +13,12 @@ INLINE void find_labels(const tree_row *tree, row_block *block, byte_vec *labels
 }
 
 #if VECTOR_BYTES == 32
-#include <immintrin.h>
 #define PERMUTED_LEAVES 8
 
 /* So few leaves fit in a register, or in one for each half of a double. */
 INLINE void add_few_leaves(const sum_type *values, byte_vec labels, total_vec *totals)
 {
-    const __m256 first = _mm256_loadu_ps((const void *)values), second = _mm256_loadu_ps((const void *)(values + 4));
+    const __m256 first = _mm256_loadu_ps((const float *)(const void *)values), second = _mm256_loadu_ps((const float *)(const void *)(values + 4));
     const __m256 low = _mm256_shuffle_ps(first, second, 0x88), high = _mm256_shuffle_ps(first, second, 0xdd);
     int k;
     if (sizeof(sum_type) == sizeof(float)) {

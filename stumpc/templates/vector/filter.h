@@ -47,10 +47,10 @@ INLINE void mark(filter_memory *f, uint32_t place, uint64_t proven)
 INLINE void pass_on(filter_memory *f, int32_t next, int32_t place, const strand *from, int lane)
 {
     const step_row *step = f->program->steps + next;
-    if (step->station < 0) {
+    if (step->queue < 0) {
         mark(f, (uint32_t)place, 0);
     } else {
-        station *to = f->stations + step->station;
+        station *to = f->stations + step->queue;
         const uint32_t seat = (uint32_t)to->count++;
         to->offsets[seat % 8][seat / 8] = 2 * place;
         to->waiting.deviation[seat] = from->deviation[lane];
@@ -147,7 +147,7 @@ static void run_batch(filter_memory *f, station *from)
         /* The last batch of a tile gains from leaving only if it can join others. */
     } while (batch->alive && steps[next].code >= 0 &&
              !(should_leave(steps + next, batch->alive) &&
-               (count == LANES || f->stations[steps[next].station].count)));
+               (count == LANES || f->stations[steps[next].queue].count)));
     for (; batch->alive; batch->alive &= batch->alive - 1) {
         const int lane = __builtin_ctz(batch->alive);
         pass_on(f, next, from->offsets[lane % 8][lane / 8] / 2, batch, lane);

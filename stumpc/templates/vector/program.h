@@ -11,7 +11,7 @@
  * window, and spares the exact check the stages that surely accept. */
 typedef struct {
     int32_t code;    /* where its code starts; -1 after the last step, and after the last proof */
-    int32_t station; /* the station before it, or -1 */
+    int32_t queue;   /* the station before it, or -1 */
     int32_t leave;   /* windows leave for the station when at most this many 256ths of a vector live */
 } step_row;
 

@@ -14,7 +14,7 @@ def dct_tables(window: PixelPatch, features: list[Dct]) -> list[Table]:
     rows = [(feature.channel, feature.u, feature.v) for feature in features]
     across, down = (dct_basis(side).astype("i1") for side in (window.width, window.height))
     return [
-        Table("dcts", "dct_row", records(rows, "u1", "u1", "u1")),
-        Table("across", "int8_t", across.ravel(), range(0, across.size, window.width)),
-        Table("down", "int8_t", down.ravel(), range(0, down.size, window.height)),
+        Table("dcts", "dct_row", records(rows, "u1", "u1", "u1"), "Each is channel, u and v."),
+        Table("across", "int8_t", across.ravel(), "The cosines of each frequency across."),
+        Table("down", "int8_t", down.ravel(), "The cosines of each frequency down."),
     ]

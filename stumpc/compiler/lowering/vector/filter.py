@@ -57,14 +57,12 @@ class Filter:
         code = [word if isinstance(word, int) else 4 * self.cells.get(word, 0) for word in words]
         banded = words[: self._band_words()]
         corners = [(at, *word) for at, word in enumerate(banded) if isinstance(word, Corner)]
-        line_starts = list(accumulate(map(len, lines), initial=0))
         return [
             Table("steps", "step_row", np.array(self._step_rows(), "i4,i4,i4")),
-            Table("code", "uint32_t", np.array(code, "u4"), line_starts),
+            Table("code", "uint32_t", np.array(code, "u4")),
             Table("band_size", "int32_t", np.array([len(banded), len(corners)], "i4")),
             Table(
                 "corners", "corner_row", np.array(corners, np.dtype("u4,u2,u2,u2", align=True)),
-                range(0, len(corners), 5),
             ),
             Table("chunks", "int32_t", np.array(self._chunk_lists(), "i4")),
         ]  # fmt: skip

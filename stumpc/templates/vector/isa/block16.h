@@ -1,9 +1,8 @@
-/* ---- Vectors of one block: NEON, WebAssembly, SSE2, or whatever the compiler makes of them */
+/* ---- Vectors of one block: NEON, WebAssembly, SSE, or plain C ---------------------------- */
 
 #if defined(STUMPC_PLAIN_VECTORS)
 #define PLAIN_VECTORS
 #elif defined(__ARM_NEON) && defined(__aarch64__)
-#include <arm_neon.h>
 INLINE vec high_product(vec a, vec b)
 {
     const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
@@ -21,7 +20,6 @@ INLINE uint32_t lane_bits(vec mask)
     return vaddvq_u16((uint16x8_t)(mask & (vec){1, 2, 4, 8, 16, 32, 64, 128}));
 }
 #elif defined(__wasm_simd128__)
-#include <wasm_simd128.h>
 INLINE vec high_product(vec a, vec b)
 {
     const v128_t low = wasm_i32x4_extmul_low_i16x8((v128_t)a, (v128_t)b);
@@ -36,8 +34,11 @@ INLINE vec average(vec a, vec b) { return (vec)wasm_u16x8_avgr((v128_t)a, (v128_
 INLINE real square_root(real v) { return (real)wasm_f32x4_sqrt((v128_t)v); }
 INLINE uint32_t lane_bits(vec mask) { return (uint32_t)wasm_i16x8_bitmask((v128_t)mask); }
 #elif defined(__SSE2__)
-#include <emmintrin.h>
+#ifdef HAS_BYTE_SHUFFLE
+INLINE vec pick_bytes(vec from, vec places) { return (vec)_mm_shuffle_epi8((__m128i)from, (__m128i)places); }
+#else
 #define PLAIN_PICK
+#endif
 INLINE vec high_product(vec a, vec b) { return (vec)_mm_mulhi_epi16((__m128i)a, (__m128i)b); }
 INLINE vec average(vec a, vec b) { return (vec)_mm_avg_epu16((__m128i)a, (__m128i)b); }
 INLINE real square_root(real v) { return (real)_mm_sqrt_ps((__m128)v); }

@@ -15,7 +15,21 @@
 #define VECTOR_BYTES 0
 #endif
 
+#ifdef __SSSE3__
+#define HAS_BYTE_SHUFFLE
+#endif
+
 #if VECTOR_BYTES
+#if defined(__AVX2__) && !defined(STUMPC_OWN_INTRINSICS)
+#include <immintrin.h>
+#elif defined(__SSE2__)
+#include <tmmintrin.h>
+#elif defined(__ARM_NEON) && defined(__aarch64__)
+#include <arm_neon.h>
+#elif defined(__wasm_simd128__)
+#include <wasm_simd128.h>
+#endif
+
 #define LANES (VECTOR_BYTES / 2)
 
 /* Inlining and unrolling make a loop for each kind of test. Debug builds would only wait for it. */
