@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -54,8 +54,8 @@ def with_whole_weights(value):
     if isinstance(value, tuple):
         parts = map(with_whole_weights, value)
         return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
-    fields = getattr(value, "__dataclass_fields__", ())
-    changes = {name: with_whole_weights(getattr(value, name)) for name in fields}
+    names = [field.name for field in fields(value)] if is_dataclass(value) else []
+    changes = {name: with_whole_weights(getattr(value, name)) for name in names}
     return replace(value, **changes) if changes else value
 
 
