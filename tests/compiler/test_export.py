@@ -90,6 +90,7 @@ def test_no_prefix_can_clash_with_an_inner_name(exported):
         name = source.stem
         endings = set(re.findall(rf"(?i)\b{name}(_\w+)", header(exported, name)))
         text = source.read_text() + source.with_stem(name + "_example").read_text()
+        text = re.sub(r"PRAGMA\(GCC \w+\)", "", text)  # words of the compiler, not names
         inner = {word for word in re.findall(r"\w+", text) if not word.lower().startswith(name)}
         assert "_workspace_size" in endings
         assert not [word for word in inner if word.endswith(tuple(endings))], name

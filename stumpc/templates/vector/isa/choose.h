@@ -22,7 +22,7 @@
 #if VECTOR_BYTES
 #if defined(__AVX2__) && !defined(STUMPC_OWN_INTRINSICS)
 #include <immintrin.h>
-#elif defined(__SSE2__)
+#elif defined(__SSE2__) && !defined(STUMPC_OWN_INTRINSICS)
 #include <tmmintrin.h>
 #elif defined(__ARM_NEON) && defined(__aarch64__)
 #include <arm_neon.h>
