@@ -31,7 +31,7 @@ def _find_faces(output: Path) -> list[Path]:
     from stumpc.tasks.drawing import draw_boxes
 
     detector, picture = pipeline.compile("face"), scene(np.random.default_rng(0), portraits=3)
-    claim((output / "demo.png", media.copy_of(picture)), (output / "demo.json", kinds.MODEL))
+    claim((output / "demo.png", media.COPY), (output / "demo.json", kinds.MODEL))
     scan = detector.scan(picture, threads=1)
     start = time.perf_counter()
     found = scan.detections(detector.policy.min_neighbors)

@@ -35,7 +35,7 @@ def track(
 
     if (box is None) == (boxes is None):
         raise Error("give either --box X,Y,WIDTH,HEIGHT or --boxes FILE")
-    claim((output, kinds.TRACK), (video, media.video_of(frames)), inputs=[frames, boxes])
+    claim((output, kinds.TRACK), (video, media.VIDEO), inputs=[frames, boxes])
     start = clip.read_labels(boxes) if boxes else _numbers(box or "")
     tracker = Tracker(method, views, follow_scale=scale, random_state=seed)
     with progress_bar() as report:

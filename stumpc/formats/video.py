@@ -69,7 +69,7 @@ def writing_video(
                 if not count:  # the codecs need even sides
                     coder = stream.codec_context
                     coder.height, coder.width = (side + side % 2 for side in frame.shape[:2])
-                    coder.bit_rate = bit_rate(frame, rate)
+                    coder.bit_rate = _bit_rate(frame, rate)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
                 count += 1
 
@@ -79,7 +79,7 @@ def writing_video(
         raise Unencodable(f"{path}: the video cannot be written: {error.strerror}") from error
 
 
-def bit_rate(frame: Pixels, rate: Fraction) -> int:
+def _bit_rate(frame: Pixels, rate: Fraction) -> int:
     height, width = (side + side % 2 for side in frame.shape[:2])
     return min(int(height * width * rate / 3), _HIGHEST_BIT_RATE)
 
@@ -108,7 +108,7 @@ def _zipped(path: Path) -> Iterator[Frame]:
 def _filmed(path: Path) -> Iterator[Frame]:
     number = -1
     try:
-        with open_video(path) as container:
+        with _opened(path) as container:
             for stream in container.streams.video[:1]:
                 given = stream.average_rate or _IMAGE_RATE  # from PyAV 19, not a Fraction
                 rate = Fraction(given.numerator, given.denominator)
@@ -124,7 +124,7 @@ def _filmed(path: Path) -> Iterator[Frame]:
         raise Error("the file holds no video frames")
 
 
-def open_video(path: Path) -> Any:
+def _opened(path: Path) -> Any:
     """A playlist may name other places, so only local files are allowed."""
     av = _pyav()
     # Before version 19, PyAV refuses a video whose title is not UTF-8.

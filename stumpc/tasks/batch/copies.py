@@ -78,7 +78,7 @@ class Copies:
         return draw_boxes(image, boxes)
 
     def _kind(self, name: str) -> Kind:
-        return media.video_of(name) if is_video(name) else media.copy_of(name)
+        return media.VIDEO if is_video(name) else media.COPY
 
     def _check(self, names: Sequence[str]) -> None:
         originals: dict[Path, str] = {}

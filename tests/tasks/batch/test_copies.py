@@ -51,3 +51,15 @@ def test_a_copy_that_cannot_be_written_stops_the_batch(detector, photos):
     Path("out/2.png").mkdir(parents=True)
     with pytest.raises(Error, match=r"out/2\.png: this is a folder"):
         list(detect_many(detector, "photos", draw="out"))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "tif", "webp"])
+def test_a_copy_in_any_format_is_known_again_and_a_backup_is_not(detector, photos, suffix):
+    name = f"photo.{suffix}"
+    Image.open(photos[0]).resize((900, 600)).save(name)
+    for _ in range(2):
+        assert not next(iter(detect_many(detector, name, draw="out"))).error
+        assert Image.open(f"out/{name}").convert("L").size == (900, 600)
+    Path("out", name).write_bytes(Path(name).read_bytes())
+    with pytest.raises(Error, match="not an annotated copy"):
+        detect_many(detector, name, draw="out")
