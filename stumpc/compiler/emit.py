@@ -10,7 +10,7 @@ import jinja2
 
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.tidy import constants, lines, outline, tables, unused, variants
-from stumpc.model import CellWindow, Columns, Model, PixelPatch, Sum, Window
+from stumpc.model import CellWindow, Columns, Ensemble, Model, PixelPatch, Sum, Window
 from stumpc.model.rules import tests, unshortened, walk
 from stumpc.runtime.library import HIT
 
@@ -71,6 +71,8 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
 
 def _summary(model: Model) -> str:
     source, plain = model.input, unshortened(model.rule)
+    if isinstance(plain, Ensemble):
+        return f"{len(plain.columns)} tests in an {plain} on {source}"
     sums = sum(isinstance(rule, Sum) for rule in walk(plain))
     count = sum(1 for _ in tests(plain))
     return f"{count} tests in {sums} sum{'s' * (sums != 1)} on {source}"

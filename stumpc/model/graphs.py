@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.model.features import Feature
 
@@ -59,6 +60,13 @@ def depth(graph: Graph[object]) -> int:
         _, yes, no = graph.nodes[index]
         below[index] = 1 + max(below[yes] if yes > 0 else 0, below[no] if no > 0 else 0)
     return below[0] if below else 0
+
+
+def rounded_up(thresholds: NDArray[np.float64], precision: str) -> NDArray[Any]:
+    """`round_up` for an array."""
+    with np.errstate(over="ignore"):
+        near = thresholds.astype(precision)
+    return np.nextafter(near, np.inf, out=near, where=near < thresholds)
 
 
 def round_up(threshold: float, precision: str) -> float:

@@ -59,9 +59,10 @@ def check_head(head: Head, outputs: int | None) -> None:
         isinstance(head, Threshold) == (outputs is None),
         "an ensemble needs a softmax or identity head, and any other rule a threshold",
     )
+    if not isinstance(head, Threshold):
+        require(head.link_scale > 0, "the link scale of an ensemble must be positive")
     if isinstance(head, Softmax):
         require(len(head.labels) == outputs, f"{len(head.labels)} labels for {outputs} outputs")
-        require(head.link_scale > 0, "the link scale of many classes must be positive")
 
 
 def linked(head: Softmax | Identity, scores: Scores) -> Scores:

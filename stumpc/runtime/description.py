@@ -12,7 +12,7 @@ from stumpc.formats.native import version_1
 from stumpc.formats.native.reader import Reader
 from stumpc.formats.native.writer import Writer
 from stumpc.formats.parsing import expecting
-from stumpc.model import All, Input, Model, ScanPolicy, Sum, SuperTree, Threshold
+from stumpc.model import All, Ensemble, Head, Input, Model, ScanPolicy, Sum, SuperTree
 from stumpc.model.rules import unshortened
 
 
@@ -26,11 +26,12 @@ class ViewFacts:
 class Description:
     name: str
     input: Input
-    head: Threshold
+    head: Head
     policy: ScanPolicy
     stages: int
     by_score: bool = False  # whether the sign of a score is always the decision
     views: tuple[ViewFacts, ...] = ()
+    outputs: int = 1
 
     @cached_property
     def labels(self) -> NDArray[np.str_]:
@@ -46,8 +47,9 @@ def describe(model: Model) -> bytes:
     by_score = isinstance(model.rule, Sum | SuperTree)
     by_score &= model.whole_rule is model.rule
     views = tuple(ViewFacts(str(view.label), view.box) for view in model.plain_views)
+    outputs = len(plain.biases) if isinstance(plain, Ensemble) else 1
     description = Description(
-        model.name, model.input, model.head, model.policy, stages, by_score, views
+        model.name, model.input, model.head, model.policy, stages, by_score, views, outputs
     )
     return json.dumps(Writer().record(description)).encode()
 

@@ -16,10 +16,12 @@ from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
 from stumpc.formats.outputs import claim, kinds
-from stumpc.model import CellWindow, Columns, PixelPatch, Window
+from stumpc.model import CellWindow, Columns, PixelPatch, Softmax, Threshold, Window
+from stumpc.model.heads import linked
 from stumpc.model.reference import Outcome
 from stumpc.runtime.cell_scan import CellScan, suppressed
 from stumpc.runtime.description import read_description
+from stumpc.runtime.ensemble import EnsembleCalls
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
 from stumpc.runtime.scan import Detections, Hits, Scan, Size, as_hits, grouped, whole_number
@@ -50,7 +52,10 @@ class Detector:
         self._by_score = described.by_score
         self.classes_ = np.array(self.head.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()
-        if isinstance(self.input, Columns):
+        self._ensemble = None
+        if isinstance(self.input, Columns) and not isinstance(self.head, Threshold):
+            self._ensemble = EnsembleCalls(library, self.input, self.head, described.outputs)
+        elif isinstance(self.input, Columns):
             self._row_shapes = (1, self.input.count), (self.input.count,)
             self._row_type = np.dtype(self.input.precision)
             self._classify_row = library.calls.classify_row
@@ -144,19 +149,28 @@ class Detector:
         return self._segment(image, _TO_SCORE, threads)
 
     def predict(self, X: object, *, threads: int | None = None) -> NDArray[Any]:
-        """The label of each row or patch. Large batches of rows are shared among threads."""
+        """The label of each row or patch, or a regressor's values. Threads share large batches."""
+        if self._ensemble:
+            return self._ensemble.predict(X, threads)
         if (accepted := self._one_row(X, _TO_DECIDE)) is not None:
             return self._one_label[accepted > 0].copy()
         return self.classes_.take(self._classify(X, _TO_DECIDE, threads))
 
     def decision_function(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
-        """The score of each row or patch, which is at least 0 for the second class."""
+        """The score of each row or patch, which is at least 0 for the second class.
+
+        A forest, or a model of more classes, has a score for each. A regressor's precede its link.
+        """
+        if self._ensemble:
+            return self._ensemble.scores(X, threads)
         if (score := self._one_row(X, _TO_SCORE)) is not None:
             return np.array([score])
         return self._classify(X, _TO_SCORE, threads)
 
     def predict_proba(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
-        """The chance of each class, as (N, 2)."""
+        """The chance of each class, as (N, classes)."""
+        if self._ensemble:
+            return self._ensemble.chances(X, threads)
         if (score := self._one_row(X, _TO_SCORE)) is None:
             with np.errstate(over="ignore"):
                 return _chances(self.head.link_scale * self._classify(X, _TO_SCORE, threads))
@@ -168,6 +182,8 @@ class Detector:
     def answers(self, X: object) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[np.float64]]:
         """What `predict`, `predict_proba` and `decision_function` give, from one pass."""
         scores = self.decision_function(X)
+        if isinstance(self.head, Softmax):
+            return self.classes_.take(scores.argmax(1)), linked(self.head, scores), scores
         labels = self.classes_.take(scores >= 0) if self._by_score else self.predict(X)
         with np.errstate(over="ignore"):
             return labels, _chances(self.head.link_scale * scores), scores
@@ -177,6 +193,8 @@ class Detector:
         return self._classify(X, _TO_COUNT)
 
     def outcome(self, X: object) -> Outcome:
+        if self._ensemble:
+            raise Error("a model of many classes, or of values, gives no yes or no")
         accepted = self._classify(X, _TO_DECIDE).view(bool)
         return Outcome(accepted, self.decision_function(X), self.path_lengths(X))
 

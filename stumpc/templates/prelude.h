@@ -15,6 +15,12 @@
 #define DECLARE_TABLE(declarator) static const declarator
 #endif
 
+#if defined(__SIZEOF_DOUBLE__) && __SIZEOF_DOUBLE__ == 4 /* as on AVR */
+#define NARROW_DOUBLE 1
+#else
+#define NARROW_DOUBLE 0
+#endif
+
 #ifdef __TINYC__ /* it does not take -INFINITY for a constant */
 #define MINUS_INFINITY (-1e300 * 1e300)
 #else

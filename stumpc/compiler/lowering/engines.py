@@ -1,15 +1,18 @@
 """Choose the engine that runs a model, and lower the model for it."""
 
 from stumpc.compiler.lowering.cells.engine import lower_cells
+from stumpc.compiler.lowering.ensemble import lower_ensemble
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.rows.engine import lower_patches, lower_rows
 from stumpc.compiler.lowering.scan import lower_scan
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import CellWindow, Columns, Model, PixelPatch
+from stumpc.model import CellWindow, Columns, Ensemble, Model, PixelPatch
 
 
 def lower(model: Model, target: Target) -> Plan:
     source = model.input
+    if isinstance(source, Columns) and isinstance(model.rule, Ensemble):
+        return lower_ensemble(model.rule, model.head, source, target)
     if isinstance(source, Columns):
         return lower_rows(model.rule, source, target)
     if isinstance(source, PixelPatch):

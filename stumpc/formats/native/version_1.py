@@ -22,7 +22,7 @@ _POLICY = ("scale_factor", "min_neighbors", "sparse", "weighted_votes")
 
 def upgraded(old: Document) -> Document:
     new = {**old, **upgraded_input(_complete(old["input"]))}
-    new["head"] = {"type": "threshold"} | {key: new.pop(key) for key in ("labels", "link_scale")}
+    new["head"] = upgraded_head({key: new.pop(key) for key in ("labels", "link_scale")})
     new["features"] = list(map(_upgraded_feature, old["features"]))
     return new | {"rule": _upgraded_rule(old["rule"]), "name": old["name"], "notes": old["notes"]}
 
@@ -35,7 +35,7 @@ def upgraded_input(old: Document) -> Document:
 
 
 def upgraded_head(old: Document) -> Document:
-    return old
+    return {"type": "threshold", **old}
 
 
 def _upgraded_feature(old: list[Any]) -> list[Any]:

@@ -2,13 +2,6 @@
 
 static decision run_rule(const exact_tables *, const rule_row *, sample, purpose, verdict *);
 
-HOT int32_t find_leaf(const exact_tables *model, int32_t at, sample in, int32_t *tests)
-{
-    for (; at >= 0; ++*tests)
-        at = model->nodes[at].next[answer(model, model->nodes + at, in)];
-    return ~at;
-}
-
 static decision run_sum(const exact_tables *model, const rule_row *sum, sample in, verdict *out)
 {
     const index_type *terms = model->terms + sum->first;

@@ -7,17 +7,6 @@ typedef struct {
     weight_type weight;
 } rect_row;
 
-/* A kind from 1 to 3 is a Haar feature of that many rectangles. */
-enum { TEST_COLUMN = 0, TEST_SET = 4 };
-
-typedef struct {
-    threshold_type threshold;
-    index_type feature; /* the column, the first rectangle, or the place in `sets` */
-    index_type next[2]; /* after no and after yes: a node, or leaf i as ~i */
-    uint8_t kind;
-    uint8_t missing; /* the answer for NaN */
-} node_row;
-
 enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_SCREEN, RULE_TREE, RULE_TAIL };
 
 /* A sum or a tail spans `terms`; the other rules span `rules`. A screen holds its trace and its
@@ -48,8 +37,3 @@ typedef struct {
     const total_type *bounds;
     const end_row *ends;
 } exact_tables;
-
-HOT int bit_at(const uint32_t *words, uint32_t index)
-{
-    return (int)(words[index >> 5] >> (index & 31) & 1);
-}

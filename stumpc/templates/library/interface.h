@@ -39,4 +39,5 @@ typedef struct {
     void (*segment)(const void *const *tables, const void *image, int32_t first, int32_t end, int why,
                     void *workspace, void *results);
     const stumpc_cell_calls *cells;
+    void (*fill_row)(const char *row, int why, void *results); /* for a row of many results */
 } stumpc_interface;

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.taps import is_whole
@@ -22,18 +24,25 @@ def round_tables(tables: ExactTables) -> dict[str, int]:
     """Rewrites the tables in whole numbers, and returns the constants that say how to read them."""
     tests = _round_tests(tables, tables.layout.window) if tables.layout else _tests_as_bits(tables)
     sums = [rule for rule, _, _ in tables.placed if isinstance(rule, Sum)]
-    total_bits = _bits(max(map(_largest_total, sums)), 24)
+    total_bits = fraction_bits(max(map(_largest_total, sums)), 24)
     _round_totals(tables, total_bits)
     return tests | {"TOTAL_BITS": total_bits}
 
 
 def _tests_as_bits(tables: ExactTables) -> dict[str, int]:
+    bits = ordered_bits(np.array([node[0] for node in tables.nodes], tables.precision)).tolist()
+    tables.nodes = [(own, *node[1:]) for own, node in zip(bits, tables.nodes, strict=True)]
+    return bit_constants(tables.precision)
+
+
+def ordered_bits(thresholds: NDArray[Any]) -> NDArray[Any]:
     """As `templates/exact/column_bits.h` compares them, which changes no answer."""
-    for index, node in enumerate(tables.nodes):
-        size = np.array(abs(node[0]), tables.precision)
-        bits = int(size.view(f"i{size.itemsize}"))
-        tables.nodes[index] = (-bits if node[0] < 0 else bits, *node[1:])
-    number = np.finfo(tables.precision)
+    bits = np.abs(thresholds).view(f"i{thresholds.itemsize}")
+    return np.where(thresholds < 0, -bits, bits)
+
+
+def bit_constants(precision: str) -> dict[str, int]:
+    number = np.finfo(precision)
     return {"FRACTION_BITS": number.nmant, "EXPONENT_BIAS": number.maxexp - 1}
 
 
@@ -41,7 +50,7 @@ def _round_tests(tables: ExactTables, window: Window) -> dict[str, int]:
     if not all(is_whole(feature) for feature in tables.features if isinstance(feature, Haar)):
         raise Error("the integer shape needs Haar features with small whole weights")
     largest = max((abs(node[0]) for node in tables.nodes if math.isfinite(node[0])), default=0)
-    threshold_bits = _bits(largest, 32 - _DEVIATION_BITS)
+    threshold_bits = fraction_bits(largest, 32 - _DEVIATION_BITS)
     for index, (threshold, feature, (no, yes), kind, missing) in enumerate(tables.nodes):
         children = {math.inf: (yes, yes), -math.inf: (no, no)}.get(threshold, (no, yes))
         fixed = _fixed(threshold, threshold_bits, math.ceil)  # so that a value of 0 keeps its side
@@ -86,7 +95,7 @@ def _largest_total(rule: Sum) -> float:
     return abs(rule.bias) + math.fsum(max(map(abs, term.leaves)) for term in rule.terms)
 
 
-def _bits(largest: float, most: int) -> int:
+def fraction_bits(largest: float, most: int) -> int:
     """The bits of fraction that keep this size below half of `_INFINITE`."""
     bits = min(most, 29 - math.frexp(largest)[1])
     if bits < 0:

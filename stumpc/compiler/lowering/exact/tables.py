@@ -31,7 +31,7 @@ from stumpc.model.rules import parts
 
 SUM, SUM32, ALL, ANY, NOISY_OR, SCREEN, TREE, TAIL = range(8)
 _GROUP_KINDS: dict[type, int] = {All: ALL, Any: ANY, NoisyOr: NOISY_OR}
-_COLUMN, _SET = 0, 4
+_COLUMN, SET = 0, 4
 
 
 @dataclass
@@ -140,7 +140,7 @@ class ExactTables:
         for end in rule.tree.leaves:
             if isinstance(end, OpenEnd):
                 self.ends.append((*rule.reach(end), len(self.sets)))
-                self.sets += _bits(end.settled, len(rule.tail))
+                self.sets += set_words(end.settled, len(rule.tail))
             else:
                 self.ends.append((math.inf, math.inf, 0) if end else (-math.inf, -math.inf, 0))
         tail.kind, tail.threshold, tail.bias = TAIL, original.threshold, rule.original.rounding
@@ -178,9 +178,9 @@ class ExactTables:
             self.features[feature] = self._add_feature(feature)
         if isinstance(test, InSet):
             size = 256 if isinstance(feature, Lbp) else max(test.members, default=0) + 1
-            words = _bits(test.members, size)
+            words = set_words(test.members, size)
             self.sets += self.features[feature], len(words), *words
-            return 0.0, len(self.sets) - len(words) - 2, _SET
+            return 0.0, len(self.sets) - len(words) - 2, SET
         kind = len(feature.rects) if isinstance(feature, Haar) else _COLUMN
         return round_up(test.threshold, self.precision), self.features[feature], kind
 
@@ -196,6 +196,6 @@ class ExactTables:
         return len(self.rects) - len(rects)
 
 
-def _bits(members: Iterable[int], size: int) -> list[int]:
+def set_words(members: Iterable[int], size: int) -> list[int]:
     bits = sum(1 << member for member in members)
     return [bits >> shift & 0xFFFFFFFF for shift in range(0, size, 32)]

@@ -1,0 +1,103 @@
+/* ---- From totals to answers ----------------------------------------------------------------
+ *
+ * Rows go a few at a time, each in a lane: output k of lane j is scores[k * lanes + j].
+ */
+
+#define HEAD_LANES (BLOCK_ROWS < 8 ? 1 : 8)
+
+HOT void to_scores(const sum_type *restrict totals, size_t stride, int lanes, total_type *restrict scores)
+{
+    int k, j;
+    for (k = 0; k < OUTPUT_COUNT; k++, totals += stride, scores += lanes)
+        for (j = 0; j < lanes; j++)
+            scores[j] = (total_type)totals[j] / DIVISOR;
+}
+
+/* The highest score of each lane, and the first output that has it. */
+HOT void find_best(const total_type *restrict scores, int lanes, total_type *restrict best, total_type *restrict place)
+{
+    int k, j;
+    for (j = 0; j < lanes; j++)
+        best[j] = scores[j], place[j] = 0;
+    for (k = 1; k < OUTPUT_COUNT; k++)
+        for (scores += lanes, j = 0; j < lanes; j++) {
+            place[j] = scores[j] > best[j] ? (total_type)k : place[j];
+            best[j] = scores[j] > best[j] ? scores[j] : best[j];
+        }
+}
+
+HOT void apply_link(total_type *restrict scores, int lanes, const total_type *restrict best)
+{
+#if LINK_SOFTMAX
+    double sum[8] = {0}, *score;
+    int j;
+    for (score = scores; score != scores + OUTPUT_COUNT * lanes; score += lanes)
+        for (j = 0; j < lanes; j++)
+            sum[j] += score[j] = exponential(LINK_SCALE * (score[j] - best[j]));
+    for (score = scores; score != scores + OUTPUT_COUNT * lanes; score += lanes)
+        for (j = 0; j < lanes; j++)
+            score[j] /= sum[j];
+#elif INTEGER
+    (void)scores, (void)lanes, (void)best;
+#else
+    int32_t i;
+    (void)best;
+    for (i = 0; i < OUTPUT_COUNT * lanes; i++)
+        scores[i] = link_one(LINK_SCALE * scores[i]);
+#endif
+}
+
+/* Returns the class. The results are the scores or, if `linked`, what the link makes of them. */
+static int32_t answer_row(sample row, int linked, total_type *results)
+{
+    sum_type totals[OUTPUT_COUNT];
+    total_type own[OUTPUT_COUNT], *scores = results ? results : own, best, place;
+    total_row(row, totals);
+    to_scores(totals, 1, 1, scores);
+    find_best(scores, 1, &best, &place);
+    if (linked)
+        apply_link(scores, 1, &best);
+    return (int32_t)place;
+}
+
+typedef struct {
+    sum_type totals[OUTPUT_COUNT * BLOCK_ROWS];
+    total_type scores[OUTPUT_COUNT * HEAD_LANES];
+} head_memory;
+
+#define HEAD_BYTES ((sizeof(head_memory) + 63) / 64 * 64)
+#define ROWS_BYTES (64 + HEAD_BYTES + BLOCK_BYTES)
+
+static void answer_block(head_memory *memory, size_t count, int linked, int32_t *classes, total_type *results)
+{
+    size_t first, j, k;
+    for (first = 0; first < count; first += HEAD_LANES) {
+        total_type best[HEAD_LANES], place[HEAD_LANES];
+        to_scores(memory->totals + first, BLOCK_ROWS, HEAD_LANES, memory->scores);
+        find_best(memory->scores, HEAD_LANES, best, place);
+        if (linked)
+            apply_link(memory->scores, HEAD_LANES, best);
+        for (j = 0; j < HEAD_LANES && first + j < count; j++) {
+            if (classes)
+                *classes++ = (int32_t)place[j];
+            for (k = 0; results && k < OUTPUT_COUNT; k++)
+                *results++ = memory->scores[k * HEAD_LANES + j];
+        }
+    }
+}
+
+/* As `answer_row` for each row. Either the classes or the results may be null. */
+static void answer_rows(const row_batch *rows, void *workspace, int linked, int32_t *classes, total_type *results)
+{
+    char *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
+    head_memory *memory = (head_memory *)(void *)aligned;
+    row_batch block = *rows;
+    size_t first;
+    for (first = 0; first < rows->count; first += BLOCK_ROWS) {
+        block.first = cell_at(rows, first, 0);
+        block.count = rows->count - first < BLOCK_ROWS ? rows->count - first : BLOCK_ROWS;
+        total_block(&block, aligned + HEAD_BYTES, !results, memory->totals);
+        answer_block(memory, block.count, linked, classes ? classes + first : NULL,
+                     results ? results + first * OUTPUT_COUNT : NULL);
+    }
+}
