@@ -8,7 +8,9 @@ from stumpc.model import (
     BoxRegression,
     CellWindow,
     Graph,
+    Inspection,
     Less,
+    Look,
     Model,
     Node,
     Sum,
@@ -81,13 +83,30 @@ def random_regression(rng, window):
     return BoxRegression(tuple(random_tree(rng, window, depth, leaf) for depth in (1, 3, 3, 4)))
 
 
+def random_inspection(rng, window, landmarks=2):
+    def trees(count, most):
+        def leaf():
+            return tuple(rng.integers(-most, most + 1, count).tolist())
+
+        return tuple(random_tree(rng, window, depth, leaf) for depth in (2, 6, 5))
+
+    looks = (
+        Look(random_sum(rng, window, kept=0.8, deepest=6), 0.5, trees(4, 60)),
+        Look(alignment=trees(4, 40)),
+        Look(random_sum(rng, window, kept=0.8, deepest=5), 1.25, trees(4, 20)),
+    )
+    box = window.width / 2, window.height / 2 + 1, 20, 24
+    shape = (*box, *(rng.integers(4 * window.width, size=2 * landmarks) / 4).tolist())
+    return Inspection(window, 22, shape, 1, looks, trees(len(shape), 50), 2.0, 3.0)
+
+
 def random_detector(rng, window=SQUARE, whole=True):
     """Shared first tests, and two classes: one mirrored, and one with a box regression."""
     width, height = window.width, window.height
     mirrors = Transform(), Transform(mirrored=True)
     rules = [random_sum(rng, window, whole=whole, kept=kept) for kept in (0.5, 0.2, 0.2)]
     views = (
-        View("cat", (2, 1, width - 5, height - 3), rules[1], 0.8, transforms=mirrors),
+        View("cat", (2, 1, width - 5, height - 3), rules[1], 0.8, transforms=mirrors, angle=20),
         View(
             "dog", (0, 2, width - 1, height - 4), rules[2], 1.2, 3, 2.0,
             (random_regression(rng, window),),

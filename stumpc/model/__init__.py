@@ -8,6 +8,7 @@ from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
 from stumpc.model.heads import Head, Identity, Softmax, Threshold
 from stumpc.model.inputs import CellWindow, Columns, Input, Label, Patch, PixelPatch, Window
+from stumpc.model.inspection import Inspection, Look
 from stumpc.model.model import Model
 from stumpc.model.planes import Plane
 from stumpc.model.refiners import BoxRegression
@@ -35,9 +36,11 @@ __all__ = [
     "Identity",
     "InSet",
     "Input",
+    "Inspection",
     "Label",
     "Lbp",
     "Less",
+    "Look",
     "Mode",
     "Model",
     "Node",

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, dataclass
+from itertools import pairwise
 
 from stumpc.errors import require
 
@@ -35,6 +36,10 @@ class ScanPolicy:
 
     A window of cells steps one cell, and its votes are always weighted. `overhang` of an object's
     width or height may lie outside the frame.
+
+    One scan finds objects that lean by up to `max_angle` degrees. A call that asks for more adds
+    scans of the turned image. `calibration` pairs rising scores with the chance that an object of
+    that score is real; straight lines join them.
     """
 
     scale_factor: float = 1.1
@@ -43,10 +48,20 @@ class ScanPolicy:
     weighted_votes: bool = False
     overhang: float = 0.25
     suppression: Suppression = Suppression()
+    max_angle: int = 12
+    calibration: tuple[tuple[float, float], ...] = ()
 
     def check(self) -> None:
         require(1 < self.scale_factor < math.inf, "the default scale factor must be above 1")
         require(0 <= self.min_neighbors < 2**31, "the default neighbour count is out of range")
         require(0 <= self.overhang <= 0.5, "the overhang must be from 0 to 0.5")
+        require(3 <= self.max_angle <= 180, "a model's own angles must reach 3 to 180 degrees")
+        scores = [score for score, _ in self.calibration]
+        require(
+            all(abs(score) <= 1e6 and 0 <= chance <= 1 for score, chance in self.calibration)
+            and all(low + 1 / 256 <= high for low, high in pairwise(scores))
+            and len(scores) <= 256,
+            "a calibration is up to 256 rising scores, each with a chance from 0 to 1",
+        )
         shares = astuple(self.suppression)
         require(all(0 <= s <= 1 for s in shares), "each share of a suppression must be from 0 to 1")

@@ -55,13 +55,15 @@ class Window:
 class CellWindow:
     """A window of an image's channels, which have a byte for each `cell` by `cell` pixels.
 
-    A sample of it is those bytes. Without `colour`, it lacks the last two channels.
+    A sample of it is those bytes. Without `colour`, it lacks the last two channels. With it,
+    a grey image is refused unless the model `takes_grey`.
     """
 
     width: int
     height: int
     cell: int = 4
     colour: bool = True
+    takes_grey: bool = False
 
     @property
     def columns(self) -> int:

@@ -6,6 +6,7 @@ from functools import cached_property
 from stumpc.model.detector import ScanPolicy
 from stumpc.model.heads import Head, Threshold
 from stumpc.model.inputs import CellWindow, Input, Label
+from stumpc.model.inspection import Inspection
 from stumpc.model.rules import All, Any, Rule
 from stumpc.model.views import View
 
@@ -14,7 +15,8 @@ from stumpc.model.views import View
 class Model:
     """`notes` hold facts about it, such as a certified loss. Only windows use the `policy`.
 
-    Only a window of cells has `views`. Its `rule` is then the first tests, which they all share.
+    Only a window of cells has `views` or an `inspection`. Its `rule` is the first tests, which
+    all views share.
     """
 
     input: Input
@@ -24,6 +26,7 @@ class Model:
     notes: dict[str, Label] = field(default_factory=dict, hash=False)
     policy: ScanPolicy = field(default_factory=ScanPolicy)
     views: tuple[View, ...] = ()
+    inspection: Inspection | None = None
 
     @property
     def label(self) -> str:

@@ -22,6 +22,10 @@ def grids(window: CellWindow, places: NDArray[Any]) -> NDArray[np.int64]:
     return np.rint(places * ONE / np.array([1, 1, window.width, window.height])).astype(np.int64)
 
 
+def fixed(values: NDArray[Any]) -> NDArray[np.int64]:
+    return np.rint(values * ONE).astype(np.int64)
+
+
 class Octaves:
     """Of RGB pixels (..., height, width, 3). Colour is kept at one value for each cell."""
 
@@ -35,6 +39,19 @@ class Octaves:
     def cells_at(self, places: NDArray[Any]) -> NDArray[np.uint8]:
         """The cells of windows (N, 4) of x, y, width and height, as (N, ..., *window.shape)."""
         return np.array([self._cells(*grid) for grid in grids(self._window, places).tolist()])
+
+    def cells_around(self, poses: NDArray[Any]) -> NDArray[np.uint8]:
+        """The cells of turned windows (N, 4): the centre, and the step of a pixel to the right."""
+        return np.array([self._turned_cells(*pose) for pose in fixed(poses).tolist()])
+
+    def _turned_cells(self, x: int, y: int, u: int, v: int) -> NDArray[np.uint8]:
+        window = self._window
+        border = MARGIN * window.cell + 1
+        size = window.width + 2 * border, window.height + 2 * border
+        channels = grey_channels(_turned(self._planes[0], (x, y, u, v), size), window.cell)
+        pose, size = (x // window.cell, y // window.cell, u, v), (window.columns, window.rows)
+        channels += [_turned(each, pose, size) for each in self._planes[1:]]
+        return np.stack(channels, -3).astype(np.uint8)
 
     def _cells(self, x: int, y: int, x_pitch: int, y_pitch: int) -> NDArray[np.uint8]:
         window, pitches = self._window, (x_pitch, y_pitch)
@@ -51,9 +68,7 @@ def _resampled(
     octaves: list[Whole], corner: tuple[int, int], pitches: tuple[int, int], size: tuple[int, int]
 ) -> Whole:
     octave = min((2 * max(pitches) // (3 * ONE)).bit_length(), _OCTAVES - 1)
-    while len(octaves) <= octave:
-        octaves.append(_halved(octaves[-1]))
-    plane = octaves[octave]
+    plane = _octave(octaves, octave)
     for start, pitch, count in zip(corner, pitches, size, strict=True):
         centres = start + pitch * np.arange(count) + pitch // 2 >> octave
         sixteenths = (centres - ONE // 2 + ONE // 32 >> 12).clip(0, 16 * (plane.shape[-1] - 1))
@@ -61,6 +76,31 @@ def _resampled(
         plane = plane[..., lower] * (16 - share) + plane[..., lower + (share > 0)] * share
         plane = plane.swapaxes(-1, -2)
     return plane + 128 >> 8
+
+
+def _turned(octaves: list[Whole], pose: tuple[int, int, int, int], size: tuple[int, int]) -> Whole:
+    x, y, u, v = pose
+    octave = 0
+    while 4 * (u * u + v * v) >= 9 * ONE * ONE and octave < _OCTAVES - 1:
+        x, y, u, v, octave = x >> 1, y >> 1, u >> 1, v >> 1, octave + 1
+    plane = _octave(octaves, octave)
+    across, down = np.meshgrid(*(np.arange(1 - count, count, 2) for count in size))
+    centres = y + (v * across + u * down >> 1), x + (u * across - v * down >> 1)
+    (top, lower), (left, further) = (
+        np.divmod((each - ONE // 2 + ONE // 32 >> 12).clip(0, 16 * (length - 1)), 16)
+        for each, length in zip(centres, plane.shape[-2:], strict=True)
+    )
+    above, below = (
+        plane[..., row, left] * (16 - further) + plane[..., row, left + (further > 0)] * further
+        for row in (top, top + (lower > 0))
+    )
+    return np.asarray(above * (16 - lower) + below * lower + 128 >> 8, np.int32)
+
+
+def _octave(octaves: list[Whole], octave: int) -> Whole:
+    while len(octaves) <= octave:
+        octaves.append(_halved(octaves[-1]))
+    return octaves[octave]
 
 
 def _halved(plane: Whole) -> Whole:

@@ -40,6 +40,9 @@ class Transform:
             width, height = height, width
         return left, top, right, bottom
 
+    def angle(self, degrees: float) -> float:
+        return 180 - (180 + (degrees if self.mirrored else -degrees) - 90 * self.turns) % 360
+
     def _channel(self, channel: int) -> int:
         direction = channel - Channel.BIN_0
         if not 0 <= direction < BINS:

@@ -38,6 +38,7 @@ def validate(model: Model) -> Model:
     for feature in features:
         feature.check(model.input)
     _check_views(model)
+    _check_inspection(model)
     return model
 
 
@@ -48,6 +49,19 @@ def _check_views(model: Model) -> None:
         if not isinstance(model.input, CellWindow):
             raise Error(f"views need a window of cells, not {model.input}")
         view.check(model.input)
+
+
+def _check_inspection(model: Model) -> None:
+    if not (inspection := model.inspection):
+        return
+    if not isinstance(model.input, CellWindow):
+        raise Error(f"an inspection needs a window of cells, not {model.input}")
+    for graph in inspection.graphs:
+        _check_edges(graph)
+    inspection.check(model.input)
+    for node in (node for graph in inspection.graphs for node in graph.nodes):
+        _check_test(node.test)
+        node.test.feature.check(inspection.window)
 
 
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:

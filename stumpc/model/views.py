@@ -25,6 +25,7 @@ class View:
 
     By default it is tried from `min_scale` to `max_scale` image pixels for each of the window's.
     It is tried once for each of its `transforms`, which leave the model's own rule as it is.
+    Its objects lean by `angle` degrees, anticlockwise.
     """
 
     label: Label
@@ -35,6 +36,7 @@ class View:
     weight: float = 1.0
     refiners: tuple[Refiner, ...] = field(default=(), repr=False)
     transforms: tuple[Transform, ...] = (Transform(),)
+    angle: float = 0.0
 
     @property
     def graphs(self) -> list[Graph[object]]:
@@ -54,6 +56,7 @@ class View:
             f"a view's scales must run upward from at least {SMALLEST_SCALE}",
         )
         require(1 / 256 <= self.weight <= 4096, "a view's weight must be from 1/256 to 4,096")
+        require(abs(self.angle) <= 180, "a view's angle must be from -180 to 180")
         turns = {transform.turns for transform in self.transforms}
         require(turns and turns <= {0, 1, 2, 3}, "a view needs transforms of 0 to 3 turns")
         require(
@@ -81,6 +84,7 @@ class View:
             box=(left, top, right - left, bottom - top),
             refiners=tuple(refiner.transformed(transform) for refiner in view.refiners),
             transforms=(Transform(),),
+            angle=transform.angle(self.angle),
         )
 
     def _with_taps(self, move: Callable[[Tap], Tap]) -> "View":

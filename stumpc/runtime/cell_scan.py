@@ -8,10 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from stumpc.errors import Error
 from stumpc.model import CellWindow
-from stumpc.model.octaves import ONE, grids
+from stumpc.model.octaves import ONE, fixed, grids
+from stumpc.runtime.description import Description
+from stumpc.runtime.findings import Detections, Findings, finding_type, settled
 from stumpc.runtime.library import HIT, SHEET, Library, ffi
-from stumpc.runtime.scan import MAX_IMAGE_SIDE, Hits, Scan
+from stumpc.runtime.scan import MAX_IMAGE_SIDE, Hits, Scan, as_hits, pixel_source, whole_number
 from stumpc.runtime.threads import scratch
+
+_SCORE_ONE = 256
+_FURTHEST_POSE = (1 << 22, 1 << 22, 1 << 14, 1 << 14)
 
 
 class CellScan(Scan):
@@ -45,23 +50,88 @@ class CellScan(Scan):
         boxes = np.asarray(places, np.float64).reshape(-1, 4)
         if not ((np.abs(boxes) <= 1024 * MAX_IMAGE_SIDE).all() and (boxes[:, 2:] > 0).all()):
             raise Error("a window must have a size, and lie near the image")
-        wanted = np.ascontiguousarray(grids(self._window, boxes))
-        cells, calls = np.empty((len(boxes), *self._window.shape), np.uint8), self._library.calls
-        calls.cells.cut_cells(
-            self._library.tables, self._image, ffi.from_buffer(wanted), len(wanted),
-            ffi.from_buffer(scratch(calls.workspace_bytes)), ffi.from_buffer(cells),
+        return self._cut(grids(self._window, boxes), self._window, are_poses=False)
+
+    def cells_around(self, poses: ArrayLike) -> NDArray[np.uint8]:
+        """The cells of turned windows: the inspection's if the model has one, or else the scan's.
+
+        A pose is the centre's x and y, and the step (u, v) for one window pixel to the right.
+        """
+        if self._library.calls.tables and not self._description.closer:
+            raise Error("a compiled model turns windows only for its inspection; interpret it")
+        return self._cut(_as_poses(poses), self._description.closer or self._window, are_poses=True)
+
+    def proposals(self) -> Hits:
+        """The groups that the inspection looks at."""
+        return _suppress(self._library, self._find(), self._least_votes())
+
+    def poses(self, groups: Hits) -> NDArray[np.float64]:
+        """The pose that the inspection of each group starts from."""
+        self._least_votes()
+        given, poses = own_hits(self._description, groups), np.empty((len(groups), 4), np.int64)
+        self._library.calls.cells.first_poses(
+            self._library.tables, ffi.from_buffer(given), len(given), ffi.from_buffer(poses)
+        )
+        return poses / ONE
+
+    def inspect(
+        self, poses: ArrayLike, scores: ArrayLike = 0
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The poses and scores after every look, before `weight`. A rejected one scores NaN."""
+        self._least_votes()
+        moved = _as_poses(poses)
+        totals = np.full(len(moved), np.multiply(scores, _SCORE_ONE)).astype(np.int64)
+        self._library.calls.cells.inspect(
+            self._image, ffi.from_buffer(moved), ffi.from_buffer("int64_t[]", totals), len(moved),
+            self._workspace(),
+        )  # fmt: skip
+        return moved / ONE, np.where(totals == -(2**63), np.nan, totals / _SCORE_ONE)
+
+    def _least_votes(self) -> int:
+        if self._description.least_votes is None:
+            raise Error("the model has no inspection")
+        return self._description.least_votes
+
+    def detections(self, min_neighbors: int) -> Detections:
+        found = self.findings(whole_number(min_neighbors, "the neighbour count"))
+        thin = min_neighbors > 0 and self._description.least_votes is not None
+        return settled(self._library, self._description, found, self._size, thin)
+
+    def findings(self, min_neighbors: int) -> Findings:
+        is_inspected = min_neighbors > 0 and self._description.closer
+        groups = self.proposals() if is_inspected else self._finish(self._find(), min_neighbors)
+        found = np.empty(len(groups), finding_type(self._description.landmarks))
+        count = self._library.calls.cells.describe(
+            self._image, self._options(min_neighbors), ffi.from_buffer(groups), len(groups),
+            self._workspace(), ffi.from_buffer(found),
+        )  # fmt: skip
+        return found[:count]
+
+    def _cut(self, places: NDArray[np.int64], window: CellWindow, are_poses: bool) -> Any:
+        cells = np.empty((len(places), *window.shape), np.uint8)
+        self._library.calls.cells.cut_cells(
+            self._library.tables, self._image, ffi.from_buffer(np.ascontiguousarray(places)),
+            len(places), are_poses, self._workspace(), ffi.from_buffer(cells),
         )  # fmt: skip
         return cells
 
+    def _workspace(self) -> Any:
+        return ffi.from_buffer(scratch(self._library.calls.workspace_bytes))
+
     def _open(self, pixels: NDArray[np.uint8]) -> Any:
-        if pixels.ndim == 2 and self._window.colour:
-            raise Error("the model needs colour, but the image is grey")
+        if pixels.ndim == 2 and self._window.colour and not self._window.takes_grey:
+            raise Error(
+                f"the model {self._description.name!r} needs colour, but the image is grey; "
+                "give it colour, or train a grey model"
+            )
         calls, tables = self._library.calls.cells, self._library.tables
+        self._size, (_, most) = (pixels.shape[1], pixels.shape[0]), self._angles
+        self._hits_a_window = len(self._description.views) * (4 if most > 45 else 1)
         # Nothing is found in an empty image, but C needs a pixel to repeat.
         self._pixels = pixels if pixels.size else np.zeros((1, 1), np.uint8)
-        source = pixel_source(self._pixels)
-        self._octaves = np.empty(calls.measure_picture(tables, source.width, source.height), "u1")
-        return calls.make_picture(tables, source, ffi.from_buffer(self._octaves))
+        self._memory = np.empty(calls.measure_picture(tables, *self._size, most), np.uint8)
+        source, memory = pixel_source(self._pixels), ffi.from_buffer(self._memory)
+        return calls.make_picture(tables, source, *self._angles, memory)
 
     def _grid(self) -> NDArray[np.int64]:
         return np.array([self.levels["columns"], self.levels["rows"]], np.int64)
@@ -81,16 +151,26 @@ class CellScan(Scan):
         return suppressed(self._library, hits, min_neighbors)
 
 
+def _as_poses(poses: ArrayLike) -> NDArray[np.int64]:
+    given = np.asarray(poses, np.float64).reshape(-1, 4)
+    if not (np.abs(given) <= _FURTHEST_POSE).all():
+        raise Error("a pose must lie near the image")
+    return np.ascontiguousarray(fixed(given))
+
+
+def own_hits(description: Description, hits: Hits) -> Hits:
+    """A copy, which C can follow into its tables."""
+    views = as_hits(hits)["view"]
+    if not ((views >= 0) & (views < len(description.views))).all():
+        raise Error("these hits are not from this detector")
+    return hits.copy()
+
+
 def suppressed(library: Library, hits: Hits, min_neighbors: int) -> Hits:
-    """The groups of more than so many votes. The hits are overwritten."""
+    """The groups of more than so many votes; with 0, the hits in order. They are overwritten."""
+    return _suppress(library, hits, min_neighbors if min_neighbors > 0 else -1)
+
+
+def _suppress(library: Library, hits: Hits, least_votes: int) -> Hits:
     suppress = library.calls.cells.suppress
-    return hits[: suppress(library.tables, ffi.from_buffer(hits), len(hits), min_neighbors)]
-
-
-def pixel_source(pixels: NDArray[np.uint8]) -> Any:
-    """Grey or RGB pixels with any strides, as `planes/source.h` describes a frame."""
-    stride, step, *across = pixels.strides
-    first = ffi.cast("uint8_t *", pixels.ctypes.data)
-    places = [first + channel * across[0] for channel in range(3)] if across else [first] * 3
-    components = [(place, stride, step, 0, 0) for place in places]
-    return ffi.new("pixel_source *", (len(across), *pixels.shape[1::-1], components))
+    return hits[: suppress(library.tables, ffi.from_buffer(hits), len(hits), least_votes)]

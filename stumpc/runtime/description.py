@@ -1,7 +1,7 @@
 """What a library says about the model in it, so that it needs no other file."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from stumpc.formats.native import version_1
 from stumpc.formats.native.reader import Reader
 from stumpc.formats.native.writer import Writer
 from stumpc.formats.parsing import expecting
-from stumpc.model import All, Ensemble, Head, Input, Model, ScanPolicy, Sum, SuperTree
+from stumpc.model import All, CellWindow, Ensemble, Head, Input, Model, ScanPolicy, Sum, SuperTree
 from stumpc.model.rules import unshortened
 
 
@@ -32,6 +32,10 @@ class Description:
     by_score: bool = False  # whether the sign of a score is always the decision
     views: tuple[ViewFacts, ...] = ()
     outputs: int = 1
+    turns: bool = False  # whether the library can turn an image
+    closer: CellWindow | None = None  # the window of the inspection, if there is one
+    least_votes: int | None = None
+    landmarks: int = 0
 
     @cached_property
     def labels(self) -> NDArray[np.str_]:
@@ -49,8 +53,13 @@ def describe(model: Model) -> bytes:
     views = tuple(ViewFacts(str(view.label), view.box) for view in model.plain_views)
     outputs = len(plain.biases) if isinstance(plain, Ensemble) else 1
     description = Description(
-        model.name, model.input, model.head, model.policy, stages, by_score, views, outputs
+        model.name, model.input, model.head, model.policy, stages, by_score, views, outputs, True
     )
+    if closer := model.inspection:
+        description = replace(
+            description, closer=closer.window, least_votes=closer.least_votes,
+            landmarks=closer.landmarks,
+        )  # fmt: skip
     return json.dumps(Writer().record(description)).encode()
 
 

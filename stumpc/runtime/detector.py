@@ -19,12 +19,14 @@ from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Columns, PixelPatch, Softmax, Threshold, Window
 from stumpc.model.heads import linked
 from stumpc.model.reference import Outcome
-from stumpc.runtime.cell_scan import CellScan, suppressed
+from stumpc.runtime.angles import detect_at_angles
+from stumpc.runtime.cell_scan import CellScan, own_hits, suppressed
 from stumpc.runtime.description import read_description
 from stumpc.runtime.ensemble import EnsembleCalls
+from stumpc.runtime.findings import Detections
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
-from stumpc.runtime.scan import Detections, Hits, Scan, Size, as_hits, grouped, whole_number
+from stumpc.runtime.scan import Hits, Scan, Size, grouped, whole_number
 from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
@@ -90,19 +92,26 @@ class Detector:
         max_size: Size = None,
         threads: int | None = None,
         order: str = "rgb",
+        max_angle: float | None = None,
     ) -> Detections:
         """Find objects in a file, a Pillow image, or a grey or RGB array.
 
         Boxes lie within `min_size` and `max_size`, each (width, height). The scale factor and the
         neighbour count default to the model's; `min_neighbors=0` gives every accepted window.
-        `order="bgr"` takes the arrays of cv2.
+        `order="bgr"` takes the arrays of cv2. `max_angle`, up to 180, finds objects that lean by so
+        many degrees either way; by default it is the model's own range.
         """
-        scan = self.scan(
-            image, scale_factor, min_size=min_size, max_size=max_size, threads=threads, order=order
-        )
-        return scan.detections(
-            self.policy.min_neighbors if min_neighbors is None else min_neighbors
-        )
+        colours = _in_rgb_order(image, order)
+        settings = scale_factor, min_size, max_size, threads, False
+        least = self.policy.min_neighbors if min_neighbors is None else min_neighbors
+        if max_angle is None:
+            return self._scan(colours, *settings).detections(least)
+        self.window.check()
+        return detect_at_angles(
+            self._library, self._described, colours, max_angle,
+            whole_number(least, "the neighbour count"),
+            lambda turned, angles: self._scan(turned, *settings, angles),
+        )  # fmt: skip
 
     def scan(
         self,
@@ -116,21 +125,20 @@ class Detector:
         order: str = "rgb",
     ) -> Scan:
         """The scan behind `detect`, for those who need its windows and their pixels."""
+        colours = _in_rgb_order(image, order)
+        return self._scan(colours, scale_factor, min_size, max_size, threads, nearest_size)
+
+    def _scan(self, colours: NDArray[np.uint8], scale_factor: float | None, *settings: Any) -> Scan:
+        kind = CellScan if isinstance(self.window, CellWindow) else Scan
         factor = self.policy.scale_factor if scale_factor is None else scale_factor
-        return (CellScan if isinstance(self.window, CellWindow) else Scan)(
-            self._library, self._described, _in_rgb_order(image, order), factor, min_size, max_size,
-            threads, nearest_size,
-        )  # fmt: skip
+        return kind(self._library, self._described, colours, factor, *settings)
 
     def group(self, hits: Hits, min_neighbors: int) -> Hits:
         """Group any part of a scan's hits as `detect` groups them all."""
         if not isinstance(self.window, CellWindow):
             return grouped(self._library, hits, min_neighbors)
-        views = as_hits(hits)["view"]
-        if not ((views >= 0) & (views < len(self._described.views))).all():
-            raise Error("these hits are not from this detector")
         least = whole_number(min_neighbors, "the neighbour count")
-        return suppressed(self._library, hits.copy(), least)
+        return suppressed(self._library, own_hits(self._described, hits), least)
 
     @property
     def window(self) -> Window | CellWindow:

@@ -1,7 +1,6 @@
 """One image under one scan's settings: its hits, its groups, and the windows behind them."""
 
 import math
-from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.runtime.description import Description
+from stumpc.runtime.findings import Detections, Findings, as_detections, finding_type
 from stumpc.runtime.library import HIT, LEVEL, Library, ffi
 from stumpc.runtime.threads import scratch, share, thread_count
 
@@ -27,32 +27,13 @@ class TooManyHits(Error):
     """The model accepts more windows of an image than a scan may hold."""
 
 
-@dataclass(frozen=True)
-class Detections:
-    """Boxes are (N, 4): x, y, width, height. A higher score is surer.
+class Scan:
+    """With `nearest_size`, limits that no scale meets select the nearest scale, as in OpenCV.
 
-    `neighbors` counts each box's windows, `views` says which view of a multi-view model fired,
-    and `totals` is the largest last-stage sum among the windows.
-
-    `labels` names each object's class. `angles` are in degrees, anticlockwise, and `landmarks` are
-    (N, K, 2) of x and y, where K is 0 for a model without any.
+    `angles` are the heading of a turned image, and the most degrees that are asked for, or -1.
     """
 
-    boxes: NDArray[np.int32]
-    scores: NDArray[np.float64]
-    neighbors: NDArray[np.int32]
-    views: NDArray[np.int32]
-    totals: NDArray[np.float64]
-    labels: NDArray[np.str_] = field(default_factory=lambda: np.empty(0, str))
-    angles: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
-    landmarks: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0, 2)))
-
-    def __len__(self) -> int:
-        return len(self.boxes)
-
-
-class Scan:
-    """With `nearest_size`, limits that no scale meets select the nearest scale, as in OpenCV."""
+    _hits_a_window = 1
 
     def __init__(
         self,
@@ -64,16 +45,17 @@ class Scan:
         max_size: Size,
         threads: int | None,
         nearest_size: bool = False,
+        angles: tuple[int, int] = (0, -1),
     ) -> None:
         if not (is_number(scale_factor) and MIN_SCALE_FACTOR <= scale_factor < math.inf):
             shown = scale_factor if is_number(scale_factor) else repr(scale_factor)
             raise Error(f"the scale factor must be at least {MIN_SCALE_FACTOR}, not {shown}")
-        if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
-            raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
+        check_sides(pixels)
         self._library, self._description = library, description
         self._window: Any = description.input
         self._limits = (*_size(min_size, "minimum"), *_size(max_size, "maximum"), nearest_size)
         self._scale_factor = float(scale_factor)
+        self._angles = angles
         self._image = self._open(pixels)
         area = pixels.shape[0] * pixels.shape[1]
         self._threads = min(thread_count(threads), 1 + area // _PIXELS_A_THREAD)
@@ -81,10 +63,16 @@ class Scan:
     def detections(self, min_neighbors: int) -> Detections:
         """The groups of more than `min_neighbors` votes; with 0, the hits themselves."""
         found = self._finish(self._find(), whole_number(min_neighbors, "the neighbour count"))
-        fields = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
-        labels = self._description.labels.take(found["view"], mode="clip")
-        angles, landmarks = np.zeros(len(found)), np.empty((len(found), 0, 2))
-        return Detections(boxes_of(found), *fields, labels, angles, landmarks)
+        return as_detections(found, boxes_of(found), self._description)
+
+    def findings(self, min_neighbors: int) -> Findings:
+        """The same groups, to be joined with those of other headings."""
+        groups = self._finish(self._find(), min_neighbors)
+        found = np.zeros(len(groups), finding_type(0))
+        found["box"] = boxes_of(groups)
+        for name in ("score", "total", "neighbors", "view"):
+            found[name] = groups[name]
+        return found
 
     @cached_property
     def hits(self) -> Hits:
@@ -166,7 +154,7 @@ class Scan:
 
     def _find(self) -> Hits:
         calls, options, next_tile = self._library.calls, self._options(), ffi.new("int64_t *")
-        capacity = calls.tile_windows * len(self._description.labels) + 4096
+        capacity = calls.tile_windows * self._hits_a_window + 4096
         pieces: list[NDArray[np.uint8]] = []  # as bytes, which NumPy joins far quicker
 
         def work() -> None:
@@ -198,6 +186,20 @@ def grouped(library: Library, hits: Hits, min_neighbors: int) -> Hits:
     options = ffi.new("options *")
     options.min_neighbors = whole_number(min_neighbors, "the neighbour count")
     return hits[: library.calls.finish(ffi.from_buffer(hits), len(hits), boundless, options)]
+
+
+def check_sides(pixels: NDArray[np.uint8]) -> None:
+    if max(pixels.shape[:2]) > MAX_IMAGE_SIDE:
+        raise Error(f"a side of the image is over the limit of {MAX_IMAGE_SIDE:,} pixels")
+
+
+def pixel_source(pixels: NDArray[np.uint8]) -> Any:
+    """Grey or RGB pixels with any strides, as `planes/source.h` describes a frame."""
+    stride, step, *across = pixels.strides
+    first = ffi.cast("uint8_t *", pixels.ctypes.data)
+    places = [first + channel * across[0] for channel in range(3)] if across else [first] * 3
+    components = [(place, stride, step, 0, 0) for place in places]
+    return ffi.new("pixel_source *", (len(across), *pixels.shape[1::-1], components))
 
 
 def boxes_of(hits: Hits) -> NDArray[np.int32]:

@@ -7,6 +7,7 @@
 /* Level n has the pitch of the scale factor to the power n. Negative levels enlarge. */
 typedef struct {
     const forest_tables *forest;
+    const subject *of;
     const picture *frame;
     const options_type *options;
     int64_t factor; /* in thousandths */
@@ -43,6 +44,12 @@ static int is_too_large(const options_type *options, int64_t width, int64_t heig
     return has_maximum(options) && (width > options->max_width || height > options->max_height);
 }
 
+/* A box that is asked for. */
+static int has_wanted_size(const options_type *options, int64_t width, int64_t height)
+{
+    return options->nearest_size || !(is_too_small(options, width, height) || is_too_large(options, width, height));
+}
+
 static int64_t pitch_below(const ladder *l, int32_t steps)
 {
     int64_t pitch = ONE;
@@ -52,10 +59,11 @@ static int64_t pitch_below(const ladder *l, int32_t steps)
 }
 
 /* Stands one step before the first level. */
-static ladder open_ladder(const forest_tables *forest, const picture *frame, const options_type *options)
+static ladder open_ladder(const subject *of, const options_type *options)
 {
+    const forest_tables *forest = of->forests;
     const int64_t most = 1 << 22;
-    ladder l = {forest, frame, options, most, ONE, 0, 0, 0};
+    ladder l = {forest, of, &of->frame, options, most, ONE, 0, 0, 0};
     int32_t i;
     if (options->scale_factor < (INTEGER ? most : most / 1000))
         l.factor = (int64_t)THOUSANDTHS(options->scale_factor);
@@ -87,16 +95,35 @@ static void corners_along(const ladder *l, int32_t start, int32_t length, int32_
     *end = room < 0 ? *first : ((room - start + half_cell) >> bits) + 1;
 }
 
+static inline void edges_of(const view_row *v, int32_t *edges)
+{
+    edges[LEFT] = v->left, edges[RIGHT] = v->left + v->width;
+    edges[TOP] = v->top, edges[BOTTOM] = v->top + v->height;
+}
+
+static inline int32_t window_side(const detector_row *d) { return d->columns << (BOX_BITS + d->cell_bits); }
+
+static int is_wanted_angle(const subject *of, const view_row *v, int32_t turn)
+{
+    const int32_t heading = of->heading + 90 * DEGREE * turn;
+    return needs_heading(heading, of->forests->detector->own_angle, of->max_angle) &&
+           ((!heading && !v->angle) || is_within(heading + v->angle, of->max_angle));
+}
+
 /* Boxes move, so a view is tried until a whole step beyond the options' sizes. */
-static region windows_of(const ladder *l, const view_row *v)
+static region windows_of(const ladder *l, const view_row *v, int32_t turn)
 {
     const int64_t above = l->pitch * l->factor / 1000, below = l->pitch * 1000 / l->factor;
     region r = {0, 0, 0, 0};
-    if ((l->pitch < v->least_pitch && !(l->goes_lower && l->pitch >= ONE / 2)) || (l->pitch > v->most_pitch && !l->goes_higher) ||
+    int32_t edges[4];
+    if (!is_wanted_angle(l->of, v, turn) ||
+        (l->pitch < v->least_pitch && !(l->goes_lower && l->pitch >= ONE / 2)) || (l->pitch > v->most_pitch && !l->goes_higher) ||
         (above < LARGEST_PITCH && is_too_small(l->options, enlarged(v->width, above), enlarged(v->height, above))) ||
         is_too_large(l->options, enlarged(v->width, below), enlarged(v->height, below)))
         return r;
-    corners_along(l, v->left, v->width, l->frame->width, &r.left, &r.right);
-    corners_along(l, v->top, v->height, l->frame->height, &r.top, &r.bottom);
+    edges_of(v, edges);
+    turn_edges(edges, window_side(l->forest->detector), turn);
+    corners_along(l, edges[LEFT], edges[RIGHT] - edges[LEFT], l->frame->width, &r.left, &r.right);
+    corners_along(l, edges[TOP], edges[BOTTOM] - edges[TOP], l->frame->height, &r.top, &r.bottom);
     return r;
 }

@@ -1,5 +1,6 @@
 /* ---- Scores, as callers get them and as votes count them --------------------------------- */
 
+#define SCORE_BITS 8         /* of fraction, in scores, votes and shares */
 #define MOST_SCORE (1 << 18) /* in a vote, so that no total overflows */
 
 #if INTEGER

@@ -1,13 +1,11 @@
 /* ---- The scan: every level, cut into tiles that share nothing ---------------------------- */
 
-/* A row of a tile holds each channel, and then one of zeros for the tests of a single cell. */
-#define ROW_BYTES ((CHANNELS + 1) * TILE_STRIDE)
 #define HELD_ROWS (WINDOW_ROWS + SPARE_ROWS)
 
 typedef struct {
     channel_maker maker;
     uint8_t cells[HELD_ROWS][ROW_BYTES];
-    region windows[VIEW_COUNT]; /* that each view tries at this level */
+    region windows[4][VIEW_COUNT]; /* that each view tries at this level, for each quarter turn */
     int64_t aligner;       /* so that hits may follow */
 } scan_memory;
 
@@ -19,6 +17,7 @@ typedef struct {
     scan_memory *memory;
     hit *hits;
     size_t count, capacity; /* the count goes on past the capacity */
+    uint32_t wanted_turns;  /* a bit for each quarter turn that has windows at this level */
 } scanner;
 
 /* An edge of a box in the window whose corner is at this cell, in the frame's pixels. */
@@ -29,23 +28,28 @@ static int32_t edge_in_frame(const ladder *at, int32_t corner, int32_t edge, int
     return place < low ? low : place > high ? high : (int32_t)place;
 }
 
-static void add_hit(scanner *s, int32_t index, const uint8_t *cells, int32_t column, int32_t row, score_type score)
+/* A hit's view counts on through the quarter turns. Only an inspection gets boxes that are not cut
+ * at the frame's edges. */
+static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t column, int32_t row, score_type score)
 {
     const ladder *at = &s->at;
     const view_row *view = at->forest->views + index;
+    const int32_t beyond = HAS_INSPECTION && at->forest->inspection->columns ? MAX_IMAGE_SIDE : 0;
+    const int32_t width = at->frame->width + beyond, height = at->frame->height + beyond;
     int32_t edges[4];
     hit h;
-    edges[LEFT] = view->left, edges[RIGHT] = view->left + view->width;
-    edges[TOP] = view->top, edges[BOTTOM] = view->top + view->height;
+    edges_of(view, edges);
     if (HAS_REGRESSION && view->regression)
-        regress_box(at->forest, at->forest->parts + view->regression, cells, edges);
-    h.x = edge_in_frame(at, column, edges[LEFT], 0, at->frame->width - 1);
-    h.y = edge_in_frame(at, row, edges[TOP], 0, at->frame->height - 1);
-    h.width = edge_in_frame(at, column, edges[RIGHT], h.x + 1, at->frame->width) - h.x;
-    h.height = edge_in_frame(at, row, edges[BOTTOM], h.y + 1, at->frame->height) - h.y;
+        regress(at->of->forests + turn, view->regression, cells, 4, edges);
+    turn_edges(edges, window_side(at->forest->detector), turn);
+    h.x = edge_in_frame(at, column, edges[LEFT], -beyond, width - 1);
+    h.y = edge_in_frame(at, row, edges[TOP], -beyond, height - 1);
+    h.width = edge_in_frame(at, column, edges[RIGHT], h.x + 1, width) - h.x;
+    h.height = edge_in_frame(at, row, edges[BOTTOM], h.y + 1, height) - h.y;
     h.score = h.total = score;
-    h.neighbors = 1, h.view = index, h.level = at->level, h.column = column, h.row = row, h.link = 0;
-    if (!at->options->nearest_size && (is_too_small(at->options, h.width, h.height) || is_too_large(at->options, h.width, h.height)))
+    h.view = turn * at->forest->detector->views + index;
+    h.neighbors = 1, h.level = at->level, h.column = column, h.row = row, h.link = 0;
+    if (!beyond && !has_wanted_size(at->options, turn % 2 ? h.height : h.width, turn % 2 ? h.width : h.height))
         return;
     if (s->count < s->capacity)
         s->hits[s->count] = h;
@@ -54,11 +58,11 @@ static void add_hit(scanner *s, int32_t index, const uint8_t *cells, int32_t col
 
 #if HAS_EXACT
 /* With rules of the views' own, the exact rules are All(the first tests, Any(those rules)). */
-static int exactly_accepts(const scanner *s, int32_t index, const uint8_t *cells, score_type *score)
+static int exactly_accepts(const scanner *s, int32_t turn, int32_t index, const uint8_t *cells, score_type *score)
 {
     const exact_tables *model = (const exact_tables *)s->exact;
     const rule_row *rule = model->rules;
-    const sample in = {cells, s->at.forest->features};
+    const sample in = {cells, s->at.of->forests[turn].features};
     verdict found;
     memset(&found, 0, sizeof found);
     if (s->at.forest->detector->has_view_rules) {
@@ -76,14 +80,14 @@ static int exactly_accepts(const scanner *s, int32_t index, const uint8_t *cells
 #endif
 
 /* Tries ROW_WINDOWS neighbouring windows, or those of them before the column `end`. */
-static void try_windows(scanner *s, const uint8_t *cells, int32_t column, int32_t end, int32_t row)
+static void try_windows(scanner *s, int32_t turn, const uint8_t *cells, int32_t column, int32_t end, int32_t row)
 {
-    const forest_tables *forest = s->at.forest;
+    const forest_tables *forest = s->at.of->forests + turn;
     int32_t shared_scores[ROW_WINDOWS], own_scores[ROW_WINDOWS], i;
     const window_set passed = run_part(forest, 0, cells, windows_before(end - column), shared_scores);
     for (i = 0; passed && i < forest->detector->views; i++) {
         const view_row *view = forest->views + i;
-        const region *own = s->memory->windows + i;
+        const region *own = s->memory->windows[turn] + i;
         window_set live = passed & windows_before(own->right - column) & ~windows_before(own->left - column);
         if (!live || row < own->top || row >= own->bottom)
             continue;
@@ -93,10 +97,10 @@ static void try_windows(scanner *s, const uint8_t *cells, int32_t column, int32_
             const int32_t x = first_window(live);
             score_type score = as_score(view->rule ? own_scores[x] : shared_scores[x]);
 #if HAS_EXACT
-            if (!view->is_exact && !exactly_accepts(s, i, cells + x, &score))
+            if (!view->is_exact && !exactly_accepts(s, turn, i, cells + x, &score))
                 continue;
 #endif
-            add_hit(s, i, cells + x, column + x, row, score);
+            add_hit(s, turn, i, cells + x, column + x, row, score);
         }
     }
 }
@@ -108,7 +112,7 @@ static void scan_tile(scanner *s, region windows, region read)
     const int64_t step = s->at.pitch << s->at.frame->cell_bits;
     const grid first = {(windows.left + read.left) * step, (windows.top + read.top) * step, s->at.pitch, s->at.pitch};
     const int32_t across = windows.right - windows.left;
-    int32_t top = 0, row, x, y;
+    int32_t top = 0, row, turn, x, y;
     open_channels(&s->memory->maker, s->at.frame, first, across + read.right - read.left - 1);
     for (y = read.top; y < read.bottom - 1; y++)
         make_cells(&s->memory->maker, cells[y] + read.left);
@@ -119,8 +123,9 @@ static void scan_tile(scanner *s, region windows, region read)
             top = 0;
         }
         make_cells(&s->memory->maker, cells[top + read.bottom - 1] + read.left);
-        for (x = 0; x < across; x += ROW_WINDOWS)
-            try_windows(s, (const uint8_t *)(cells + top) + x, windows.left + x, windows.right, row);
+        for (turn = 0; turn < s->at.of->turns; turn++)
+            for (x = 0; x < across && s->wanted_turns >> turn & 1; x += ROW_WINDOWS)
+                try_windows(s, turn, (const uint8_t *)(cells + top) + x, windows.left + x, windows.right, row);
     }
 }
 
@@ -131,28 +136,42 @@ static void clear_zeros(scan_memory *memory)
         memset(memory->cells[y] + CHANNELS * TILE_STRIDE, 0, TILE_COLUMNS);
 }
 
+/* Notes each view's windows at this level. Returns all of them, and the cells that they read. */
+static region plan_level(scanner *s, region *read)
+{
+    const detector_row *d = s->at.forest->detector;
+    region all = {0, 0, 0, 0};
+    int32_t turn, i;
+    *read = all;
+    s->wanted_turns = 0;
+    for (turn = 0; turn < s->at.of->turns; turn++) {
+        for (i = 0; i < d->views; i++) {
+            const view_row *view = s->at.forest->views + i;
+            const region own = s->memory->windows[turn][i] = windows_of(&s->at, view, turn);
+            const region upright = {view->first_column, view->first_row, view->end_column, view->end_row};
+            const region whole = {0, 0, d->columns, d->rows};
+            if (!is_empty(own)) {
+                all = joined(all, own), *read = joined(*read, turn ? whole : upright);
+                s->wanted_turns |= 1u << turn;
+            }
+        }
+    }
+    return all;
+}
+
 /* Scans the tiles that `counter` hands out, and adds their hits to the scanner in no set order.
  * Returns 0, to be called again, as soon as the hits pass `pause_at`. */
 static int scan_tiles(scanner *s, int64_t *counter, size_t pause_at)
 {
-    const forest_tables *forest = s->at.forest;
     int64_t first = 0, tile = take_tile(counter);
     clear_zeros(s->memory);
     while (next_level(&s->at)) {
-        region all = {0, 0, 0, 0}, read = {0, 0, 0, 0}, own;
-        int32_t width, height, across, i;
-        int64_t end;
-        for (i = 0; i < forest->detector->views; i++) {
-            const view_row *view = forest->views + i;
-            const region cells = {view->first_column, view->first_row, view->end_column, view->end_row};
-            s->memory->windows[i] = own = windows_of(&s->at, view);
-            if (!is_empty(own))
-                all = joined(all, own), read = joined(read, cells);
-        }
-        width = tile_side(all.right - all.left, TILE_COLUMNS, ROW_WINDOWS);
-        height = tile_side(all.bottom - all.top, TILE_ROWS, 1);
-        across = parts_of(all.right - all.left, width);
-        end = first + (int64_t)across * parts_of(all.bottom - all.top, height);
+        region read, own;
+        const region all = plan_level(s, &read);
+        const int32_t width = tile_side(all.right - all.left, TILE_COLUMNS, ROW_WINDOWS);
+        const int32_t height = tile_side(all.bottom - all.top, TILE_ROWS, 1);
+        const int32_t across = parts_of(all.right - all.left, width);
+        const int64_t end = first + (int64_t)across * parts_of(all.bottom - all.top, height);
         for (; tile < end; tile = take_tile(counter)) {
             own.left = all.left + (int32_t)((tile - first) % across) * width;
             own.top = all.top + (int32_t)((tile - first) / across) * height;

@@ -14,9 +14,15 @@ static inline int64_t area_of(const hit *h) { return (int64_t)h->width * h->heig
 
 static inline int64_t shared_area(const hit *a, const hit *b)
 {
-    const int32_t width = smaller(a->x + a->width, b->x + b->width) - larger(a->x, b->x);
-    const int32_t height = smaller(a->y + a->height, b->y + b->height) - larger(a->y, b->y);
-    return width > 0 && height > 0 ? (int64_t)width * height : 0;
+    return common_length(a->x, a->width, b->x, b->width) * common_length(a->y, a->height, b->y, b->height);
+}
+
+static inline const view_row *view_of(const forest_tables *forest, const hit *h) { return forest->views + h->view % forest->detector->views; }
+
+/* The nearest whole quotient, for a dividend of either sign. */
+static inline int32_t rounded(int64_t dividend, int64_t divisor)
+{
+    return (int32_t)((dividend + (dividend < 0 ? -divisor : divisor) / 2) / divisor);
 }
 
 /* Hits are in order of their tops, with votes as their scores. One that is taken has no neighbours.
@@ -31,17 +37,12 @@ static void gather(const forest_tables *forest, hit *hits, int32_t count, int32_
         i--;
     for (; i < count && hits[i].y < best->y + best->height; i++) {
         hit *h = hits + i;
-        const int64_t shared = h->neighbors < 0 ? shared_area(best, h) : 0, part = shared << SCORE_BITS;
-        const int64_t joint = area_of(best) + area_of(h) - shared;
-        const int is_alike = forest->views[h->view].label == forest->views[best->view].label;
-        if (!shared)
-            continue;
-        if (h != best && !(is_alike ? part > rules->overlap * joint || part > rules->cover * area_of(h) ||
-                                          part > rules->cover * area_of(best)
-                                    : part > rules->rivals * joint))
+        const int64_t shared = h->neighbors < 0 ? shared_area(best, h) : 0;
+        const int is_alike = shared && view_of(forest, h)->label == view_of(forest, best)->label;
+        if (h != best && !(shared && overlaps_too_much(&rules->limits, is_alike, shared, area_of(best), area_of(h))))
             continue;
         h->neighbors = 0;
-        if (h == best || (is_alike && part > rules->merge * joint)) {
+        if (h == best || (is_alike && shared << SCORE_BITS > rules->merge * (area_of(best) + area_of(h) - shared))) {
             const int64_t own = strength_of(h->total);
             left += own * h->x, right += own * (h->x + h->width);
             top += own * h->y, bottom += own * (h->y + h->height);
@@ -52,26 +53,24 @@ static void gather(const forest_tables *forest, hit *hits, int32_t count, int32_
     }
     best->neighbors = members;
     best->score = as_score(as_fixed(best->score) + (others * rules->pooled >> SCORE_BITS));
-    best->x = (int32_t)((left + strength / 2) / strength);
-    best->width = (int32_t)((right - left + strength / 2) / strength);
-    best->width -= best->x + best->width > (right + strength - 1) / strength;
-    best->total = (score_type)(i = (int32_t)((top + strength / 2) / strength));
-    best->height = (int32_t)((bottom - top + strength / 2) / strength);
-    best->height -= i + best->height > (bottom + strength - 1) / strength;
+    best->x = rounded(left, strength);
+    best->width = larger(rounded(right, strength) - best->x, 1);
+    best->total = (score_type)rounded(top, strength);
+    best->height = larger(rounded(bottom, strength) - rounded(top, strength), 1);
 }
 
 /* Replaces hits by their groups of more than `threshold` votes, the surest first, and returns how
- * many. With no threshold, it only puts the hits in order. */
+ * many. With a threshold below 0, it only puts the hits in order. */
 static int32_t suppress(const forest_tables *forest, hit *hits, int32_t count, int32_t threshold)
 {
     int32_t i, tallest = 0, kept = 0;
-    if (threshold <= 0) {
+    if (threshold < 0) {
         sort_hits(hits, count, is_earlier);
         return count;
     }
     for (i = 0; i < count; i++) {
         hits[i].total = hits[i].score;
-        hits[i].score = as_score(forest->views[hits[i].view].weight * strength_of(hits[i].score) >> SCORE_BITS);
+        hits[i].score = as_score(view_of(forest, hits + i)->weight * strength_of(hits[i].score) >> SCORE_BITS);
         tallest = larger(tallest, hits[i].height);
     }
     sort_hits(hits, count, is_surer);

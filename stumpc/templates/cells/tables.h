@@ -1,14 +1,28 @@
 /* ---- The tables that describe a detector ------------------------------------------------- */
 
-#define SCORE_BITS 8 /* of fraction, in scores, votes and shares */
-#define BOX_BITS 6   /* of fraction, in a box's window pixels */
+#define BOX_BITS 6 /* of fraction, in a box's window pixels */
 
 typedef struct {
     int32_t cell_bits, colour, columns, rows;
     int32_t views, has_view_rules;
     int32_t overhang;                              /* the share of a box that may leave the frame */
-    int32_t overlap, cover, rivals, merge, pooled; /* how hits are suppressed */
+    int32_t own_angle;                             /* the degrees that one scan covers, each way */
+    int32_t tap_count, feature_taps;               /* that the scan reads, in `taps` and `features` */
+    overlap_limits limits;                         /* how hits are suppressed */
+    int32_t merge, pooled;
 } detector_row;
+
+/* The looks at each group, after the scan. With no columns, there are none. */
+typedef struct {
+    int32_t columns, rows, size, least_votes, looks;
+    int32_t outline; /* the part that adds to the shape, or 0 */
+    int32_t weight, bias;
+} inspection_row;
+
+typedef struct {
+    int32_t verifier, alignment; /* parts, or 0 */
+    int32_t carry;
+} look_row;
 
 /* A class, shape or pose. */
 typedef struct {
@@ -16,6 +30,8 @@ typedef struct {
     int32_t left, top, width, height; /* the object's box in the window */
     int32_t first_column, first_row, end_column, end_row; /* the cells that it reads */
     int32_t label, weight;
+    int32_t angle;
+    direction leaning;
     int32_t rule;       /* the part that follows part 0, or 0 for none */
     int32_t regression; /* the part that moves its box, or 0 */
     int32_t is_exact;   /* or else its parts only filter windows for the exact rules */
@@ -42,6 +58,9 @@ typedef struct {
 typedef struct {
     const detector_row *detector;
     const view_row *views;
+    const inspection_row *inspection;
+    const look_row *looks;
+    const int32_t *shape; /* a box's centre and size, and then each landmark */
     const part_row *parts; /* the first tests, which all views share, are part 0 */
     const round_row *rounds;
     const tap_type *taps;

@@ -25,32 +25,33 @@ static void classify(const void *const *tables, const void *samples, size_t coun
 static int scan(const void *const *tables, const void *frame, const void *options, int64_t *counter,
                 void *workspace, void *hits, size_t capacity, size_t *count)
 {
-    const forest_tables *forest = FOREST_OF(tables);
-    scanner s = {open_ladder(forest, (const picture *)frame, (const options_type *)options), tables[0],
-                 (scan_memory *)aligned(workspace), (hit *)hits, 0, capacity};
-    const int done = scan_tiles(&s, counter, capacity - (size_t)(TILE_COLUMNS * TILE_ROWS * forest->detector->views));
+    const subject *of = (const subject *)frame;
+    const size_t most_a_tile = (size_t)(TILE_COLUMNS * TILE_ROWS * of->forests->detector->views * of->turns);
+    scanner s = {open_ladder(of, (const options_type *)options), tables[0], (scan_memory *)aligned(workspace),
+                 (hit *)hits, 0, capacity, 0};
+    const int done = scan_tiles(&s, counter, capacity - most_a_tile);
     *count = s.count;
     return done;
 }
 
-static uint64_t measure_picture(const void *const *tables, int32_t width, int32_t height)
+static uint64_t measure_picture(const void *const *tables, int32_t width, int32_t height, int32_t max_angle)
 {
-    return picture_bytes(FOREST_OF(tables), width, height);
+    return subject_bytes(FOREST_OF(tables), width, height, max_angle);
 }
 
-static const void *make_picture(const void *const *tables, const void *source, void *memory)
+static const void *make_picture(const void *const *tables, const void *source, int32_t heading, int32_t max_angle, void *memory)
 {
-    return open_picture(FOREST_OF(tables), (const pixel_source *)source, memory);
+    return open_subject(FOREST_OF(tables), (const pixel_source *)source, heading, max_angle, memory);
 }
 
 static size_t list_sheets(const void *const *tables, const void *frame, const void *options, void *sheets, size_t capacity)
 {
-    ladder at = open_ladder(FOREST_OF(tables), (const picture *)frame, (const options_type *)options);
+    ladder at = open_ladder((const subject *)frame, (const options_type *)options);
     size_t count = 0;
     int32_t view;
     while (next_level(&at)) {
-        for (view = 0; view < at.forest->detector->views; view++) {
-            const region r = windows_of(&at, at.forest->views + view);
+        for (view = 0; view < FOREST_OF(tables)->detector->views; view++) {
+            const region r = windows_of(&at, at.forest->views + view, 0);
             const stumpc_sheet sheet = {at.pitch, at.level, view, r.left, r.top, r.right - r.left, r.bottom - r.top};
             if (!is_empty(r) && count++ < capacity)
                 ((stumpc_sheet *)sheets)[count - 1] = sheet;
@@ -59,20 +60,30 @@ static size_t list_sheets(const void *const *tables, const void *frame, const vo
     return count;
 }
 
-static void cut_cells(const void *const *tables, const void *frame, const void *grids, size_t count, void *workspace, void *results)
+/* The places are grids of the scan's window, or else poses of the inspection's if there is one. */
+static void cut_cells(const void *const *tables, const void *frame, const void *places, size_t count, int are_poses,
+                      void *workspace, void *results)
 {
     const detector_row *window = FOREST_OF(tables)->detector;
-    const size_t columns = (size_t)window->columns, plane = columns * (size_t)window->rows;
+    const inspection_row *closer = FOREST_OF(tables)->inspection;
+    const int32_t columns = are_poses && closer->columns ? closer->columns : window->columns;
+    const int32_t rows = are_poses && closer->columns ? closer->rows : window->rows;
+    const picture *from = &((const subject *)frame)->frame;
     scan_memory *memory = (scan_memory *)aligned(workspace);
     uint8_t *cells = (uint8_t *)results;
     int32_t channel, y;
     size_t i;
-    for (i = 0; i < count; i++, cells += (size_t)channels_of(window) * plane) {
-        open_channels(&memory->maker, (const picture *)frame, ((const grid *)grids)[i], window->columns);
-        for (y = 0; y < window->rows; y++) {
+    for (i = 0; i < count; i++, cells += channels_of(window) * rows * columns) {
+        if (!are_poses)
+            open_channels(&memory->maker, from, ((const grid *)places)[i], columns);
+#if HAS_INSPECTION
+        else
+            open_turned_channels(&memory->maker, from, ((const pose *)places)[i], columns, rows);
+#endif
+        for (y = 0; y < rows; y++) {
             make_cells(&memory->maker, memory->cells[0]);
             for (channel = 0; channel < channels_of(window); channel++)
-                memcpy(cells + (size_t)channel * plane + (size_t)y * columns, memory->cells[0] + channel * TILE_STRIDE, columns);
+                memcpy(cells + (channel * rows + y) * columns, memory->cells[0] + channel * TILE_STRIDE, (size_t)columns);
         }
     }
 }
@@ -82,6 +93,36 @@ static int32_t suppress_hits(const void *const *tables, void *hits, int32_t coun
     return suppress(FOREST_OF(tables), (hit *)hits, count, threshold);
 }
 
-static const stumpc_cell_calls CELL_CALLS = {measure_picture, make_picture, list_sheets, cut_cells, suppress_hits};
+static void first_poses(const void *const *tables, const void *groups, int32_t count, void *poses)
+{
+#if HAS_INSPECTION
+    for (; count; count--)
+        ((pose *)poses)[count - 1] = first_pose(FOREST_OF(tables), (const hit *)groups + count - 1);
+#endif
+}
+
+/* Changes each pose and score. What is rejected gets the least score there is. */
+static void inspect_poses(const void *frame, void *poses, int64_t *scores, int32_t count, void *workspace)
+{
+#if HAS_INSPECTION
+    scan_memory *memory = (scan_memory *)aligned(workspace);
+    pose *at = (pose *)poses;
+    clear_zeros(memory);
+    for (; count; count--, at++, scores++) {
+        inspected seen = {*at, *at, *scores};
+        *scores = inspect((const subject *)frame, memory, &seen) ? seen.score : INT64_MIN;
+        *at = seen.aligned;
+    }
+#endif
+}
+
+static int32_t describe_groups(const void *frame, const void *options, const void *groups, int32_t count, void *workspace, void *found)
+{
+    return describe((const subject *)frame, (const options_type *)options, (const hit *)groups, count,
+                    (scan_memory *)aligned(workspace), (finding *)found);
+}
+
+static const stumpc_cell_calls CELL_CALLS = {measure_picture, make_picture, list_sheets, cut_cells, suppress_hits,
+                                             first_poses, inspect_poses, describe_groups};
 
 #define KERNELS VECTOR_BYTES, SCAN_BYTES, TILE_COLUMNS * TILE_ROWS, classify, scan, .cells = &CELL_CALLS

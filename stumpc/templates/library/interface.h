@@ -8,14 +8,28 @@ typedef struct {
 
 /* For a window of cells. Its `scan` takes a picture from `make_picture` as the image. */
 typedef struct {
-    uint64_t (*measure_picture)(const void *const *tables, int32_t width, int32_t height);
-    const void *(*make_picture)(const void *const *tables, const void *source, void *memory);
+    uint64_t (*measure_picture)(const void *const *tables, int32_t width, int32_t height, int32_t max_angle);
+    const void *(*make_picture)(const void *const *tables, const void *source, int32_t heading, int32_t max_angle,
+                                void *memory);
     size_t (*list_sheets)(const void *const *tables, const void *picture, const void *options, void *sheets,
                           size_t capacity);
-    void (*cut_cells)(const void *const *tables, const void *picture, const void *grids, size_t count,
+    void (*cut_cells)(const void *const *tables, const void *picture, const void *places, size_t count, int are_poses,
                       void *workspace, void *cells);
     int32_t (*suppress)(const void *const *tables, void *hits, int32_t count, int32_t threshold);
+    void (*first_poses)(const void *const *tables, const void *groups, int32_t count, void *poses);
+    void (*inspect)(const void *picture, void *poses, int64_t *scores, int32_t count, void *workspace);
+    int32_t (*describe)(const void *picture, const void *options, const void *groups, int32_t count, void *workspace,
+                        void *findings);
 } stumpc_cell_calls;
+
+/* For any window. A canvas is five numbers, and `limits` three or null. */
+typedef struct {
+    int32_t (*list_canvases)(int32_t own, int32_t most, int makes_quarter_turns, int32_t width, int32_t height,
+                             int32_t *canvases);
+    void (*paint_canvas)(const int32_t *canvas, const void *source, int in_colour, void *pixels);
+    void (*leave_canvas)(const int32_t *canvas, void *findings, int32_t count);
+    int32_t (*settle)(void *findings, int32_t count, int32_t width, int32_t height, const int32_t *limits);
+} stumpc_pose_calls;
 
 typedef struct {
     const char *description;
@@ -40,4 +54,5 @@ typedef struct {
                     void *workspace, void *results);
     const stumpc_cell_calls *cells;
     void (*fill_row)(const char *row, int why, void *results); /* for a row of many results */
+    const stumpc_pose_calls *poses;
 } stumpc_interface;

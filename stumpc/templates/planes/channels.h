@@ -17,6 +17,10 @@ typedef struct {
     uint16_t grey_plan[2][LINE_PIXELS], colour_plan[2][TILE_STRIDE];
     int32_t grey_starts[LINE_PIXELS / 8 + 1], colour_starts[TILE_STRIDE / 8 + 1];
     resampler grey, colour;
+#if HAS_INSPECTION
+    turner turned_grey, turned_colour;
+    int32_t is_turned;
+#endif
     const picture *from;
     int32_t columns, pixel_rows, cell_rows; /* the rows count those made so far */
 #if FIRST_KEPT_OCTAVE
@@ -39,7 +43,15 @@ static const uint8_t *source_row(channel_maker *m, int32_t y)
 static void add_pixel_row(channel_maker *m)
 {
     uint16_t *to = m->pixels[m->pixel_rows++ % (LARGEST_CELL + 2)];
-    const int32_t place = take_row(&m->grey);
+    int32_t place;
+#if HAS_INSPECTION
+    if (m->is_turned) {
+        turned_row(&m->turned_grey, m->from, GREY_OCTAVES, to);
+        next_turned_row(&m->turned_grey);
+        return;
+    }
+#endif
+    place = take_row(&m->grey);
 #if FIRST_KEPT_OCTAVE
     if (m->grey.octave < FIRST_KEPT_OCTAVE) {
         const uint8_t *above = source_row(m, place >> 4);
@@ -135,15 +147,24 @@ static void add_cell_row(channel_maker *m)
     }
 }
 
+/* Makes the rows that come before the first of the cells. */
+static void begin_rows(channel_maker *m, const picture *from, int32_t columns)
+{
+    int32_t i;
+    m->from = from;
+    m->columns = columns;
+    m->pixel_rows = m->cell_rows = 0;
+    add_pixel_row(m);
+    add_pixel_row(m);
+    for (i = 0; i < 2 * MARGIN; i++)
+        add_cell_row(m);
+}
+
 /* Prepares for rows of so many cells, the first of which has its corner at the grid's. */
 static void open_channels(channel_maker *m, const picture *from, grid at, int32_t columns)
 {
     const int32_t bits = from->cell_bits, border = (MARGIN << bits) + 1;
     grid wider = at;
-    int32_t i;
-    m->from = from;
-    m->columns = columns;
-    m->pixel_rows = m->cell_rows = 0;
     m->grey.places = m->grey_plan[0], m->grey.weights = m->grey_plan[1], m->grey.starts = m->grey_starts;
     m->colour.places = m->colour_plan[0], m->colour.weights = m->colour_plan[1], m->colour.starts = m->colour_starts;
     wider.x -= border * at.x_pitch, wider.y -= border * at.y_pitch;
@@ -154,10 +175,40 @@ static void open_channels(channel_maker *m, const picture *from, grid at, int32_
 #if FIRST_KEPT_OCTAVE
     m->held[0] = m->held[1] = -1;
 #endif
-    add_pixel_row(m);
-    add_pixel_row(m);
-    for (i = 0; i < 2 * MARGIN; i++)
-        add_cell_row(m);
+#if HAS_INSPECTION
+    m->is_turned = 0;
+#endif
+    begin_rows(m, from, columns);
+}
+
+#if HAS_INSPECTION
+/* Prepares for the rows of one window. */
+static void open_turned_channels(channel_maker *m, const picture *from, pose at, int32_t columns, int32_t rows)
+{
+    const int32_t bits = from->cell_bits, border = 2 * ((MARGIN << bits) + 1);
+    m->turned_grey = plan_turned_rows(at, (columns << bits) + border, (rows << bits) + border, from->width, from->height);
+    at.x >>= bits, at.y >>= bits;
+    m->turned_colour = plan_turned_rows(at, columns, rows, halved(from->width, bits), halved(from->height, bits));
+    m->is_turned = 1;
+    begin_rows(m, from, columns);
+}
+#endif
+
+/* Blue and red go to the first two rows of the totals, which are free by now. */
+static void add_colour_rows(channel_maker *m)
+{
+    int32_t place, k;
+#if HAS_INSPECTION
+    if (m->is_turned) {
+        for (k = 0; k < 2; k++)
+            turned_row(&m->turned_colour, m->from, BLUE_OCTAVES + k, m->totals[k]);
+        next_turned_row(&m->turned_colour);
+        return;
+    }
+#endif
+    place = take_row(&m->colour);
+    for (k = 0; k < 2; k++)
+        resample_row(&m->colour, m->from->octaves[BLUE_OCTAVES + k], place, m->totals[k]);
 }
 
 INLINE void store_cells(uint8_t *to, int32_t channel, vec v) { store_bytes(to + channel * TILE_STRIDE, least(v, each_lane(127))); }
@@ -189,9 +240,7 @@ static void make_cells(channel_maker *m, uint8_t *to)
         }
     }
     if (m->from->colour) {
-        const int32_t place = take_row(&m->colour);
-        for (k = 0; k < 2; k++)
-            resample_row(&m->colour, m->from->octaves[BLUE_OCTAVES + k], place, m->totals[k]);
+        add_colour_rows(m);
         for (x = 0; x < columns; x += LANES)
             for (k = 0; k < 2; k++)
                 store_bytes(to + (BLUE + k) * TILE_STRIDE + x, load(m->totals[k] + x));

@@ -12,11 +12,12 @@ from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.table import C_TYPES, Table, records
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import CellWindow, Graph, Less, Model, Rule, Sum, Test, View, rules
+from stumpc.model import CellWindow, Graph, Inspection, Less, Model, Rule, Sum, Test, View, rules
 from stumpc.model.limits import MAX_VIEWS
 from stumpc.model.octaves import ONE
 from stumpc.model.refiners import BOX_UNIT
 
+_DEGREE = 64
 _LARGEST_SCALE = 1 << 22  # no frame holds a box of this scale
 
 
@@ -37,16 +38,24 @@ class _ExactRules(ExactTables):
 
 
 def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
-    tile, views = Tile.of(window, target), model.plain_views
+    tile, views = Tile.of(_largest_window(model, window), target), model.plain_views
     as_code = target.window_nodes == math.inf
     exact = _ExactRules(model.whole_rule, tile)
     exact_target = replace(target, vectors=False, row_nodes=math.inf if as_code else 0)
     plan = plan_rules("cells", model.whole_rule, exact, exact_target)
     forest = Forest(tile)
     view_rows = _view_rows(model, forest, as_code)
+    detector_row = _detector_row(model, window, forest.tap_count, len(exact.taps))
     plan.tables["forest"] = [
-        Table("detector", "detector_row", records([_detector_row(model, window)], *["i4"] * 12)),
-        Table("views", "view_row", records(view_rows, "i8", "i8", *["i4"] * 13)),
+        Table(
+            "detector", "detector_row", records([detector_row], *["i4"] * 10, ("i4", 3), "i4", "i4")
+        ),
+        Table(
+            "views",
+            "view_row",
+            records(view_rows, "i8", "i8", *["i4"] * 11, ("i4", 2), *["i4"] * 3),
+        ),
+        *_inspection_tables(model.inspection, forest),
         *forest.tables(),
         Table("features", "tap_type", np.array(exact.taps, tile.tap_type)),
     ]
@@ -57,6 +66,8 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
         "VIEW_COUNT": len(views),
         "COMMON_DEPTH": forest.common_depth,
         "HAS_REGRESSION": int(any(view.refiners for view in views)),
+        "HAS_INSPECTION": int(bool(model.inspection or target.interpreted)),
+        "LANDMARKS": model.inspection.landmarks if model.inspection else 0,
         "HAS_EXACT": int(not all(row[-1] for row in view_rows)),
     }
     if target.interpreted:
@@ -67,19 +78,47 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
     return plan
 
 
-def _detector_row(model: Model, window: CellWindow) -> tuple[int, ...]:
-    shares = model.policy.overhang, *astuple(model.policy.suppression)
+def _largest_window(model: Model, window: CellWindow) -> CellWindow:
+    closer = model.inspection.window if model.inspection else window
+    width, height = max(window.width, closer.width), max(window.height, closer.height)
+    return replace(window, width=width, height=height)
+
+
+def _detector_row(model: Model, window: CellWindow, *tap_counts: int) -> tuple[object, ...]:
+    policy = model.policy
+    *limits, merge, pooled = (round(SCORE_ONE * share) for share in astuple(policy.suppression))
     views = len(model.plain_views), model.whole_rule is not model.rule
     sizes = window.cell // 2, window.colour, window.columns, window.rows
-    return *sizes, *views, *(round(SCORE_ONE * share) for share in shares)
+    reach = round(SCORE_ONE * policy.overhang), policy.max_angle
+    return *sizes, *views, *reach, *tap_counts, limits, merge, pooled
 
 
-def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[int, ...]]:
+def _inspection_tables(inspection: Inspection | None, forest: Forest) -> list[Table]:
+    row, looks, shape = (0,) * 8, [], []
+    if inspection:
+        for look in inspection.looks:
+            verifier = forest.add_verifier(look.verifier) if look.verifier else 0
+            carry = round(SCORE_ONE * look.carry)
+            looks.append((verifier, forest.add_regression(look.alignment), carry))
+        shape = [round(BOX_UNIT * length) for length in inspection.shape]
+        row = (
+            *(inspection.window.columns, inspection.window.rows, round(BOX_UNIT * inspection.size)),
+            *(inspection.least_votes, len(looks), forest.add_regression(inspection.outline)),
+            *(round(SCORE_ONE * inspection.weight), round(SCORE_ONE * inspection.bias)),
+        )
+    return [
+        Table("inspection", "inspection_row", records([row], *["i4"] * 8)),
+        Table("looks", "look_row", records(looks, *["i4"] * 3)),
+        Table("shape", "int32_t", np.array(shape, "i4")),
+    ]
+
+
+def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[object, ...]]:
     """Rules that are written out as code leave the forest nothing to filter."""
     _, first_is_exact = forest.add_rule(Sum(()) if as_code else model.rule)
     first_cells = _cells_read(rules.graphs(model.rule))
     labels = [str(view.label) for view in model.plain_views]
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for view, label in zip(model.plain_views, labels, strict=True):
         rule, is_exact = forest.add_rule(view.rule) if view.rule and not as_code else (0, True)
         terms = [term for refiner in view.refiners for term in refiner.terms]
@@ -91,8 +130,10 @@ def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[int, .
                 *(min(columns), min(cell_rows), max(columns) + 1, max(cell_rows) + 1),
                 labels.index(label),
                 round(SCORE_ONE * view.weight),
+                round(_DEGREE * view.angle),
+                [round(ONE * turn(math.radians(view.angle))) for turn in (math.cos, math.sin)],
                 rule,
-                forest.add_regression(terms) if terms else 0,
+                forest.add_regression(terms),
                 first_is_exact and is_exact and not as_code,
             )
         )

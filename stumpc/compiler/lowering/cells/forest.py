@@ -15,7 +15,7 @@ import numpy as np
 
 from stumpc.compiler.lowering.cells.tile import Tile
 from stumpc.compiler.lowering.table import Table, records
-from stumpc.model import All, Any, Graph, Less, NoisyOr, Prefilter, Rule, Sum, SuperTree
+from stumpc.model import All, Any, Graph, Less, NoisyOr, Prefilter, Rule, Sum, SuperTree, inspection
 from stumpc.model.graphs import depth
 from stumpc.model.reference import CERTAIN
 from stumpc.model.refiners import DEEPEST
@@ -58,7 +58,21 @@ class Forest:
         self._parts.append(part := _Part())
         return len(self._parts) - 1, self._lower(rule, part)
 
+    @property
+    def tap_count(self) -> int:
+        return len(self._taps)
+
+    def add_verifier(self, rule: Sum) -> int:
+        """It runs on one window at a time, so its trees may be deeper."""
+        self._parts.append(part := self._begun(_Part()))
+        is_exact = self._lower_sum(rule, part, deepest=inspection.DEEPEST)
+        assert is_exact
+        return len(self._parts) - 1
+
     def add_regression(self, terms: Sequence[Graph[tuple[int, ...]]]) -> int:
+        """Its part, or 0 if it has no trees."""
+        if not terms:
+            return 0
         self._parts.append(part := self._begun(_Part()))
         for term in terms:
             self._add_tree(part, term, term.leaves, _NO_BAR)
@@ -95,9 +109,11 @@ class Forest:
                 typing.assert_never(rule)
         return False
 
-    def _lower_sum(self, rule: Sum, part: _Part, count: int | None = None) -> bool:
+    def _lower_sum(
+        self, rule: Sum, part: _Part, count: int | None = None, deepest: int = DEEPEST
+    ) -> bool:
         """With a `count`, only the floors of so many terms may reject."""
-        terms = list(takewhile(lambda term: depth(term) <= DEEPEST, rule.terms[:count]))
+        terms = list(takewhile(lambda term: depth(term) <= deepest, rule.terms[:count]))
         is_whole = count is None and len(terms) == len(rule.terms)
         unit, is_exact = _unit(rule, np.array([leaf for term in terms for leaf in term.leaves]))
 

@@ -1,0 +1,72 @@
+"""Findings: objects as `templates/poses/findings.h` holds them, and as users get them."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.runtime.description import Description
+from stumpc.runtime.library import Library, ffi
+
+Findings = NDArray[np.void]
+
+_DEGREE = _PIXEL = 64
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Boxes are (N, 4): x, y, width, height. A higher score is surer.
+
+    `neighbors` counts each box's windows, `views` says which view of a multi-view model fired,
+    and `totals` is the largest last-stage sum among the windows.
+
+    `labels` names each object's class. `angles` are in degrees, anticlockwise, and `landmarks` are
+    (N, K, 2) of x and y, where K is 0 for a model without any. `chances` say how likely each object
+    is to be real, and are NaN unless the model is calibrated.
+    """
+
+    boxes: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    neighbors: NDArray[np.int32]
+    views: NDArray[np.int32]
+    totals: NDArray[np.float64]
+    labels: NDArray[np.str_] = field(default_factory=lambda: np.empty(0, str))
+    angles: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    landmarks: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0, 2)))
+    chances: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+
+@cache
+def finding_type(landmarks: int) -> np.dtype[np.void]:
+    whole = [(name, "i4") for name in ("neighbors", "view", "label", "angle", "box_angle")]
+    points = "points", "i4", (max(landmarks, 1), 2)
+    return np.dtype([("score", "f8"), ("total", "f8"), ("box", "i4", 4), *whole, points], True)
+
+
+def as_detections(found: NDArray[np.void], boxes: Any, description: Description) -> Detections:
+    """Of findings, or of hits, which are upright and have no landmarks."""
+    scores, *others = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
+    angles, landmarks = np.zeros(len(found)), np.empty((len(found), 0, 2))
+    if "angle" in (found.dtype.fields or ()):
+        angles = found["angle"] / _DEGREE
+        landmarks = found["points"][:, : description.landmarks] / _PIXEL
+    labels = description.labels.take(found["view"], mode="clip")
+    knots = description.policy.calibration
+    chances = np.interp(scores, *zip(*knots, strict=True)) if knots else scores * np.nan
+    return Detections(boxes, scores, *others, labels, angles, landmarks, chances)
+
+
+def settled(
+    library: Library, description: Description, found: Findings, size: tuple[int, int], thin: bool
+) -> Detections:
+    """In a frame of this width and height. With `thin`, only the surest of those that overlap."""
+    most = description.policy.suppression
+    limits = [round(256 * share) for share in (most.overlap, most.cover, most.rivals)]
+    settle = library.calls.poses.settle
+    found = found[: settle(ffi.from_buffer(found), len(found), *size, limits if thin else ffi.NULL)]
+    return as_detections(found, found["box"].copy(), description)
