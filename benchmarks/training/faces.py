@@ -10,7 +10,7 @@ import time
 
 import stumpc
 from benchmarks import datasets
-from stumpc.trainers.loop import count_learners
+from stumpc.trainers.job import count_learners
 
 
 def full_cascade(output: str, strategy: str = "soft") -> None:

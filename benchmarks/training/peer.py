@@ -31,6 +31,8 @@ from stumpc.trainers.mining import Miner
 from stumpc.trainers.settings import Family, Settings
 from stumpc.trainers.stages import LayerContext, boost_to_targets
 from stumpc.trainers.weak.catalogue import window_for
+from stumpc.trainers.weak.pools import PatchPool
+from stumpc.trainers.weak.search import Search
 
 COUNT = 2000
 TARGETS = Settings(min_hit_rate=0.995, max_false_alarm=0.5, compact=False)
@@ -65,7 +67,12 @@ def peer_stage(faces: Pixels, others: Pixels, family: Family) -> tuple[Model, fl
 
 def own_stage(faces: Pixels, others: Pixels, family: Family) -> tuple[Model, float, float]:
     start, window = time.process_time(), window_for(family, 24, 24)
-    context = LayerContext(window, replace(TARGETS, features=family), np.random.default_rng(0), 1)
+    rng = np.random.default_rng(0)
+
+    def search(patches, positive):
+        return Search(PatchPool(window, patches, family), positive, rng)
+
+    context = LayerContext(window, TARGETS, rng, search)
     booster = context.booster(faces, others)
     threshold = boost_to_targets(booster, TARGETS)
     seconds = time.process_time() - start

@@ -19,8 +19,8 @@ from stumpc.model import Any, Model
 from stumpc.model.rules import walk
 from stumpc.tasks.curves import draw_recall
 from stumpc.tasks.evaluate import Evaluation
-from stumpc.trainers.loop import count_learners
-from stumpc.trainers.strategies import drop_trailing_stages
+from stumpc.trainers.job import count_learners
+from stumpc.trainers.strategies import without_trailing_stages
 
 SIZES = (5000, 10_000, 15_000)
 COMMON = {"negatives": 2000, "effort": 0.25, "min_false_rate": 2e-5, "augment_to": 0, "threads": 1}
@@ -73,7 +73,8 @@ def main(folder: Path) -> None:
         cut = {TRUNCATED: curves[TRUNCATED]}
         for count in (1, 2):
             name = f"{TRUNCATED}, less {count}"
-            cut[name] = measure(name, size, drop_trailing_stages(models[TRUNCATED], count), sets)
+            rule = without_trailing_stages(models[TRUNCATED].rule, count)
+            cut[name] = measure(name, size, replace(models[TRUNCATED], rule=rule), sets)
         for axes, shown, title in (
             (upper, curves, "strategies"),
             (lower, cut, "last stages dropped"),

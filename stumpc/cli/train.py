@@ -9,7 +9,7 @@ import typer
 from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.cli.options import panel, size
 from stumpc.trainers.parameters import warn_of_idle
-from stumpc.trainers.settings import Family, Settings, Strategy, Variant
+from stumpc.trainers.settings import Features, Settings, Strategy, Variant
 
 if TYPE_CHECKING:
     from stumpc.trainers.checkpoint import Layer
@@ -19,12 +19,19 @@ _data, _layers, _soft, _learners, _psl, _copies = map(
     panel, ("Data", "Layers", "Soft cascades", "Weak learners", "PSL and BDC", "Augmentation")
 )
 _USUAL = Settings()
+_SHOWN = ("reached", "looks for", "advice", "mistakes")
 
 
 def train(
     context: typer.Context,
     positives: Annotated[
-        list[Path], _data("Crops (folder, .npz, .vec), or annotations (folder or file).")
+        list[Path],
+        typer.Option(
+            "--positives",
+            "--data",
+            rich_help_panel="Data",
+            help="A labelled folder, annotations, crops (folder, .npz, .vec), or one picture.",
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The model: .json, or .xml for OpenCV.")
@@ -33,14 +40,22 @@ def train(
         list[Path] | None, _data("Images without the object: folder, .npz or bg.txt.")
     ] = None,
     window: Annotated[
-        str | None, _data("WIDTHxHEIGHT. By default shaped like the positives.")
+        str | None, _data("WIDTHxHEIGHT of the smallest object. By default from the data.")
     ] = None,
-    label: Annotated[str | None, _data("The class to learn, if there are several.")] = None,
+    label: Annotated[str | None, _data("One class to learn. By default all.")] = None,
     images: Annotated[Path | None, _data("The folder of the annotated images.")] = None,
     split: Annotated[str | None, _data("By default train, if there are splits.")] = None,
     fully_labelled: Annotated[
         bool, _data("Annotated images show no other objects, so they give negatives.")
     ] = _USUAL.fully_labelled,
+    colour: Annotated[
+        bool | None,
+        typer.Option("--colour/--grey", help="By default colour, if it does better than grey."),
+    ] = None,
+    held_out: Annotated[float, _data("The share of the images that judge it.")] = _USUAL.held_out,
+    time_budget: Annotated[
+        float | None, typer.Option(help="Finish within about this many seconds.")
+    ] = None,
     extend: Annotated[Path | None, typer.Option(help="Teach this cascade the positives.")] = None,
     false_growth: Annotated[
         float, typer.Option(help="With --extend: the most that false windows may multiply by.")
@@ -67,7 +82,7 @@ def train(
     haste: Annotated[float, _soft("Higher scans quicker, and misses more.")] = _USUAL.haste,
     sparse: Annotated[bool, _soft("A sparse scan, with weighted votes.")] = _USUAL.sparse,
     slack: Annotated[float, _soft("With --sparse: how far the last floors sink.")] = _USUAL.slack,
-    features: Annotated[Family, _learners("The features to search.")] = _USUAL.features,
+    features: Annotated[Features, _learners("auto: channels, or haar for .xml.")] = "auto",
     compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
     variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,
     depth: Annotated[int, _learners("Of each tree; 1 gives stumps.")] = _USUAL.depth,
@@ -94,7 +109,7 @@ def train(
     """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
     from stumpc.trainers.cascade import train_cascade
     from stumpc.trainers.incremental import extend_cascade
-    from stumpc.trainers.loop import count_learners
+    from stumpc.trainers.job import count_learners
 
     # Only what was typed is passed on, since some defaults depend on the job.
     given = {name for name in context.params if _was_typed(context, name)}
@@ -103,7 +118,7 @@ def train(
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
     options |= {"split": split, "scheduler": scheduler}
-    idle = ("window", "restart") if extend else ("false_growth",)
+    idle = ("window", "restart", "time_budget") if extend else ("false_growth",)
     warn_of_idle(given, idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:
         if extend:
@@ -114,10 +129,12 @@ def train(
         else:
             model = train_cascade(
                 positives, backgrounds, size(window, "--window"), restart=restart, report=report,
-                on_layer=_show, **options,
+                on_layer=_show, time_budget=time_budget, **options,
             )  # fmt: skip
             outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
     print_lines(f"{output}: {count_learners(model):,} learners, {outcome}")
+    if notes := [f"  {name}: {model.notes[name]}" for name in _SHOWN if name in model.notes]:
+        print_lines(*notes)
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:
@@ -126,9 +143,15 @@ def _was_typed(context: typer.Context, name: str) -> bool:
 
 
 def _show(layer: "Layer") -> None:
-    messages.print(
-        f"layer {layer.number:2}: {layer.learners:3} learners keep {layer.hit_rate:6.1%} of "
-        f"{layer.positives:,} positives and {layer.false_alarm:5.1%} of {layer.negatives:,} "
-        f"negatives; false rate {layer.false_rate:.1e}; {layer.seconds:.1f} s",
-        soft_wrap=True,
-    )
+    if layer.average_precision is None:
+        facts = (
+            f"keep {layer.hit_rate:6.1%} of {layer.positives:,} positives and "
+            f"{layer.false_alarm:5.1%} of {layer.negatives:,} negatives; "
+            f"false rate {layer.false_rate:.1e}; {layer.seconds:.1f} s"
+        )
+    else:
+        facts = (
+            f"reach precision {layer.precision:.0%}, recall {layer.recall:.0%} and average "
+            f"precision {layer.average_precision:.2f}; about {layer.seconds_left:.0f} s left"
+        )
+    messages.print(f"layer {layer.number:2}: {layer.learners:3} learners {facts}", soft_wrap=True)

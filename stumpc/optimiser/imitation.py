@@ -97,7 +97,7 @@ def _cost(head: Booster, bound: float) -> float:
     if not (terms := _rounded(head.terms)):
         return np.inf
     yes, no = head.search.positive, ~head.search.positive
-    table, weight, price = votes(terms, head.search.pool.samples), head.prior, 4 / bound
+    table, weight, price = votes(terms, head.search.samples), head.prior, 4 / bound
     leaving = table[:, no], weight[no], np.full(no.sum(), 3.0 * _HEAD)
     runs = exits.runs(*leaving, table[:, yes], weight[yes], 0, np.random.default_rng(0))
     floors = exits.fit_floors(runs, price, np.full(len(terms), exits.NO_FLOOR))

@@ -8,6 +8,7 @@ import numpy as np
 
 from stumpc.compiler.pipeline import as_detector
 from stumpc.errors import Error
+from stumpc.formats.images import rgb
 from stumpc.formats.tables.headings import loosely
 from stumpc.formats.training.marks import some
 from stumpc.formats.training.matching import Evaluation as Evaluation
@@ -57,10 +58,11 @@ def evaluate(
     truths, known = classes_of(pictures), list(getattr(detector, "class_names", ()))
     if truths and label is not None:
         label = chosen_class(truths, label)
-    found = []
+    found, in_colour = [], getattr(getattr(detector, "input", None), "colour", False)
     for done, picture in enumerate(pictures):
         report("detecting", done, len(pictures))
-        found.append(detector.detect(picture.pixels(), min_neighbors=min_neighbors, **scan))
+        image = rgb(picture.source) if in_colour else picture.pixels()
+        found.append(detector.detect(image, min_neighbors=min_neighbors, **scan))
         if not hasattr(found[-1], "labels"):
             chosen_class(truths, label)  # fails now, and not after every image
 

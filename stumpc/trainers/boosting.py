@@ -8,8 +8,7 @@ from stumpc.model import Graph
 from stumpc.trainers.settings import Variant
 from stumpc.trainers.weak import kernels
 from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
-from stumpc.trainers.weak.trees import Partition, grow
+from stumpc.trainers.weak.trees import Partition, TreeSearch
 
 _SMOOTHING = 1e-4  # weight added to both classes, so that a pure leaf gets a finite vote
 
@@ -25,7 +24,7 @@ class Booster:
     deeper trees are and as scikit-learn's are.
     """
 
-    search: Search
+    search: TreeSearch
     prior: Array
     variant: Variant = "gentle"
     depth: int = 1
@@ -41,7 +40,7 @@ class Booster:
     def step(self) -> None:
         weights = self.weights()
         weights = weights / weights.sum()
-        tree = grow(self.search, weights, self._criterion, self.depth)
+        tree = self.search.grow(weights, self._criterion, self.depth)
         # Votes fit a float32, so that OpenCV's format holds them exactly.
         votes = (self.learning_rate * self.votes(tree, weights)).astype(np.float32)
         if self.grid:

@@ -1,8 +1,9 @@
 """Trains a cascade from a user's data: checks it, runs the loop, and saves after every layer."""
 
+import math
 import tempfile
-from collections.abc import Callable
-from dataclasses import asdict, replace
+import time
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,21 +14,24 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.models import write
 from stumpc.formats.outputs import claim, kinds
+from stumpc.formats.training.pictures import Picture
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
-from stumpc.model import Model, ScanPolicy, Sum, Window
+from stumpc.model import Model, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
-from stumpc.trainers.checkpoint import Layer, Run
-from stumpc.trainers.inputs import Inputs
+from stumpc.runtime.workers import open_workers
+from stumpc.trainers.augment.pasting import pasted
+from stumpc.trainers.channels.mistakes import SHEET
+from stumpc.trainers.channels.rounds import Rounds
+from stumpc.trainers.checkpoint import Layer, features_of
+from stumpc.trainers.inputs import FEWEST_POSITIVES
+from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
-from stumpc.trainers.mining import Miner
-from stumpc.trainers.positives import fitting_window
-from stumpc.trainers.settings import Settings
-from stumpc.trainers.soft import slackened
-from stumpc.trainers.strategies import drop_trailing_stages
-from stumpc.trainers.votes import with_threshold
-from stumpc.trainers.weak.catalogue import window_for
+from stumpc.trainers.parameters import Between
+from stumpc.trainers.settings import HAAR_ONLY, Settings
+
+_SMALLEST_CROP = 28  # pixels, as the root of the area; a smaller one has too few cells
 
 
 def train_cascade(
@@ -40,64 +44,78 @@ def train_cascade(
     split: str | None = None,
     output: PathLike | None = None,
     restart: bool = False,
+    time_budget: float | None = None,
     threads: int | None = None,
     scheduler: object = None,
     report: Report = silent,
     on_layer: Callable[[Layer], None] = lambda layer: None,
     **options: Any,
 ) -> Model:
-    """Train a detector. The model's note "stopped" says why training ended.
+    """Train a detector. The model's notes say why it "stopped", what it "reached", and "advice".
 
     Parameters
     ----------
     positives : crops (an array, a folder, .npz or .vec) or annotations (a data set's folder, or a
         file in any known format). Annotated images also give negatives, away from their boxes.
     backgrounds : images without the object: arrays, a folder, .npz or bg.txt.
-    window : (width, height). By default about 24x24 in area, and shaped like the positives.
-    label : the class to learn, if the annotations have several.
+    window : (width, height) of the smallest object to find. By default the boxes decide.
+    label : one class to learn. By default one model learns them all.
     images : the folder of the annotated images, if it is not beside the annotations.
     split : the part of a data set to learn from: by default its training split, if it has splits.
     output : a model file to write at the end. Until then the layers so far are in a partial model
         beside it, with a checkpoint. A run that was cut short resumes, unless `restart` is set.
+    time_budget : seconds by the clock, after which the model so far is returned.
     threads : by default every usable core. It never changes the result.
     scheduler : a Dask scheduler's address or a client, to mine on its workers. Nor does this.
     options : the fields of `Settings`.
     """
-    if output and ".xml" in map(str.lower, as_path(output).suffixes):
-        options.setdefault("strategy", "viola-jones")
-    settings, threads = Settings.of(**options), thread_count(threads)
-    if output:
-        check_output(output, settings.strategy == "viola-jones", [positives, backgrounds])
+    deadline, threads = _deadline(time_budget), thread_count(threads)
     size = None if window is None else _checked_size(window)
-    objects = read_positives(positives, size, label, images, split)
-    scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
-    source = _window(settings, size or fitting_window(objects))
-    inputs = Inputs.of(objects, scenes, source, settings, report)
-    recipe = {**asdict(settings), "window": f"{source.width}x{source.height}", **inputs.digests}
-    miner = Miner.start(inputs.backgrounds, source, settings.orientations, settings.seed)
-    run = Run(
-        recipe, Model(source, Sum(()), name=_name(output), policy=_policy(settings)), miner, []
-    )
+    if output:
+        if _is_xml(output):
+            options.setdefault("strategy", "viola-jones")
+        fits_opencv = options.get("strategy") == "viola-jones" and not _needs_channels(options)
+        check_output(output, fits_opencv, [positives, backgrounds])
     checkpoint = Path(f"{output}.checkpoint") if output else None
-    if checkpoint and checkpoint.exists() and not restart:
-        run.restore(checkpoint)
-    for layer in run.layers:
-        on_layer(layer)
-    trainer = Trainer(run, inputs.positives, settings, threads, report, scheduler)
-    while not (reason := trainer.finished() or trainer.add_layer()):
-        if output and checkpoint:
-            write(_result(run, settings, "the run was cut short"), partial_model(output))
-            run.save(checkpoint)
-        on_layer(run.layers[-1])
-    if not run.layers:
-        raise Error(f"no layer was trained: {reason}")
-    report("setting the threshold", 1, 1)
-    model = with_threshold(_result(run, settings, reason), inputs, threads)
+    unfinished = checkpoint if checkpoint and checkpoint.exists() and not restart else None
+    features = _features_asked_for(options, unfinished)
+    objects = read_positives(positives, size, label, images, split, features in (None, "channels"))
+    scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
+    is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
+    options = {"mirror": not is_flat} | options
+    settings = Settings.of(**options | {"features": features or _features_for(objects, size)})
+    if is_flat:
+        objects = pasted(objects, scenes, settings.rotation, settings.seed)
+    on_channels = settings.features == "channels"
+    sheet = mistakes_sheet(output) if output and on_channels else None
+    claim((sheet, SHEET), inputs=[positives, backgrounds])
+    with open_workers(scheduler, threads) as workers:
+        job = Job(settings, workers, report, _name(output), size, sheet, deadline)
+        start = Rounds.start if on_channels else Trainer.start
+        training: Training = start(job, objects, scenes)
+        if unfinished:
+            training.restore(unfinished)
+        for layer in training.layers:
+            on_layer(layer)
+        while not (reason := training.add_layer()):
+            if output and checkpoint:
+                write(training.so_far("the run was cut short"), partial_model(output))
+                training.save(checkpoint)
+            on_layer(training.layers[-1])
+        if not training.layers:
+            raise Error(f"no layer was trained: {reason}")
+        model = training.finish(reason)
     if output and checkpoint:
         write(model, output)
         partial_model(output).unlink(missing_ok=True)
         checkpoint.unlink(missing_ok=True)
     return model
+
+
+def mistakes_sheet(output: PathLike) -> Path:
+    """cars.mistakes.png for cars.json."""
+    stem = partial_model(output).name.rpartition(".partial")[0]
+    return Path(output).with_name(f"{stem}.mistakes.png")
 
 
 def partial_model(output: PathLike) -> Path:
@@ -131,24 +149,43 @@ def _name(output: PathLike | None) -> str:
 def _checked_size(window: Any) -> tuple[int, int]:
     if np.shape(window) != (2,) or not all(isinstance(side, Integral) for side in window):
         raise Error(f"the window must be (width, height) in pixels, not {window!r}")
-    return int(window[0]), int(window[1])
+    validate(Model(Window(width := int(window[0]), height := int(window[1])), Sum(())))
+    return width, height
 
 
-def _window(settings: Settings, size: tuple[int, int]) -> Window:
-    window = replace(
-        window_for(settings.features, *size), opencv_scan=settings.strategy == "viola-jones"
-    )
-    validate(Model(window, Sum(())))
-    return window
+def _deadline(time_budget: float | None) -> float:
+    if time_budget is not None and time_budget not in (allowed := Between(0.0, with_low=False)):
+        raise Error(f"time_budget must be {allowed}, in seconds, not {time_budget!r}")
+    return time.monotonic() + (time_budget or math.inf)
 
 
-def _policy(settings: Settings) -> ScanPolicy:
-    return ScanPolicy(sparse=bool(settings.sparse), weighted_votes=bool(settings.sparse))
+def _is_xml(output: PathLike) -> bool:
+    return ".xml" in map(str.lower, as_path(output).suffixes)
 
 
-def _result(run: Run, settings: Settings, reason: str) -> Model:
-    notes = {"strategy": settings.strategy, "layers": len(run.layers), "stopped": reason}
-    model = replace(run.model, notes=dict(notes))
-    if isinstance(model.rule, Sum) and model.policy.weighted_votes:
-        return replace(model, rule=slackened(model.rule, settings.slack))
-    return drop_trailing_stages(model, settings.drop_trailing)
+def _needs_channels(options: dict[str, Any]) -> bool:
+    features = options.get("features", "auto")
+    return bool(features == "channels" or (features == "auto" and options.get("colour")))
+
+
+def _features_asked_for(options: dict[str, Any], unfinished: Path | None) -> str | None:
+    """By name, by an unfinished run, or by an option that only one kind has."""
+    if (features := options.get("features", "auto")) != "auto":
+        return str(features)
+    if _needs_channels(options):
+        return "channels"
+    if options.get("strategy") == "viola-jones" or options.keys() & HAAR_ONLY:
+        return "haar"
+    if unfinished:
+        return "channels" if features_of(unfinished) == "channels" else "haar"
+    return None
+
+
+def _features_for(objects: Sequence[Picture], window: tuple[int, int] | None) -> str:
+    """Channels, except for crops that are tiny or that come with the window to stretch them to."""
+    if any(picture.boxes is not None for picture in objects):
+        return "channels"
+    if window:
+        return "haar"
+    areas = [picture.objects()[0, 2:].prod() for picture in objects[:: len(objects) // 20 + 1]]
+    return "channels" if np.median(areas) >= _SMALLEST_CROP**2 else "haar"

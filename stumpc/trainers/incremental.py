@@ -19,14 +19,15 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.models import as_model, write
 from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
-from stumpc.model import All, Any, Label, Model, Rule, ScanPolicy, Sum, Window
+from stumpc.model import All, Any, Label, Model, Rule, Sum, Window
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
+from stumpc.runtime.workers import Workers, open_workers
 from stumpc.trainers.cascade import check_output
-from stumpc.trainers.checkpoint import Run
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
+from stumpc.trainers.job import Job
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.mining import Miner, hits_clear_of
 from stumpc.trainers.parameters import warn_of_idle
@@ -97,7 +98,7 @@ def extend_cascade(
     settings = _settings(window, false_growth, options)
     objects = read_positives(positives, (window.width, window.height), label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
-    inputs = Inputs.of(objects, scenes, window, settings, report)
+    inputs = Inputs.of(objects, scenes, window, Job(settings, Workers(threads), report))
     old = replace(model, rule=unshortened(model.rule))
     missed = inputs.positives[~_accepts(old, inputs.positives)]
     if len(missed) < FEWEST_POSITIVES:
@@ -108,9 +109,10 @@ def extend_cascade(
     miner.queue, kept_back = miner.queue[:half][:_MINED_VIEWS], miner.queue[half:][-_CHECKED_VIEWS:]
     if not kept_back:
         raise Error("extending needs at least two backgrounds, or two orientations of one")
-    rescue = _train_rescue(
-        window, model.policy, missed, miner, settings, threads, report, scheduler
-    )
+    with open_workers(scheduler, threads) as workers:
+        begun = Model(replace(window, opencv_scan=False), Sum(()), policy=model.policy)
+        job = Job(settings, workers, report)
+        rescue = _train_rescue(Trainer(job, replace(inputs, positives=missed), begun, miner))
     draft = _draft(old, missed, rescue)
     suspects = _suspects(draft.at(0), miner, kept_back, threads, report)
     before = int(_accepts(old, suspects).sum())
@@ -144,17 +146,12 @@ def _accepts(model: Model, patches: Array) -> Array:
     return interpret(model).decision_function(patches) >= 0
 
 
-def _train_rescue(
-    window: Window, policy: ScanPolicy, missed: Array, miner: Miner, settings: Settings,
-    threads: int, report: Report, scheduler: object,
-) -> Sum:  # fmt: skip
-    run = Run({}, Model(replace(window, opencv_scan=False), Sum(()), policy=policy), miner, [])
-    trainer = Trainer(run, missed, settings, threads, report, scheduler)
-    while not (reason := trainer.finished() or trainer.add_layer()):
+def _train_rescue(trainer: Trainer) -> Sum:
+    while not (reason := trainer.add_layer()):
         pass
-    if not (run.layers and isinstance(run.model.rule, Sum)):
+    if not (trainer.layers and isinstance(trainer.model.rule, Sum)):
         raise Error(f"no stage was trained: {reason}")
-    return run.model.rule
+    return trainer.model.rule
 
 
 def _draft(old: Model, missed: Array, rescue: Sum) -> _Draft:

@@ -1,7 +1,7 @@
 """Reads and checks all the data of a run before any training starts."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,13 +12,14 @@ from stumpc.formats.training.marks import some
 from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.model.samples import Patches
-from stumpc.progress import Report
 from stumpc.trainers.augment.lighting import vary
+from stumpc.trainers.job import Job
 from stumpc.trainers.positives import count_objects, cut_positives
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
 FEWEST_POSITIVES = 10
+NO_NEGATIVES = "there are no negatives: give backgrounds, which are images without the object"
 MAX_PLANE_BYTES = 8 << 30
 
 
@@ -31,20 +32,19 @@ class Inputs:
     @classmethod
     def of(
         cls, objects: Sequence[Picture], backgrounds: Sequence[Picture],
-        window: Window, settings: Settings, report: Report,
+        window: Window, job: Job,
     ) -> Self:  # fmt: skip
+        settings = job.settings
         annotated = [p for p in objects if p.boxes is not None and settings.fully_labelled]
         scenes = [*backgrounds, *annotated]
         if not scenes:
-            raise Error(
-                "there are no negatives: give backgrounds, which are images without the object"
-            )
+            raise Error(NO_NEGATIVES)
         if (count := count_objects(objects)) < FEWEST_POSITIVES:
             raise Error(f"too few positives: {count} found, and training needs {FEWEST_POSITIVES}")
         _check_memory(max(count, settings.augment_to), window, settings)
         crops = [p for p in objects if p.boxes is None or not settings.fully_labelled]
-        digest = _read_through([*crops, *scenes], window, len(crops), report)
-        report("cutting positives", 0, 1)
+        digest = _read_through([*crops, *scenes], window, len(crops), job)
+        job.report("cutting positives", 0, 1)
         positives = cut_positives(objects, (window.width, window.height), settings)
         vary(positives[count:], settings.lighting, settings.occlusion, settings.seed)
         digests = {
@@ -74,24 +74,38 @@ def _check_memory(positives: int, window: Window, settings: Settings) -> None:
         )
 
 
-def _read_through(pictures: Sequence[Picture], window: Window, crops: int, report: Report) -> str:
-    """Decode every image, name the ones that fail, and give a digest of those after the crops."""
-    digest, failures, any_fits = hashlib.sha256(), [], False
-    for index, picture in enumerate(pictures):
-        report("checking images", index, len(pictures))
+def decoded_pictures(
+    pictures: Sequence[Picture], job: Job, decode: Callable[[Picture], Array] = Picture.pixels
+) -> Iterator[tuple[int, Picture, Array]]:
+    """Each picture that can be used, with its number and pixels. An error then names the rest."""
+
+    def attempt(picture: Picture) -> Array | Error:
         try:
-            pixels = picture.pixels()
-            picture.objects(pixels)
+            picture.objects(pixels := decode(picture))
         except Error as error:
-            failures.append((picture.source, error))
-            continue
+            return error
+        return pixels
+
+    failures = []
+    for index, result in enumerate(job.threads.map(attempt, pictures)):
+        job.report("checking images", index, len(pictures))
+        if isinstance(result, Error):
+            failures.append((pictures[index].source, result))
+        else:
+            yield index, pictures[index], result
+    if failures:
+        others = [getattr(source, "name", "an array") for source, _ in failures[1:]]
+        raise Error(f"{failures[0][1]}" + (f"; also unusable: {some(others)}" if others else ""))
+
+
+def _read_through(pictures: Sequence[Picture], window: Window, crops: int, job: Job) -> str:
+    """Decode every image, and give a digest of those after the crops."""
+    digest, any_fits = hashlib.sha256(), False
+    for index, picture, pixels in decoded_pictures(pictures, job):
         if index >= crops:
             any_fits |= pixels.shape[0] >= window.height and pixels.shape[1] >= window.width
             for part in (np.array(pixels.shape), pixels, picture.boxes, picture.ignored):
                 digest.update(b"" if part is None else part.tobytes())
-    if failures:
-        others = [getattr(source, "name", "an array") for source, _ in failures[1:]]
-        raise Error(f"{failures[0][1]}" + (f"; also unusable: {some(others)}" if others else ""))
     if not any_fits:
         raise Error(f"every background is smaller than the {window.width}x{window.height} window")
     return digest.hexdigest()

@@ -18,13 +18,13 @@ from typing import Self
 
 import numpy as np
 
-from stumpc.formats.training.overlap import intersections, overlaps
 from stumpc.formats.training.sources import Picture
 from stumpc.model import Window
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
 from stumpc.runtime.workers import open_workers
 from stumpc.trainers.augment.views import View, look
+from stumpc.trainers.clearance import clear_of
 from stumpc.trainers.weak.kernels import Array
 
 _FEWEST_VIEWS = 128  # that a full stock comes from, if there are as many
@@ -158,10 +158,4 @@ def hits_clear_of(scan: Scan, boxes: Array, ignored: Array) -> Array:
     """The hits that neither match a box nor reach into an ignored one."""
     if not len(boxes) + len(ignored):
         return scan.hits
-    windows = scan.boxes.astype(np.float64)
-    clear = np.ones(len(windows), bool)
-    for box in (*boxes, *ignored):
-        clear &= overlaps(windows, box[None])[:, 0] <= _NEAR
-    for box in ignored:
-        clear &= intersections(windows, box[None])[:, 0] <= _NEAR * windows[:, 2] * windows[:, 3]
-    return scan.hits[clear]
+    return scan.hits[clear_of(scan.boxes, boxes, ignored, _NEAR)]

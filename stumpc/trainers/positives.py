@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from stumpc.formats.training.sources import Picture
-from stumpc.trainers.augment.geometry import turning, warped
+from stumpc.trainers.augment.geometry import surroundings, turning, warped
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -69,11 +69,8 @@ def _surroundings(
 ) -> tuple[Image.Image, Array]:
     reach = math.hypot(*extent) * (0.5 + _MARGIN) + 2
     step = np.maximum(extent // (_DETAIL * np.array(size)), 1).astype(int)
-    first, last = np.floor(centre - reach).astype(int), np.ceil(centre + reach).astype(int)
-    rows, columns = (np.arange(first[axis], last[axis]) for axis in (1, 0))
-    region = pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    scene = Image.fromarray(region).reduce(tuple(step))
-    return scene, np.concatenate([(centre - first) / step, extent / step])
+    scene, middle = surroundings(pixels, centre, np.full(2, reach), step)
+    return scene, np.concatenate([middle, extent / step])
 
 
 def _sample(scene: Image.Image, box: Array, size: tuple[int, int], change: Array) -> Array:

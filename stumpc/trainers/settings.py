@@ -9,15 +9,21 @@ from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters,
 
 Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
+Features = Literal["auto", "channels", Family]
 Variant = Literal["discrete", "real", "gentle"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A cascade is a chain of layers. In PSL and BDC, each layer is a group of small stages."""
+    """A cascade is a chain of layers. In PSL and BDC, each layer is a group of small stages.
+
+    The defaults here are those of Haar and LBP features. `of` gives channels their own.
+    """
 
     strategy: Strategy = "soft"
-    features: Family = "haar"
+    features: Family | Literal["channels"] = "haar"
+    colour: bool | None = None  # channels: by default, if it does better on the held-out images
+    held_out: float = 0.2  # channels: the share of the images that only judge, until the last round
     compact: bool = True  # only features that the vector scan computes in one step
     variant: Variant = "gentle"
     depth: int = 1  # of each weak learner; 1 gives stumps
@@ -63,17 +69,34 @@ class Settings:
                 f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, known, 1)
             )
             raise Error(f"there is no training option {name!r}{close}")
-        settings = cls(**options)
+        on_channels = options.get("features") == "channels"
+        settings = cls(**_FOR_CHANNELS | options if on_channels else options)
+        unused = HAAR_ONLY if on_channels else CHANNELS_ONLY
+        warn_of_idle(options, unused, f"with {settings.features} features")
         idle = [name for name, users in _ONLY_FOR.items() if settings.strategy not in users]
-        warn_of_idle(options, idle, f"on {settings.strategy} layers")
-        if settings.strategy == "soft" and not settings.sparse:
+        if on_channels and settings.strategy == "soft":
+            idle += ["min_hit_rate", "max_false_alarm"]
+        warn_of_idle(options, set(idle) - set(unused), f"on {settings.strategy} layers")
+        if settings.strategy == "soft" and not settings.sparse and not on_channels:
             warn_of_idle(options, ["slack"], "without sparse")
         return settings if settings.strategy == "soft" else replace(settings, sparse=False)
+
+    @property
+    def family(self) -> Family:
+        assert self.features != "channels"
+        return self.features
 
     def __post_init__(self) -> None:
         check_parameters(self, _ALLOWED)
 
 
+HAAR_ONLY = ("compact", "haste", "slack", "sparse", "layer_positives")
+CHANNELS_ONLY = ("colour", "held_out")
+_FOR_CHANNELS: dict[str, Any] = {
+    "depth": 3, "learning_rate": 0.15, "max_learners": 512, "augment_to": 8000, "negatives": 4000,
+    "min_false_rate": 0.0, "max_false_alarm": 0.1, "min_hit_rate": 0.995, "zoom": 0.07,
+    "stretch": 0.06, "orientations": 16,
+}  # fmt: skip
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")
 _ONLY_FOR = {
@@ -91,7 +114,8 @@ _ONLY_FOR = {
 }
 _CHOICES = {
     "strategy": get_args(Strategy),
-    "features": get_args(Family),
+    "features": get_args(Features),
+    "colour": (*FLAG, None),
     "variant": get_args(Variant),
     "compact": FLAG,
     "mirror": FLAG,
@@ -106,7 +130,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "augment_to": (0, 1_000_000), "rotation": (0.0, 180.0), "shift": (0.0, 0.25),
     "zoom": (0.0, 0.25), "views": (1, 64), "orientations": (1, 256), "haste": (0.0, 100.0),
     "slack": (0.0, 10.0), "learning_rate": (0.01, 1.0), "layer_positives": (10, 1_000_000),
-    "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0),
+    "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0), "held_out": (0.0, 0.5),
 }  # fmt: skip
 _ALLOWED: dict[str, Allowed] = {
     **_CHOICES,

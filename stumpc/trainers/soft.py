@@ -50,7 +50,7 @@ def soft(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors) -> 
     kept, floors = np.flatnonzero(positive & passing), []
     running = start[kept]
     for term, cut in zip(booster.terms[:-1], cuts, strict=False):
-        leaf, _ = reference.descend(term, booster.search.pool.samples, kept)
+        leaf, _ = reference.descend(term, booster.search.samples, kept)
         running += np.array(term.leaves)[leaf]
         floors.append(max(cut, float(np.float32(running.min() - _FLOOR_SLACK))))
     return Sum(terms, threshold, floors=(*so_far.floors, *floors, threshold))

@@ -1,16 +1,16 @@
 """Boosts one stage of a cascade, and sets its threshold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.model import Window
+from stumpc.model import CellWindow, Window
 from stumpc.trainers.boosting import Booster
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.pools import PatchPool
-from stumpc.trainers.weak.search import Search
+from stumpc.trainers.weak.trees import TreeSearch
 
 # OpenCV lowers every stage threshold by this much when it loads a cascade.
 _OPENCV_SLACK = np.float32(1e-5)
@@ -25,12 +25,12 @@ class Survivors(NamedTuple):
 
 @dataclass(frozen=True)
 class LayerContext:
-    """What the stages of one layer share."""
+    """What the stages of one layer share. `search` takes samples, and which are positive."""
 
-    window: Window
+    window: Window | CellWindow
     settings: Settings
     rng: np.random.Generator
-    threads: int
+    search: Callable[[Array, Array], TreeSearch]
     false_rate: float = 1.0  # the share of windows that reach this layer
 
     def booster(
@@ -39,9 +39,7 @@ class LayerContext:
         """Each class starts with half the weight, shared out evenly or by `emphasis`."""
         settings = self.settings
         patches = np.concatenate([positives, negatives])
-        pool = PatchPool(self.window, patches, settings.features, settings.compact)
-        positive = np.arange(len(patches)) < len(positives)
-        search = Search(pool, positive, self.rng, settings.effort, threads=self.threads)
+        search = self.search(patches, np.arange(len(patches)) < len(positives))
         emphasis = emphasis or (np.ones(len(positives)), np.ones(len(negatives)))
         prior = np.concatenate([weights / weights.sum() for weights in emphasis])
         return Booster(search, prior, settings.variant, settings.depth, settings.learning_rate)

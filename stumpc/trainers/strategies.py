@@ -1,12 +1,11 @@
 """The ways to add a layer to a cascade. PSL and BDC follow Susnjak, Barczak and Hawick."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from stumpc.model import All, Any, Model, Rule, Sum, reference
-from stumpc.model.samples import Patches
+from stumpc.model import All, Any, Rule, Sum, reference
+from stumpc.model.samples import prepare
 from stumpc.trainers.settings import Strategy
 from stumpc.trainers.soft import soft
 from stumpc.trainers.stages import LayerContext, Survivors, boost_to_targets
@@ -31,7 +30,7 @@ def parallel(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors)
     while missed.any() and len(stages) < context.settings.stages_per_layer:
         base = _base_set(context, missed, base)
         stage = _small_stage(context, yes.patches[base], missed[base], no.patches)
-        caught = reference.run(stage, Patches(context.window, yes.patches[missed])).accepted
+        caught = reference.run(stage, prepare(context.window, yes.patches[missed])).accepted
         if stages and not caught.any():
             break
         stages.append(stage)
@@ -83,15 +82,15 @@ GROWERS: dict[Strategy, Grower] = {
 }
 
 
-def drop_trailing_stages(model: Model, count: int) -> Model:
+def without_trailing_stages(rule: Rule, count: int) -> Rule:
     """A PSL or BDC cascade without the last stages of each layer, which overfit the most.
 
     Every layer keeps its first stage.
     """
-    if not (count and isinstance(model.rule, All)):
-        return model
+    if not (count and isinstance(rule, All)):
+        return rule
     layers = (
         Any(layer.rules[:-count] or layer.rules[:1]) if isinstance(layer, Any) else layer
-        for layer in model.rule.rules
+        for layer in rule.rules
     )
-    return replace(model, rule=All(tuple(layers)))
+    return All(tuple(layers))

@@ -33,7 +33,9 @@ def scenes(tmp_path, monkeypatch):
 
 
 def test_train_evaluate_and_extend(scenes, tmp_path, capsys):
-    assert not run(f"train --positives train.csv --window 12x12 --stages 2 {QUICK} -o rings.json")
+    assert not run(
+        f"train --positives train.csv --window 12x12 --stages 2 --sparse {QUICK} -o rings.json"
+    )
     printed = capsys.readouterr()
     assert printed.out.startswith("rings.json: ") and "stopped because" in printed.out
     assert "layer  1:" in printed.err

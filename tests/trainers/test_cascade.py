@@ -11,9 +11,10 @@ from stumpc import Error
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.sources import Picture
 from stumpc.model import All, Any, Model, Sum, Window, reference
+from stumpc.trainers.cascade import partial_model
 from stumpc.trainers.mining import Miner
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.strategies import drop_trailing_stages
+from stumpc.trainers.strategies import without_trailing_stages
 from tests.trainers.scenes import marks, textures
 
 STRATEGIES = ["soft", "viola-jones", "psl", "bdc", "bdc-modified"]
@@ -54,7 +55,7 @@ def test_parallel_layers_keep_every_positive_in_small_stages(train, strategy):
     assert all(isinstance(layer, Any) and len(layer.rules) > 1 for layer in model.rule.rules)
     largest = max(len(stage.terms) for layer in model.rule.rules for stage in layer.rules)
     assert largest == (8 if strategy == "bdc-modified" else 4)
-    cut = drop_trailing_stages(model, 1)
+    cut = replace(model, rule=without_trailing_stages(model.rule, 1))
     assert cut.rule == All(tuple(Any(layer.rules[:-1]) for layer in model.rule.rules))
     assert cut == train(rings, strategy=strategy, stage_size=4, drop_trailing=1)
 
@@ -72,7 +73,7 @@ def test_a_run_that_was_cut_short_resumes_to_the_same_model(train, tmp_path, str
     output = tmp_path / "rings.json"
     with pytest.raises(KeyboardInterrupt):
         train(strategy=strategy, output=output, on_layer=stop_after(2))
-    assert stumpc.read(output).rule == train(strategy=strategy, stages=2).rule
+    assert stumpc.read(partial_model(output)).rule == train(strategy=strategy, stages=2).rule
     doing = []
     train(strategy=strategy, output=output, report=lambda text, *_: doing.append(text))
     assert not any(text.startswith("layer 2") for text in doing)
@@ -107,7 +108,7 @@ def test_a_checkpoint_with_another_window_is_refused(train, tmp_path):
 
 def test_images_that_are_not_fully_labelled_give_no_negatives(train):
     pictures = [Picture(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
-    assert train(pictures, fully_labelled=False) == train()
+    assert train(pictures, fully_labelled=False, features="haar") == train()
     with pytest.raises(Error, match="no negatives"):
         train(pictures, None, fully_labelled=False)
 
@@ -153,7 +154,6 @@ def test_positives_that_run_out_end_the_run_with_the_model_so_far(train):
         ({"stagse": 3}, "no training option 'stagse'; did you mean 'stages'"),
         ({"strategy": "vj"}, "strategy must be one of"),
         ({"negatives": 2.5}, "negatives must be a whole number"),
-        ({"positives": marks(3)}, "too few positives: 3 found"),
         ({"positives": np.zeros((50, 12, 12), np.uint8)}, "have the contrast"),
         ({"backgrounds": None}, "give backgrounds"),
         ({"backgrounds": textures(3, 8, 8)}, "smaller than the 12x12 window"),

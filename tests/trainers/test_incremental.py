@@ -65,7 +65,7 @@ def test_positives_that_it_knows_are_refused(train):
 
 def test_mistakes_are_named(train):
     old, data = train(stages=1), (marks(50), textures(4, 60, 60))
-    with pytest.raises(Error, match="takes table columns"):
+    with pytest.raises(Error, match="takes a row of 2 table columns"):
         extend_cascade(Model(Columns(2), Sum(())), *data)
     with pytest.warns(UserWarning, match="strategy has no effect"), suppress(Error):
         extend_cascade(old, *data, strategy="bdc")

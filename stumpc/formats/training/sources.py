@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.images import find_images, grey
+from stumpc.formats.images import find_images
 from stumpc.formats.training.dataset import ALL, Dataset, find_dataset, read_dataset
 from stumpc.formats.training.discovery import ANNOTATION_SUFFIXES
 from stumpc.formats.training.marks import Entry
@@ -123,4 +123,4 @@ def _pictures_of(stack: NDArray[Any]) -> list[Picture]:
         raise Error(
             f"expected uint8 images of shape (N, height, width), not {stack.dtype} of {stack.shape}"
         )
-    return [Picture(grey(image)) for image in stack]
+    return list(map(Picture, stack))

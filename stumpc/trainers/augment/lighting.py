@@ -5,6 +5,7 @@ from PIL import Image
 
 from stumpc.trainers.weak.kernels import Array
 
+_TONES = np.linspace(0, 1, 256)
 _AT_ONCE = 1 << 19  # pixels
 
 
@@ -18,17 +19,37 @@ def vary(patches: Array, lighting: float, occlusion: float, seed: int) -> None:
             part[:] = np.rint(255 * _relit(pixels, lighting, rng).clip(0, 1))
 
 
+def recoloured(image: Image.Image, strength: float, rng: np.random.Generator) -> Image.Image:
+    """Other tones and a slight cast. Focus and noise stay, since negatives do not get them."""
+    gamma, contrast, level = strength * rng.uniform(-1, 1, 3) * (0.35, 0.25, 0.06)
+    casts = 1 + strength * rng.uniform(-0.03, 0.03, (len(image.getbands()), 1))
+    tones = 0.5 + level + (_TONES ** np.exp(gamma) - 0.5) * np.exp(contrast - 0.1 * strength)
+    return image.point((255.5 * (casts * tones).clip(0, 1)).astype(int).ravel().tolist())
+
+
+def covered(image: Image.Image, sides: Array, rng: np.random.Generator) -> Image.Image:
+    """A corner of the image hides part of the object in its middle, which has these sides."""
+    size = np.ceil(sides * _cover_size(rng)).astype(int)
+    corner = (image.size - size + sides * rng.uniform(-1, 1, 2)) / 2
+    image.paste(image.crop((0, 0, size[0], size[1])), tuple(corner.astype(int).tolist()))
+    return image
+
+
 def toned(image: Image.Image, gamma: float, negative: bool = False) -> Image.Image:
-    tones = 255 * np.linspace(0, 1, 256) ** gamma
+    tones = 255 * _TONES**gamma
     table = (255 - tones if negative else tones).round().astype(int).tolist()
     return image.point(table * len(image.getbands()))
+
+
+def _cover_size(rng: np.random.Generator) -> Array:
+    return rng.permutation([rng.uniform(0.2, 0.7), rng.uniform(0.2, 0.5)])
 
 
 def _cover(pixels: Array, share: float, rng: np.random.Generator) -> None:
     """The cover is cut from another patch, upside down, so that it has a real texture."""
     count, *sides = pixels.shape
     for index in np.flatnonzero(rng.random(count) < share):
-        size = np.array(sides) * rng.permutation([rng.uniform(0.2, 0.7), rng.uniform(0.2, 0.5)])
+        size = np.array(sides) * _cover_size(rng)
         first = rng.uniform(0, sides) - size / 2
         place = tuple(map(slice, first.clip(0).astype(int), np.ceil(first + size).astype(int)))
         cover = pixels[rng.integers(count), ::-1][place]

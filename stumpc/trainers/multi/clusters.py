@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from stumpc.model.samples import Rows, Samples
+from stumpc.model.samples import Cells, Rows, Samples
 from stumpc.trainers.multi.mixture import Mixture
 from stumpc.trainers.multi.openmp import on_one_thread
 from stumpc.trainers.weak.kernels import Array
@@ -20,7 +20,9 @@ _PICTURE_HEIGHT = 96
 
 def points(samples: Samples) -> Array:
     """Coordinates in which distance means something: no column or brightness dominates."""
-    values = samples.flat()
+    values = (
+        samples.data.reshape(-1, len(samples)).T if isinstance(samples, Cells) else samples.flat()
+    )
     axis = 0 if isinstance(samples, Rows) else 1
     centred = values - values.mean(axis, keepdims=True)
     deviation = centred.std(axis, keepdims=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stumpc.model import All, NoisyOr, Rule, reference
-from stumpc.model.samples import Patches
+from stumpc.model.samples import Samples, prepare
 from stumpc.trainers.multi.clusters import mixture_start, points, shares_of
 from stumpc.trainers.multi.team import Team
 from stumpc.trainers.stages import LayerContext, threshold_keeping
@@ -15,7 +15,7 @@ _HELD_ROUNDS = 4
 def next_layer(context: LayerContext, so_far: Rule, positives: Array, negatives: Array) -> NoisyOr:
     """Starts from the clusters of the layers before, so that a view means the same all through."""
     settings, booster = context.settings, context.booster(positives, negatives)
-    search, samples = booster.search, Patches(context.window, positives)
+    search, samples = booster.search, prepare(context.window, positives)
 
     if isinstance(so_far, All):
         clusters = np.argmax(sum(_view_scores(layer, samples) for layer in so_far.rules), axis=0)
@@ -32,6 +32,6 @@ def next_layer(context: LayerContext, so_far: Rule, positives: Array, negatives:
             return team.rule(threshold)
 
 
-def _view_scores(layer: Rule, samples: Patches) -> Array:
+def _view_scores(layer: Rule, samples: Samples) -> Array:
     assert isinstance(layer, NoisyOr)
     return np.array([reference.run(view, samples).score for view in layer.views])

@@ -68,7 +68,7 @@ class GatedTeam(Team):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        samples, positive = self.search.pool.samples, self.search.positive
+        samples, positive = self.search.samples, self.search.positive
         points = samples.flat()
         if isinstance(samples, Rows):
             deviations = points.std(0)

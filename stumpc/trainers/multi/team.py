@@ -12,8 +12,7 @@ from stumpc.trainers.multi.clusters import shares_of
 from stumpc.trainers.multi.likelihood import SHUT, any_odds, gradient, log_likelihoods, view_odds
 from stumpc.trainers.settings import Variant
 from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
-from stumpc.trainers.weak.trees import Partition
+from stumpc.trainers.weak.trees import Partition, TreeSearch
 
 _LARGEST_VOTE = 2.0  # in log-odds; a view that is sure too soon cannot give up a wrong cluster
 
@@ -26,7 +25,7 @@ class Team:
     rounds, a view gets credit for a positive only by that share.
     """
 
-    search: Search
+    search: TreeSearch
     prior: Array
     start: Array
     variant: Variant = "gentle"

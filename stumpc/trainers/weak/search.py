@@ -11,14 +11,17 @@ A problem that is small enough skips the funnel, and every feature is a finalist
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from stumpc.model import Feature, InSet, Lbp, Less, Test
+from stumpc.model.samples import Samples
 from stumpc.runtime.threads import share
 from stumpc.trainers.weak import kernels
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.pools import Pool, Rater
+from stumpc.trainers.weak.trees import Partition, grow
 
 _FIRST_PASS = 1_000_000  # feature values computed in the funnel's first pass, at effort 1
 _WIDEST_DRAW = 3840  # samples
@@ -41,6 +44,14 @@ class Search:
     among: Array | None = None
     threads: int = 1
     _runners_up: Array = field(default_factory=lambda: np.empty(0, np.int64))
+
+    @property
+    def samples(self) -> Samples:
+        return self.pool.samples
+
+    def grow(self, weights: Array, criterion: int, depth: int) -> Partition:
+        best_test = partial(self.best_test, criterion=criterion)
+        return grow(self, weights, depth, best_test)
 
     def best_test(self, weights: Array, criterion: int) -> Test | None:
         """None if no feature parts the samples that have weight."""

@@ -1,13 +1,14 @@
 """Grows one weak learner: a stump, or a small tree."""
 
 import itertools
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from stumpc.model import Node
+from stumpc.model import Node, Test
+from stumpc.model.samples import Samples
 from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
 
 
 class Partition(NamedTuple):
@@ -17,7 +18,21 @@ class Partition(NamedTuple):
     leaf: Array
 
 
-def grow(search: Search, weights: Array, criterion: int, depth: int) -> Partition:
+class TreeSearch(Protocol):
+    """What boosting needs of a family of features."""
+
+    @property
+    def positive(self) -> Array: ...
+
+    @property
+    def samples(self) -> Samples: ...
+
+    def grow(self, weights: Array, criterion: int, depth: int) -> Partition: ...
+
+
+def grow(
+    search: TreeSearch, weights: Array, depth: int, best_test: Callable[[Array], Test | None]
+) -> Partition:
     """Split greedily, down to `depth` or until a branch holds one class."""
     nodes: dict[int, Node] = {}
     leaf = np.zeros(len(weights), np.intp)
@@ -28,11 +43,11 @@ def grow(search: Search, weights: Array, criterion: int, depth: int) -> Partitio
         if levels:
             own = weights * inside
             if own[search.positive].any() and own[~search.positive].any():
-                test = search.best_test(own, criterion)
+                test = best_test(own)
         if test is None:
             leaf[inside] = number = next(leaf_numbers)
             return ~number
-        number, yes = next(node_numbers), search.pool.samples.answer(test)
+        number, yes = next(node_numbers), search.samples.answer(test)
         nodes[number] = Node(
             test, branch(inside & yes, levels - 1), branch(inside & ~yes, levels - 1)
         )

@@ -1,0 +1,94 @@
+"""Boosts a soft cascade of trees on cells, and the trees that correct a box."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stumpc.model import BoxRegression, Graph, Sum
+from stumpc.model.refiners import BOX_UNIT
+from stumpc.trainers.boosting import Booster
+from stumpc.trainers.channels.trees import CellSearch, CellTrees
+from stumpc.trainers.settings import Settings
+from stumpc.trainers.weak.kernels import Array
+
+VOTE_GRID = 64  # votes are whole multiples of its inverse, which the scan adds exactly
+_FLOOR_EVERY = 4  # trees
+_STEEP = 2.0
+_GATE_RATE = 0.5
+_LEAST_LOSS = 1e-7
+_BOX_DEPTH, _BOX_RATE = 4, 0.15
+
+
+class _Floor(NamedTuple):
+    """It lies `slack` under the lowest `share` of the positives, and no higher than `highest`."""
+
+    share: float
+    slack: float
+    highest: float
+
+
+_GATE_FLOOR, _SOFT_FLOOR = _Floor(0.005, 0.25, -0.25), _Floor(0.01, 0.25, -1.0)
+
+
+@dataclass
+class _Logistic(Booster):
+    """No sample's weight grows without bound, so a few wrong labels do little harm."""
+
+    def weights(self) -> Array:
+        margins = np.where(self.search.positive, self.scores, -self.scores).astype(np.float32)
+        return np.asarray(self.prior / (1 + np.exp(np.minimum(_STEEP * margins, 60))))
+
+
+def gate(search: CellSearch, settings: Settings, length: int) -> Sum:
+    """A few trees with large votes, whose floors keep nearly every positive."""
+    booster, floors = _booster(search, settings, _GATE_RATE), list[float]()
+    while len(floors) < length:
+        floors += _grown(booster, _GATE_FLOOR)
+    return Sum(tuple(booster.terms), floors[-1], floors=tuple(floors))
+
+
+def soft_sum(search: CellSearch, settings: Settings, length: int, hurry: Callable[[], bool]) -> Sum:
+    """Up to `length` trees: fewer if the classes are far apart, or once `hurry` says so."""
+    booster, floors = _booster(search, settings, settings.learning_rate), list[float]()
+    while len(floors) < length:
+        floors += _grown(booster, _SOFT_FLOOR)
+        if booster.weights().sum() < _LEAST_LOSS or hurry():
+            break
+    return Sum(tuple(booster.terms), floors[-1], floors=tuple(floors))
+
+
+def _booster(search: CellSearch, settings: Settings, rate: float) -> Booster:
+    positive = search.positive
+    prior = np.where(positive, 1 / positive.sum(), 1 / (~positive).sum())
+    return _Logistic(search, prior, settings.variant, settings.depth, rate, grid=VOTE_GRID)
+
+
+def _grown(booster: Booster, rule: _Floor) -> list[float]:
+    """Add some trees. The last of them gets a floor."""
+    for _ in range(_FLOOR_EVERY):
+        booster.step()
+    scores = booster.scores[booster.search.positive]
+    lost = int(rule.share * len(scores))
+    floor = min(np.partition(scores, lost)[lost] - rule.slack, rule.highest)
+    return [*[-math.inf] * (_FLOOR_EVERY - 1), round(floor * VOTE_GRID) / VOTE_GRID]
+
+
+def box_regression(trees: CellTrees, corrections: Array, length: int) -> BoxRegression:
+    """`corrections` are what to add to each sample's left, top, right and bottom edge.
+
+    A tree is split on the errors in one random direction, and its leaves then move all edges.
+    """
+    errors, terms = np.ascontiguousarray(corrections.T) * BOX_UNIT, []
+    even = np.ones(len(corrections))
+    for _ in range(length):
+        along = (errors[:, trees.rng.integers(len(even)), None] * errors).sum(0)
+        targets = (along / (2 * along.std() + 1e-9)).clip(-1, 1)
+        nodes, leaf = trees.fit(even, targets, _BOX_DEPTH)
+        means = np.array([np.bincount(leaf, edge) for edge in errors]) / (np.bincount(leaf) + 20)
+        moves = np.rint(_BOX_RATE * means).clip(-127, 127).astype(int)
+        errors -= moves[:, leaf]
+        terms.append(Graph(nodes, tuple(map(tuple, moves.T.tolist()))))
+    return BoxRegression(tuple(terms))

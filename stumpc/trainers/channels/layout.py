@@ -1,0 +1,127 @@
+"""Chooses from the boxes what to look for: the views, their window, and the sizes to scan."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.training.pictures import Picture
+from stumpc.model import CellWindow, View
+from stumpc.model.limits import MAX_VIEWS
+from stumpc.trainers.channels.scenes import labels_of
+from stumpc.trainers.channels.trees import Region
+from stumpc.trainers.weak.kernels import Array
+
+_SIZE = 36.0  # of an object in the window, as the root of its area, in cells of 4
+_SMALL = 30.0  # objects under this size get cells of 2
+_TINY = 18.0, 24.0  # and keep their own size, within these limits
+_UNDER = 0.87  # of the small objects' size, where the scan starts
+_CONTEXT = 2  # cells around an object that tests may read
+_LONGEST = 8.0  # a box's long side over its short one
+_ONE_SHAPE = 0.5  # how far the log of width over height may lie from its view's
+_ODD_SHAPES = 0.15  # the share of a class that may fit none of its views
+_FEWEST_FOR_A_VIEW = 25
+_MOST_SHAPES = 4
+_ONE_DISTANCE = 2.5  # objects whose sizes differ less than this are not sought at every size
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Every view's box lies in the middle of the one window. The views have no rules yet.
+
+    Training sees the images reduced `shrink` times, and the views' scales count in those pixels.
+    """
+
+    window: CellWindow
+    views: tuple[View, ...]
+    shrink: int = 1
+    context: int = _CONTEXT
+
+    @classmethod
+    def of(cls, pictures: Sequence[Picture], smallest: tuple[int, int] | None) -> Self:
+        """`smallest` is the user's choice of the shape and the least size."""
+        sides = np.concatenate([picture.objects()[:, 2:] for picture in pictures])
+        labels = np.concatenate([labels_of(picture) for picture in pictures])
+        cropped = any(picture.boxes is None for picture in pictures)
+        kinds = []
+        for label in np.unique(labels).tolist():
+            own = sides[labels == label]
+            least, most = _size_range(own, cropped)
+            shapes = _shapes(np.array([smallest]) if smallest else own)
+            least = math.sqrt(math.prod(smallest)) if smallest else least
+            kinds += [(label, shape, least, max(most, 2 * least)) for shape in shapes]
+        if len(kinds) > MAX_VIEWS:
+            raise Error(
+                f"a model holds {MAX_VIEWS} classes and shapes, and these need {len(kinds)}"
+            )
+        least = min(kind[2] for kind in kinds)
+        cell, size = (4, _SIZE) if least >= _SMALL else (2, min(max(least, _TINY[0]), _TINY[1]))
+        shrink = 1 if cropped else 2 ** max(int(math.log2(least / size / 0.75)), 0)
+        context = 0 if cropped else _CONTEXT
+        extents = size * np.array([[shape**0.5, shape**-0.5] for _, shape, _, _ in kinds])
+        width, height = cell * (np.rint(extents.max(0) / cell).astype(int) + 2 * context)
+        views = (
+            View(
+                label, _on_grid((width - w) / 2, (height - h) / 2, w, h),
+                min_scale=max(least / size / shrink, 0.25), max_scale=max(most / size / shrink, 1),
+            )
+            for (label, _, least, most), (w, h) in zip(kinds, extents, strict=True)
+        )  # fmt: skip
+        return cls(CellWindow(int(width), int(height), cell, False), tuple(views), shrink, context)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(str(view.label) for view in self.views))
+
+    def in_colour(self, colour: bool) -> Self:
+        return replace(self, window=replace(self.window, colour=colour))
+
+    def region(self, views: Sequence[View], colour: bool) -> Region:
+        """The cells around the boxes of these views."""
+        channels, rows, columns = self.in_colour(colour).window.shape
+        corner = np.min([view.box[:2] for view in views], 0) / self.window.cell
+        left, top = (np.rint(corner).astype(int) - self.context).clip(0).tolist()
+        return channels, slice(top, rows - top), slice(left, columns - left)
+
+    def nearest_views(self, boxes: Array, labels: Array) -> Array:
+        """For each box, the view of its class that is most like it in shape."""
+        shapes = np.log([view.box[2] / view.box[3] for view in self.views])
+        unlike = abs(np.log(boxes[:, 2] / boxes[:, 3])[:, None] - shapes)
+        unlike[labels[:, None] != [view.label for view in self.views]] = np.inf
+        return np.asarray(unlike.argmin(1))
+
+
+def _size_range(sides: Array, cropped: bool) -> tuple[float, float]:
+    """The least and the most size to scan for, as the root of the area. Few boxes say little."""
+    sizes = np.sqrt(sides.prod(1))
+    low, high = np.quantile(sizes, (0.03, 0.97)).tolist()
+    least = low * (_UNDER - 0.8 / math.sqrt(len(sizes) + 4))
+    if cropped:  # they may have been resized
+        return min(least, 36.0), math.inf
+    alike = high < _ONE_DISTANCE * low and len(sizes) >= 50
+    return least, 2 * high if alike else math.inf
+
+
+def _shapes(sides: Array) -> list[float]:
+    """As few ratios of width to height as fit most of the boxes."""
+    logs = np.log(sides[:, 0] / sides[:, 1]).clip(-math.log(_LONGEST), math.log(_LONGEST))
+    centres = np.median(logs, keepdims=True)
+    for count in range(2, _MOST_SHAPES + 1):
+        if np.mean(abs(logs[:, None] - centres).min(1) > _ONE_SHAPE) <= _ODD_SHAPES:
+            break
+        trial = np.quantile(logs, (np.arange(count) + 0.5) / count)
+        for _ in range(10):
+            nearest = abs(logs[:, None] - trial).argmin(1)
+            trial = np.array([np.median(logs[nearest == n]) for n in np.unique(nearest)])
+        if np.unique(nearest, return_counts=True)[1].min() < _FEWEST_FOR_A_VIEW:
+            break
+        centres = trial
+    return list(np.exp(centres).tolist())
+
+
+def _on_grid(*box: float) -> tuple[float, float, float, float]:
+    x, y, width, height = (round(float(value) * 64) / 64 for value in box)
+    return x, y, width, height

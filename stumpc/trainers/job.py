@@ -1,0 +1,71 @@
+"""What every kind of training is given, and what `train_cascade` asks of it."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from stumpc.model import Model
+from stumpc.model.inputs import Label
+from stumpc.model.rules import graphs
+from stumpc.progress import Report
+from stumpc.runtime.workers import Workers
+from stumpc.trainers.checkpoint import Layer
+from stumpc.trainers.settings import CHANNELS_ONLY, HAAR_ONLY, Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    OUT_OF_TIME: ClassVar = "its time was up"
+
+    settings: Settings
+    workers: Workers
+    report: Report
+    name: str = "cascade"
+    window: tuple[int, int] | None = None
+    sheet: Path | None = None  # where to save the worst mistakes
+    deadline: float = math.inf  # on the monotonic clock
+
+    @property
+    def threads(self) -> Workers:
+        """For work that stays on this machine."""
+        return Workers(self.workers.threads)
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def reason_to_stop(self, layers: Sequence[Layer]) -> str:
+        if len(layers) >= self.settings.stages:
+            return "it has as many layers as asked for"
+        return self.OUT_OF_TIME if layers and self.seconds_left() < layers[-1].seconds else ""
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """A run resumes only with the same."""
+        unused = HAAR_ONLY if self.settings.features == "channels" else CHANNELS_ONLY
+        return {name: value for name, value in asdict(self.settings).items() if name not in unused}
+
+    def notes(self, layers: int, reason: str) -> dict[str, Label]:
+        return {"strategy": self.settings.strategy, "layers": layers, "stopped": reason}
+
+
+class Training(Protocol):
+    @property
+    def layers(self) -> list[Layer]: ...
+
+    def add_layer(self) -> str:
+        """Gives the reason to stop instead, if there is one."""
+
+    def so_far(self, reason: str) -> Model: ...
+
+    def finish(self, reason: str) -> Model: ...
+
+    def save(self, path: Path) -> None: ...
+
+    def restore(self, path: Path) -> None: ...
+
+
+def count_learners(model: Model) -> int:
+    return len(graphs(model.rule)) + sum(len(graphs(v.rule)) for v in model.views if v.rule)
