@@ -43,7 +43,7 @@ def ordered(nodes: Sequence[Node], leaves: Iterable[float]) -> Graph[float]:
         raise Error("a node of a tree has a child index out of range")
     if not any(0 <= yes <= index or 0 <= no <= index for index, (_, yes, no) in enumerate(nodes)):
         return Graph(tuple(nodes), tuple(leaves))
-    place = {old: new for new, old in enumerate(_parents_first(nodes))}
+    place = {old: new for new, old in enumerate(parents_first([n[1:] for n in nodes]))}
     moved = (nodes[old] for old in place)
     return Graph(
         tuple(Node(test, place.get(yes, yes), place.get(no, no)) for test, yes, no in moved),
@@ -51,9 +51,9 @@ def ordered(nodes: Sequence[Node], leaves: Iterable[float]) -> Graph[float]:
     )
 
 
-def _parents_first(nodes: Sequence[Node]) -> list[int]:
-    """The nodes that can be reached from node 0, in topological order."""
-    children = [[child for child in (node.yes, node.no) if child >= 0] for node in nodes]
+def parents_first(ways: Sequence[Sequence[int]]) -> list[int]:
+    """The nodes that can be reached from node 0 by each one's ways, in topological order."""
+    children = [[child for child in own if child >= 0] for own in ways]
     reached, parents = [0], Counter({0: 0})
     for index in reached:
         for child in children[index]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.boosters import lightgbm, xgboost
+from stumpc.formats.boosters import catboost, lightgbm, ubjson, xgboost
 from stumpc.formats.boosters.convert import convert
 from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike, naming, write_atomically
@@ -24,18 +24,16 @@ from stumpc.model.validate import validate
 
 MAX_BYTES = 256 << 20  # also after unpacking
 _GZIP = b"\x1f\x8b"
-_BINARY_XGBOOST = ("{L\0", "binf")
 
 
 def read(path: PathLike) -> Model:
-    """Read and check a stumpc, OpenCV, XGBoost or LightGBM model file, gzipped or not.
+    """Read and check a stumpc, OpenCV, XGBoost, LightGBM or CatBoost model file, gzipped or not.
 
     The name "face" gives the bundled face detector.
     """
     path = model_path(path)
     with naming(path):
-        text = _content(Path(path)).decode("utf-8-sig", "replace")
-        return validate(_parse(text, _unzipped(path).stem))
+        return _parse(_content(Path(path)), _unzipped(path).stem)
 
 
 def as_model(source: object) -> Model:
@@ -74,29 +72,43 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _parse(text: str, stem: str) -> Model:
+def _parse(content: bytes, stem: str) -> Model:
+    """The readers of boosters check their models themselves, which is quicker."""
+    if content.startswith(ubjson.MARK):
+        return _named(xgboost.from_document(ubjson.loads(content)), stem)
+    if content.startswith(catboost.MARK):
+        return _named(catboost.from_bytes(content), stem)
+    text = content.decode("utf-8-sig", "replace")
     start = text.lstrip()[:16]
     if not start:
         raise Error("the file is empty")
-    if start.startswith(_BINARY_XGBOOST):
-        raise Error("this is one of XGBoost's binary formats; save the model under a .json name")
+    if start.startswith("binf"):
+        raise Error("this is XGBoost's old binary format; save the model as .json or .ubj")
     if start.startswith("\x7fELF"):
         raise Error("this is a built library, not a model; `detect` and stumpc.load take it")
     if start.startswith("<"):
-        model = cascade(storage.from_xml(text))
+        model = validate(cascade(storage.from_xml(text)))
     elif start.startswith(("%YAML", "---", "#")):
-        model = cascade(storage.from_yaml(text))
+        model = validate(cascade(storage.from_yaml(text)))
     elif start.split()[0] == "tree":
-        model = lightgbm.from_text(text)
+        model = lightgbm.from_text(text.lstrip())
     elif not start.startswith("{"):
         raise Error(
-            "this is not a model file: expected UTF-8 text from stumpc, OpenCV, XGBoost or "
-            "LightGBM (load a pickle yourself, and pass it to stumpc.convert)"
+            "this is not a model file from stumpc, OpenCV, XGBoost, LightGBM or CatBoost: text "
+            "must be UTF-8 (load a pickle yourself, and pass it to stumpc.convert)"
         )
     elif is_native(document := _json(text)):
-        return native(document)
+        return validate(native(document))
+    elif "learner" in document:
+        model = xgboost.from_document(document)
+    elif catboost.is_catboost(document):
+        model = catboost.from_document(document)
     else:
-        model = xgboost.from_document(document) if "learner" in document else cascade(document)
+        model = validate(cascade(document))
+    return _named(model, stem)
+
+
+def _named(model: Model, stem: str) -> Model:
     return replace(model, name=stem.encode(errors="replace").decode())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from struct import error as Unpacking
 
 from stumpc.errors import Error
 
@@ -19,7 +20,7 @@ def expecting(kind: str) -> Iterator[None]:
         raise Error("there is not enough memory to read it") from None
     except KeyError as error:
         raise Error(f"damaged {kind}: {brief(error)} is missing") from error
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+    except (ValueError, TypeError, IndexError, AttributeError, OverflowError, Unpacking) as error:
         raise Error(f"damaged {kind}: {brief(error)}") from error
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
+from lightgbm import LGBMClassifier, early_stopping
 from scipy.special import expit
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression
@@ -263,20 +263,15 @@ def test_models_and_own_estimators_pass_through():
 @pytest.mark.parametrize(
     ("estimator", "classes", "cause"),
     [
-        (Ada(n_estimators=2), 3, "multi-class"),
-        (Gradient(n_estimators=2), 3, "multi-class"),
-        (Histogram(max_iter=2), 3, "multi-class"),
-        (xgb(), 3, "multi-class"),
-        (lgb(), 3, "multi-class"),
-        (ensemble.AdaBoostRegressor(n_estimators=2), 2, "AdaBoostRegressor is a regression"),
-        (xgb(XGBRegressor), 2, "regression"),
-        (lgb(LGBMRegressor), 2, "regression"),
+        (ensemble.AdaBoostRegressor(n_estimators=2), 2, "AdaBoostRegressor is not supported"),
+        (xgb(XGBRegressor, objective="binary:hinge"), 2, "a regressor with the objective"),
+        (lgb(objective="huber"), 2, "a classifier with the objective huber"),
         (Ada(LogisticRegression(), n_estimators=2), 2, "AdaBoost of LogisticRegression"),
         (Gradient(n_estimators=2, init=LogisticRegression()), 2, "init=LogisticRegression"),
         (xgb(booster="gblinear"), 2, "gblinear"),
         (xgb(objective="binary:logitraw"), 2, "binary:logitraw"),
         (lgb(linear_tree=True), 2, "linear trees"),
-        (ensemble.RandomForestClassifier(2), 2, "RandomForestClassifier is not supported"),
+        (ensemble.BaggingClassifier(), 2, "BaggingClassifier is not supported"),
         *((make(), 0, "not fitted") for make in (Ada, Gradient, Histogram, xgb, lgb)),
     ],
     ids=lambda value: type(value).__name__,
@@ -294,18 +289,18 @@ def test_unsupported_and_damaged_files(tmp_path):
     trees, text = xgb().fit(X, y).get_booster(), lgb().fit(X, y).booster_.model_to_string()
     document = trees.save_raw("json")
     faults = {
-        "regression objective reg:": xgb(XGBRegressor).fit(X, y).get_booster().save_raw("json"),
+        "'binary:probit' is unknown": document.replace(b":logistic", b":probit"),
         "multi-label": xgb().fit(X, np.c_[y, y]).get_booster().save_raw("json"),
-        "under a .json name": trees.save_raw("ubj"),
+        "truncated UBJSON": trees.save_raw("ubj")[:900],
         "truncated JSON": document[:900],
         "loop": document.replace(b'"left_children":[1,', b'"left_children":[0,'),
         "child index": document.replace(b'"right_children":[2,', b'"right_children":[-2,'),
         "surrogate": document.replace(b'"feature_names":[]', rb'"feature_names":["\ud800"]'),
         "for every column": document.replace(b'"enc":[]', b'"enc":[{"values":[1]}]'),
-        "objective regression": text.replace("binary sigmoid:1", "regression").encode(),
+        "'probit' is unknown": text.replace("binary sigmoid:1", "probit").encode(),
         "LightGBM model is truncated": text[:900].encode(),
-        "'threshold' is missing": text.replace("\nthreshold=", "\nlimit=").encode(),
-        "column index 9": text.replace("split_feature=", "split_feature=9").encode(),
+        "'threshold' is missing": text.replace("\nthreshold=", "\nsplit_gain=").encode(),
+        "column index": text.replace("split_feature=", "split_feature=9").encode(),
     }
     for cause, content in faults.items():
         (tmp_path / "model").write_bytes(content)

@@ -1,6 +1,8 @@
 """Each library's estimators on random data frames, and on the options that they may gain."""
 
 import json
+import sys
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ import stumpc
 from stumpc import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.tables.rows import read_rows
-from stumpc.model import reference
+from stumpc.model import Threshold, reference
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS = 240
@@ -58,6 +60,23 @@ MAKERS = {
     "gradient": lambda: ensemble.GradientBoostingClassifier(n_estimators=6, learning_rate=0.5),
     "ada": lambda: ensemble.AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=5),
 }
+FORESTS = {
+    "forest": lambda: ensemble.RandomForestClassifier(5, random_state=0),
+    "extra trees": lambda: ensemble.ExtraTreesClassifier(5, random_state=0),
+    "tree": lambda: DecisionTreeClassifier(random_state=0),
+    "catboost": lambda: pytest.importorskip("catboost").CatBoostClassifier(
+        6, 0.5, 3, thread_count=1, silent=True, allow_writing_files=False
+    ),
+}
+TAKE_TEXT = "lightgbm", "xgboost", "histogram"
+
+
+def as_regressor(classifier):
+    kind, options = type(classifier), classifier.get_params(deep=False)
+    module = sys.modules[kind.__module__]
+    regressor = getattr(module, kind.__name__.replace("Classifier", "Regressor"))
+    own = ("loss", "criterion", "objective", "class_weight", "max_features")
+    return regressor(**{key: value for key, value in options.items() if key not in own})
 
 
 def random_column(rng, rich):
@@ -87,10 +106,16 @@ def random_frames(rng, rich):
     train, test, effects = zip(*(random_column(rng, rich) for _ in range(4)), strict=True)
     names, signal = ["a", "b c", "größe", "d"], sum(effects)
     frames = (pd.concat(part, axis=1, keys=names) for part in (train, test))
-    return *frames, (signal > np.median(signal)).astype(int)
+    return *frames, signal
 
 
 def labels(model, X):
+    """Or a regressor's values."""
+    if not isinstance(model.head, Threshold):
+        scores, _ = reference.add_up(model, as_samples(model.input, X))
+        if model.head.labels:
+            return np.array(model.head.labels)[scores.argmax(1)].tolist()
+        return pytest.approx(scores[:, 0].tolist(), rel=1e-6, abs=1e-6)
     accepted = reference.evaluate(model, as_samples(model.input, X)).accepted
     return np.array(model.head.labels)[accepted.astype(int)].tolist()
 
@@ -109,25 +134,36 @@ def forms(X, model, path):
     yield False, lambda: X.to_records(index=False)
 
 
-@pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("name", MAKERS)
+@pytest.mark.parametrize(
+    ("name", "seed"), [*product(MAKERS, range(16)), *product(FORESTS, range(2, 8))]
+)
 def test_random_frames_get_the_librarys_labels_or_a_refusal(name, seed, tmp_path):
     rng = np.random.default_rng([seed, len(name)])
-    train, test, y = random_frames(rng, rich=name not in ("gradient", "ada"))
+    train, test, signal = random_frames(rng, rich=name in TAKE_TEXT)
+    classes = (2, 2, 3, 0)[seed // 2 % 4]
+    y = np.digitize(signal, np.quantile(signal, np.arange(1, classes) / classes))
     whole = [column for column in train if str(train[column].dtype) in ("int64", "Int64")]
     whole = [column for column in whole if 0 <= train[column].min() <= train[column].max() < 1e6]
-    estimator, options = MAKERS[name](), {}
+    estimator, options = (MAKERS | FORESTS)[name](), {}
+    if name == "catboost":  # its categorical columns are refused
+        train, test = train.astype(float), test.astype(float)
+    if not classes:
+        estimator, y = (
+            (estimator, signal > 0) if name == "ada" else (as_regressor(estimator), signal)
+        )
     if seed % 2 and whole and name == "lightgbm":
         options["categorical_feature"] = whole
     if seed % 2 and whole and name == "ada" and TREES_TAKE_CATEGORIES:
         estimator.set_params(estimator__categorical_features=list(map(list(train).index, whole)))
+    if seed % 2 and whole and name in ("tree", "forest") and TREES_TAKE_CATEGORIES and classes < 3:
+        estimator.set_params(categorical_features=whole)
     estimator.fit(train, y, **options)
     if name == "xgboost" and (3, 1) <= XGBOOST < (3, 4) and "Köln" in train.to_numpy(str):
         with pytest.raises(Error, match="not ASCII"):
             stumpc.convert(estimator)
         return
-    expected = estimator.predict(test).tolist()
-    assert len(set(expected)) == 2
+    expected = estimator.predict(test).ravel().tolist()
+    assert len(set(expected)) >= 2
     stumpc.write(estimator, tmp_path / "model.json")
     model = stumpc.read(tmp_path / "model.json")
     for typed, rows in forms(test, model, tmp_path / "rows.csv"):
@@ -216,7 +252,7 @@ def test_what_a_later_release_may_write_is_refused_by_name(tmp_path):
         "'leaf_scale'": text.replace("shrinkage=", "leaf_scale="),
         "'shift'": text.replace("sigmoid:1", "sigmoid:1 shift:2"),
         "decision_type": text.replace("decision_type=", "decision_type=1"),
-        "'leaf_weights'": document.replace("base_weights", "leaf_weights"),
+        "'leaf_slopes'": document.replace("base_weights", "leaf_slopes"),
         "'temperature'": document.replace("scale_pos_weight", "temperature"),
         "split_type": document.replace('"split_type":[0', '"split_type":[2'),
         "XGBoost 4": json.dumps(json.loads(document) | {"version": [4, 0, 0]}),

@@ -6,14 +6,36 @@ from dataclasses import replace
 from typing import Any
 
 from stumpc.errors import Error
-from stumpc.formats.boosters import lightgbm, scikit, xgboost
-from stumpc.formats.boosters.trees import two_labels
-from stumpc.model import Model, Threshold
-from stumpc.model.validate import validate
+from stumpc.formats.boosters import catboost, lightgbm, scikit, xgboost
+from stumpc.model import Model
+
+_CONVERTERS: dict[str, Callable[[Any], Model]] = {
+    "sklearn.AdaBoostClassifier": scikit.ada_boost,
+    **{
+        f"sklearn.{family}{task}": converter
+        for family, converter in (
+            ("GradientBoosting", scikit.gradient_boosting),
+            ("HistGradientBoosting", scikit.histogram_boosting),
+            ("RandomForest", scikit.forest),
+            ("ExtraTrees", scikit.forest),
+            ("DecisionTree", scikit.forest),
+        )
+        for task in ("Classifier", "Regressor")
+    },
+    "xgboost.XGBModel": xgboost.from_estimator,
+    "xgboost.Booster": xgboost.from_booster,
+    "lightgbm.LGBMModel": lightgbm.from_estimator,
+    "lightgbm.Booster": lightgbm.from_booster,
+    "catboost.CatBoost": catboost.from_estimator,
+}
+_SUPPORTED = (
+    "stumpc's estimators; scikit-learn's trees, forests, gradient boosting and AdaBoostClassifier; "
+    "and the models of XGBoost, LightGBM and CatBoost"
+)
 
 
 def convert(estimator: Any) -> Model:
-    """The model of a fitted binary classifier from stumpc, scikit-learn, XGBoost or LightGBM."""
+    """The model of fitted trees from stumpc, scikit-learn, XGBoost, LightGBM or CatBoost."""
     if isinstance(estimator, Model):
         return estimator
     if isinstance(own := getattr(estimator, "model_", None), Model):
@@ -25,32 +47,9 @@ def convert(estimator: Any) -> Model:
     converter = next((_CONVERTERS[known] for known in lineage if known in _CONVERTERS), None)
     if {"stumpc.Detector", "stumpc.CascadeClassifier"}.intersection(lineage):
         raise Error(f"a {name} is already built; pass the model or the file that it was made from")
-    if "sklearn.RegressorMixin" in lineage:
-        raise Error(f"{name} is a regression model; only binary classifiers are supported")
-    if "sklearn.ClassifierMixin" in lineage and not hasattr(estimator, "n_features_in_"):
+    predicts = {"sklearn.ClassifierMixin", "sklearn.RegressorMixin", "xgboost.XGBModel"}
+    if predicts.intersection(lineage) and not hasattr(estimator, "n_features_in_"):
         raise Error(f"this {name} is not fitted")
     if converter is None:
-        supported = ", ".join(_CONVERTERS)
-        raise Error(f"{name} is not supported; convert takes stumpc's estimators and {supported}")
-    return validate(replace(converter(estimator), name=name))
-
-
-def _labelled(importer: Callable[[Any], Model]) -> Callable[[Any], Model]:
-    """For a library whose models hold no labels, but whose estimators do."""
-
-    def converter(estimator: Any) -> Model:
-        model = importer(estimator)
-        return replace(model, head=Threshold(two_labels(estimator.classes_), model.head.link_scale))
-
-    return converter
-
-
-_CONVERTERS: dict[str, Callable[[Any], Model]] = {
-    "sklearn.AdaBoostClassifier": scikit.ada_boost,
-    "sklearn.GradientBoostingClassifier": scikit.gradient_boosting,
-    "sklearn.HistGradientBoostingClassifier": scikit.histogram_boosting,
-    "xgboost.XGBClassifier": _labelled(xgboost.from_estimator),
-    "xgboost.Booster": xgboost.from_booster,
-    "lightgbm.LGBMClassifier": _labelled(lightgbm.from_estimator),
-    "lightgbm.Booster": lightgbm.from_booster,
-}
+        raise Error(f"{name} is not supported; convert takes {_SUPPORTED}")
+    return replace(converter(estimator), name=name)

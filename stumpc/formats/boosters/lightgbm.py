@@ -1,16 +1,22 @@
 """LightGBM's text models. LightGBM compares with `<=`, and compares and adds in float64."""
 
 import math
-import re
+from collections.abc import Sequence
 from typing import Any
 
-from stumpc.errors import Error
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error, require
+from stumpc.formats.boosters.assembly import assembled, class_labels, two_classes
 from stumpc.formats.boosters.lightgbm_columns import read_columns
-from stumpc.formats.boosters.options import check_estimator, refuse_unknown
-from stumpc.formats.boosters.trees import Entries, at_most, divert, graph, in_set, spans
+from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
+from stumpc.formats.boosters.splits import Splits, spans
 from stumpc.formats.importing import BitSets, singles
 from stumpc.formats.parsing import brief, expecting
-from stumpc.model import Column, Graph, InSet, Model, Node, Sum, Threshold
+from stumpc.model import Head, Identity, Model, Softmax
+from stumpc.model.heads import Link
+from stumpc.model.limits import MAX_OUTPUTS
 
 Fields = dict[str, str]
 
@@ -20,9 +26,9 @@ _HALF = 1.5 * 2.0**-53 + 2.0**-105  # the lowest log-odds whose float64 sigmoid 
 _IS_SET, _MISSING_GOES_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
 _VERSIONS = "v2 v3 v4"
-_HEADER = """tree version num_class num_tree_per_iteration label_index max_feature_idx objective
+_HEADER = """version num_class num_tree_per_iteration label_index max_feature_idx objective
     average_output feature_names monotone_constraints feature_infos tree_sizes"""
-_TREE = """Tree num_leaves num_cat split_feature split_gain threshold decision_type left_child
+_TREE = """num_leaves num_cat split_feature split_gain threshold decision_type left_child
     right_child leaf_value leaf_weight leaf_count internal_value internal_weight internal_count
     cat_boundaries cat_threshold is_linear shrinkage"""
 _OPTIONS = """boosting_type num_leaves max_depth learning_rate n_estimators subsample_for_bin
@@ -31,102 +37,123 @@ _OPTIONS = """boosting_type num_leaves max_depth learning_rate n_estimators subs
 # Other keywords only train, and the file holds all that they lead to.
 _OPTIONS_TO_PREDICT = "pred_early_stop_freq pred_early_stop_margin predict_disable_shape_check"
 
+_LINKS: dict[Link, str] = {
+    "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
+    "exp": "poisson gamma tweedie",
+    "softplus": "cross_entropy_lambda",
+    "sigmoid": "binary cross_entropy multiclassova",
+    "softmax": "multiclass",
+}
+_ONLY_A_LEAF = {
+    "split_feature": "0", "threshold": "0", "decision_type": "0", "left_child": "-1",
+    "right_child": "-1",
+}  # fmt: skip
+
 
 def from_estimator(estimator: Any) -> Model:
     check_estimator(estimator, _OPTIONS)
     in_use = [key for key, value in estimator.get_params().items() if "pred" in key and value]
     refuse_unknown(in_use, _OPTIONS_TO_PREDICT, "LightGBM option")
-    return from_booster(estimator.booster_)
+    classes = list(estimator.classes_) if is_classifier(estimator) else ()
+    return from_text(estimator.booster_.model_to_string(), classes)
 
 
 def from_booster(booster: Any) -> Model:
     return from_text(booster.model_to_string())  # it ends at the best iteration
 
 
-def from_text(text: str) -> Model:
+def from_text(text: str, classes: Sequence[Any] | None = None) -> Model:
+    """An estimator gives its `classes`, or none if it is a regressor. Else the objective says."""
     with expecting("LightGBM model"):
         body, end, footer = text.partition("end of trees")
-        if not end:
-            raise Error("the LightGBM model is truncated: it has no 'end of trees'")
-        header, *trees = map(_fields, re.split(r"^(?=Tree=)", body, flags=re.MULTILINE))
-        scale = _link_scale(header)
+        require(end, "the LightGBM model is truncated: it has no 'end of trees'")
+        header, *trees = map(_fields, body.split("\nTree="))
         refuse_unknown([header.get("version", "v2")], _VERSIONS, "LightGBM format")
         refuse_unknown(header, _HEADER, "LightGBM field")
-        if "average_output" in header:  # a random forest
-            scale /= max(1, len(trees))
-        bits = BitSets()
-        rule = Sum(tuple(_tree(tree, bits) for tree in trees), _HALF / scale)
-        return Model(read_columns(header, footer), rule, Threshold(link_scale=scale))
+        outputs = int(header.get("num_tree_per_iteration", header["num_class"]))
+        require(1 <= outputs <= MAX_OUTPUTS, f"a model has 1 to {MAX_OUTPUTS:,} outputs")
+        rounds = max(1, len(trees) // outputs) if "average_output" in header else 1  # in a forest
+        head = _head(header.get("objective", "custom"), outputs, rounds, classes)
+        splits, leaves = _splits(trees)
+        ensemble = splits.ensemble(
+            leaves, np.arange(len(trees)) % outputs, biases=(0.0,) * outputs,
+            divisor=1.0 if head.labels else float(rounds),
+        )  # fmt: skip
+        return assembled(read_columns(header, footer), ensemble, head, _HALF / head.link_scale)
 
 
 def _fields(block: str) -> Fields:
-    pairs = (line.strip().partition("=") for line in block.split("\n"))
-    return {key: value for key, _, value in pairs if key}
+    """A tree's block starts with its number."""
+    pairs = (line.partition("=") for line in block.split("\n")[1:])
+    return {key.rstrip(): value.strip() for key, _, value in pairs if key not in "\r"}
 
 
-def _link_scale(header: Fields) -> float:
-    name, *words = header.get("objective", "custom").split()
+def _head(objective: str, outputs: int, rounds: int, classes: Sequence[Any] | None) -> Head:
+    name, *words = objective.split()
     options = {key: value for key, _, value in (word.partition(":") for word in words)}
-    if int(header["num_class"]) > 1:
-        raise Error(f"multi-class models ({brief(name)}) are not supported, only binary ones")
-    if name not in ("binary", "cross_entropy"):
-        raise Error(f"the objective {brief(name)} is not supported, only binary and cross_entropy")
-    refuse_unknown(options, "sigmoid", "objective's option")
+    refuse_unknown([name], " ".join(_LINKS.values()), "objective")
+    refuse_unknown(options, "sigmoid num_class sqrt", "objective's option")
+    link = next(link for link, names in _LINKS.items() if name in names.split())
     scale = float(options.get("sigmoid", 1))
     if not 1e-30 < scale < 1e30:
         raise ValueError(f"sigmoid:{scale} is out of range")
-    return scale
+    gives_chances = link in ("sigmoid", "softmax")
+    if classes is None:
+        classes = range(max(outputs, 2) * gives_chances)
+    if not classes:
+        return Identity("square" if "sqrt" in options and link == "identity" else link, scale)
+    require(gives_chances, f"a classifier with the objective {brief(name)} is not supported")
+    if outputs == 1:
+        return two_classes(classes, scale / rounds)
+    return Softmax(class_labels(classes), link, scale / rounds)
 
 
-def _tree(tree: Fields, bits: BitSets) -> Graph[float]:
-    if int(tree.get("is_linear", 0)):
+def _splits(trees: list[Fields]) -> tuple[Splits, NDArray[np.float64]]:
+    if any(int(tree.get("is_linear", 0)) for tree in trees):
         raise Error("linear trees (linear_tree=true) are not supported")
-    leaves = list(map(float, tree["leaf_value"].split()))
-    if len(leaves) != int(tree["num_leaves"]):
-        raise ValueError(f"a tree of {tree['num_leaves']} leaves has {len(leaves)} values")
-    count = len(leaves) - 1
-    if not count:
-        return graph([leaves[0]])
-    columns = [Column(index) for index in _wholes(tree, "split_feature")]
-    kinds, limits = _wholes(tree, "decision_type"), list(map(float, tree["threshold"].split()))
-    lefts, rights = (
-        [child if child >= 0 else count + ~child for child in _wholes(tree, side)]
-        for side in ("left_child", "right_child")
+    refuse_unknown(set().union(*trees), _TREE, "LightGBM field")
+    counts = [int(tree["num_leaves"]) for tree in trees]
+    leaves, sizes = _joined(trees, "leaf_value", counts, float), [max(n - 1, 1) for n in counts]
+    trees = [tree if n > 1 else _ONLY_A_LEAF for tree, n in zip(trees, counts, strict=True)]
+    columns, limits, kinds, *ways = (
+        _joined(trees, key, sizes, float if key == "threshold" else int) for key in _ONLY_A_LEAF
     )
-    refuse_unknown(tree, _TREE, "LightGBM field")
-    if not all(0 <= kind < _ZERO_IS_MISSING | _NAN_IS_MISSING for kind in kinds):
+    if ((kinds < 0) | (kinds >= _ZERO_IS_MISSING | _NAN_IS_MISSING)).any():
         raise Error("a tree has a decision_type that is unknown to this stumpc")
-    sets = _sets(tree, bits)
-    entries: Entries = [
-        _node(*fields) for fields in zip(columns, kinds, limits, lefts, rights, strict=True)
-    ]
-    if len(entries) != count:
-        raise ValueError(f"a tree of {len(leaves)} leaves has {len(entries)} nodes")
-    entries += leaves
-    for index, kind in enumerate(kinds):
-        if kind & _IS_SET:
-            test = InSet(columns[index], sets[int(limits[index])])
-            entries[index] = in_set(entries, test, lefts[index], rights[index])
-        elif kind & _ZERO_IS_MISSING:
-            way = lefts if kind & _MISSING_GOES_LEFT else rights
-            divert(entries, index, -_ZERO, _ZERO, way[index])
-    return graph(entries)
+    own = np.array(counts, int)
+    in_range = ~np.minimum(*ways) < own.repeat(sizes)
+    require(in_range.all(), "a node of a tree has a child index out of range")
+    lefts, rights = (way - (way < 0) * (own.cumsum() - own).repeat(sizes) for way in ways)
+    knows_missing = kinds & (_ZERO_IS_MISSING | _NAN_IS_MISSING)
+    missing_left = np.where(knows_missing, kinds & _MISSING_GOES_LEFT, limits >= 0)
+    beside_zero = np.where(limits >= 0, _ZERO, math.nextafter(-_ZERO, -math.inf))
+    widened = np.where(abs(limits) <= _ZERO, beside_zero, limits)
+    splits = Splits(sizes, columns, widened, missing_left, lefts, rights, inclusive=True)
+    _add_sets(splits, trees, np.flatnonzero(kinds & _IS_SET), limits)
+    for node in np.flatnonzero(kinds & (_IS_SET | _ZERO_IS_MISSING) == _ZERO_IS_MISSING).tolist():
+        splits.divert(node, -_ZERO, _ZERO, missing_left[node])
+    return splits, leaves
 
 
-def _node(column: Column, kind: int, limit: float, left: int, right: int) -> Node:
-    knows_missing = kind & (_ZERO_IS_MISSING | _NAN_IS_MISSING)
-    missing_left = bool(kind & _MISSING_GOES_LEFT) if knows_missing else limit >= 0
-    if abs(limit) <= _ZERO:
-        limit = _ZERO if limit >= 0 else math.nextafter(-_ZERO, -math.inf)
-    return at_most(column, limit, missing_left, left, right)
+def _joined(trees: list[Fields], key: str, counts: list[int], kind: type) -> NDArray[Any]:
+    """One field's numbers, for each tree in turn."""
+    lines = [tree[key] for tree in trees]
+    numbers: NDArray[Any] = np.fromstring(" ".join(lines), kind, sep=" ")
+    if [line.count(" ") + 1 for line in lines] != counts or len(numbers) != sum(counts):
+        raise ValueError(f"a tree's {key} does not fit its number of leaves")
+    return numbers
 
 
-def _wholes(tree: Fields, key: str) -> list[int]:
-    return list(map(int, tree[key].split()))
-
-
-def _sets(tree: Fields, bits: BitSets) -> list[frozenset[int]]:
-    if not int(tree["num_cat"]):
-        return []
-    words, offsets = _wholes(tree, "cat_threshold"), _wholes(tree, "cat_boundaries")
-    return [bits.unpack(words[start:end]) for start, end in spans(offsets)]
+def _add_sets(
+    splits: Splits, trees: list[Fields], nodes: NDArray[np.intp], limits: NDArray[Any]
+) -> None:
+    """The limit of such a node is the place of its set among its tree's."""
+    bits, sets = BitSets(), dict[int, list[frozenset[int]]]()
+    owners = np.searchsorted(splits.starts, nodes, "right") - 1
+    for owner in set(owners.tolist()):
+        words, offsets = (
+            list(map(int, trees[owner][key].split())) for key in ("cat_threshold", "cat_boundaries")
+        )
+        sets[owner] = [bits.unpack(words[start:end]) for start, end in spans(offsets)]
+    for node, owner in zip(nodes.tolist(), owners.tolist(), strict=True):
+        splits.test_set(node, sets[owner][int(limits[node])], False, go_left=True)

@@ -8,7 +8,7 @@ import math
 import re
 from dataclasses import replace
 
-from stumpc.formats.boosters.trees import plain_values
+from stumpc.formats.boosters.assembly import plain_values
 from stumpc.formats.tables.categories import Categories, in_order, placed
 from stumpc.formats.tables.cells import is_numeral
 from stumpc.model import Columns

@@ -1,30 +1,41 @@
-"""XGBoost's JSON models. XGBoost compares with `<`, and compares and adds in float32."""
+"""XGBoost's JSON and UBJSON models. It compares with `<`, and compares and adds in float32."""
 
 import json
 import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stumpc.errors import Error
-from stumpc.formats.boosters.options import check_estimator, refuse_unknown
-from stumpc.formats.boosters.trees import (
+from stumpc.errors import Error, require
+from stumpc.formats.boosters import ubjson
+from stumpc.formats.boosters.assembly import (
     ABOVE_ZERO,
-    Entries,
-    divert,
-    graph,
-    in_set,
+    assembled,
+    class_labels,
     plain_values,
-    spans,
-    two_labels,
+    two_classes,
 )
+from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
+from stumpc.formats.boosters.splits import Splits, spans, with_leaves
 from stumpc.formats.importing import singles
 from stumpc.formats.parsing import brief, expecting, storable
-from stumpc.model import Column, Columns, Graph, InSet, Label, Less, Model, Node, Sum, Threshold
+from stumpc.model import Columns, Ensemble, Head, Identity, Label, Model, Softmax
+from stumpc.model.heads import Link
+from stumpc.model.limits import MAX_OUTPUTS
 
-# For each objective, the lowest margin that gives class 1. Up to 1.5 * 2^-24, a float32 sigmoid
-# still rounds to one half.
-_THRESHOLDS = {"binary:logistic": 1.5 * 2.0**-24 + 2.0**-47, "binary:hinge": ABOVE_ZERO}
+_LINKS: dict[Link, str] = {
+    "identity": """reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror
+        reg:absoluteerror reg:quantileerror rank:pairwise rank:ndcg rank:map binary:logitraw
+        binary:hinge""",
+    "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
+    "sigmoid": "binary:logistic reg:logistic",
+    "softmax": "multi:softprob multi:softmax",
+}
+_CLASSIFYING = "binary:logistic", "binary:hinge", "multi:softprob", "multi:softmax"
+_HALF = 1.5 * 2.0**-24 + 2.0**-47  # the lowest margin whose float32 sigmoid exceeds one half
 _LATEST_MAJOR, _WHOLE_CATEGORIES = 3, [3, 4]  # releases
 
 _FIELDS = {
@@ -32,7 +43,9 @@ _FIELDS = {
     "learner": """attributes feature_names feature_types gradient_booster learner_model_param
         objective""",
     "learner_model_param": "base_score boost_from_average num_class num_feature num_target",
-    "objective": "name reg_loss_param",
+    "objective": """name reg_loss_param softmax_multiclass_param quantile_loss_param aft_loss_param
+        tweedie_regression_param poisson_regression_param pseudo_huber_param lambdarank_param
+        lambda_rank_param ti+ tj-""",
     "reg_loss_param": "scale_pos_weight",
     "gradient_booster": "name model gbtree weight_drop",
     "gbtree": "name model",
@@ -41,8 +54,8 @@ _FIELDS = {
     "cats": "enc feature_segments sorted_idx",
     "enc": "offsets type values",
     "trees": """base_weights categories categories_nodes categories_segments categories_sizes
-        default_left id leaf_child_counts left_children loss_changes parents right_children
-        split_conditions split_indices split_type sum_hessian tree_param""",
+        default_left id leaf_child_counts leaf_weights left_children loss_changes parents
+        right_children split_conditions split_indices split_type sum_hessian tree_param""",
     "tree_param": "num_deleted num_feature num_nodes size_leaf_vector",
 }
 _OPTIONS = """base_score booster callbacks colsample_bylevel colsample_bynode colsample_bytree
@@ -57,80 +70,94 @@ _OPTIONS = """base_score booster callbacks colsample_bylevel colsample_bynode co
 def from_estimator(estimator: Any) -> Model:
     check_estimator(estimator, _OPTIONS)
     missing = math.nan if estimator.missing is None else estimator.missing
-    return from_booster(estimator.get_booster(), True, missing)
+    classes = list(estimator.classes_) if is_classifier(estimator) else ()
+    return from_document(_document(estimator.get_booster()), True, missing, classes)
 
 
-def from_booster(booster: Any, stop_at_best: bool = False, missing: float = math.nan) -> Model:
-    return from_document(json.loads(booster.save_raw("json")), stop_at_best, missing)
+def from_booster(booster: Any) -> Model:
+    return from_document(_document(booster), False)
+
+
+def _document(booster: Any) -> Any:
+    return ubjson.loads(bytes(booster.save_raw("ubj")))
 
 
 def from_document(
-    document: Any, stop_at_best: bool | None = None, missing: float = math.nan
-) -> Model:
+    document: Any, stop_at_best: bool | None = None, missing: float = math.nan,
+    classes: Sequence[Any] | None = None,
+) -> Model:  # fmt: skip
     """The model in a parsed file. `missing` is a value that counts as NaN.
 
-    After early stopping, XGBClassifier predicts with the rounds up to the best, and Booster with
-    all of them. By default, the one that saved the file is followed.
+    After early stopping, an estimator predicts with the rounds up to the best, and a Booster with
+    all of them. A regressor has no `classes`. By default, whatever saved the file is followed.
     """
-    with expecting("XGBoost model"):
-        learner = document["learner"]
+    with expecting("XGBoost model"), np.errstate(all="ignore"):
+        learner, version = document["learner"], document["version"]
         parameters, attributes = learner["learner_model_param"], learner.get("attributes", {})
-        objective = _objective(learner)
+        objective = str(learner["objective"]["name"])
+        refuse_unknown([objective], " ".join(_LINKS.values()), "objective")
+        link = next(link for link, names in _LINKS.items() if objective in names.split())
         forest, weights = _forest(learner["gradient_booster"])
-        version = document["version"]
         if version[0] > _LATEST_MAJOR:
             raise Error(f"models of XGBoost {brief(version[0])} are unknown to this stumpc")
         _check_fields("document", document)
-        trees = list(zip(forest["trees"], weights, strict=True))
+        outputs = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)))
+        require(1 <= outputs <= MAX_OUTPUTS, f"a model has 1 to {MAX_OUTPUTS:,} outputs")
+        if classes is None:
+            classes = _saved_classes(attributes, objective, outputs)
+        head = _head(objective, link, classes)
         if stop_at_best is None:
             stop_at_best = "scikit_learn" in attributes
-        if stop_at_best and "best_iteration" in attributes:
-            each_round = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))
-            trees = trees[: (int(attributes["best_iteration"]) + 1) * each_round]
-        terms = tuple(_tree(tree, weight, *singles([missing])) for tree, weight in trees)
-        bias = _bias(parameters["base_score"], objective)
-        labels = json.loads(attributes.get("scikit_learn", "{}")).get("classes_", (0, 1))
-        rule = Sum(terms, _THRESHOLDS[objective], bias, precision="float32")
-        return Model(_columns(learner, forest, version), rule, Threshold(two_labels(labels)))
+        best = attributes.get("best_iteration") if stop_at_best else None
+        biases = _biases(parameters["base_score"], link, outputs)
+        ensemble = _ensemble(forest, weights, best, biases, *singles([missing]))
+        threshold = _HALF if link == "sigmoid" else ABOVE_ZERO
+        return assembled(_columns(learner, forest, version), ensemble, head, threshold)
 
 
 def _check_fields(name: str, value: Any) -> None:
-    for fields in value if isinstance(value, list) else [value]:
-        refuse_unknown(fields, _FIELDS[name], "XGBoost field")
-        for key in _FIELDS.keys() & fields:
-            _check_fields(key, fields[key])
+    objects = value if isinstance(value, list) else [value]
+    keys = set().union(*objects)
+    refuse_unknown(keys, _FIELDS[name], "XGBoost field")
+    for key in _FIELDS.keys() & keys:
+        inner = [each[key] for each in objects if key in each]
+        _check_fields(key, inner if len(inner) > 1 else inner[0])
 
 
-def _objective(learner: Any) -> str:
-    name, parameters = str(learner["objective"]["name"]), learner["learner_model_param"]
-    if int(parameters["num_class"]) > 1:
-        raise Error(f"multi-class models ({brief(name)}) are not supported, only binary ones")
-    if name not in _THRESHOLDS:
-        kind = {"reg": "regression ", "rank": "ranking "}.get(name.partition(":")[0], "")
-        raise Error(
-            f"the {kind}objective {brief(name)} is not supported, only {' and '.join(_THRESHOLDS)}"
-        )
-    if int(parameters.get("num_target", 1)) > 1:
-        raise Error("multi-label models are not supported, only binary ones")
-    return name
+def _saved_classes(attributes: Any, objective: str, outputs: int) -> Sequence[Any]:
+    saved = json.loads(attributes.get("scikit_learn", "{}"))
+    kind = saved.get("_estimator_type", "classifier" if objective in _CLASSIFYING else "")
+    return list(saved.get("classes_", range(max(outputs, 2)))) if kind == "classifier" else ()
 
 
-def _forest(booster: Any) -> tuple[Any, list[float]]:
+def _head(objective: str, link: Link, classes: Sequence[Any]) -> Head:
+    if not classes and objective not in ("binary:hinge", "multi:softmax"):
+        return Identity(link)
+    if not classes or objective not in (*_CLASSIFYING, "reg:logistic"):
+        kind = "classifier" if classes else "regressor"
+        raise Error(f"a {kind} with the objective {objective} is not supported")
+    return Softmax(class_labels(classes)) if link == "softmax" else two_classes(classes)
+
+
+def _forest(booster: Any) -> tuple[Any, NDArray[np.float32]]:
     """The node that holds the trees, and the weight of each."""
     if booster["name"] not in ("gbtree", "dart"):
         raise Error(f"the booster {brief(booster['name'])} is not supported, only gbtree and dart")
     forest = booster.get("gbtree", booster)["model"]
-    weights = booster.get("weight_drop") or forest.get("weight_drop")
-    return forest, singles(weights or [1.0] * len(forest["trees"]))
+    weights = booster.get("weight_drop", forest.get("weight_drop", ()))
+    return forest, np.array(weights if len(weights) else [1] * len(forest["trees"]), np.float32)
 
 
-def _bias(base_score: str, objective: str) -> float:
-    (base,) = singles([float(base_score.strip("[]"))])
-    if objective != "binary:logistic":
-        return base
-    if not 1e-30 < base < 1:
-        raise Error(f"the base score {base:g} is not between 0 and 1")
-    return singles([-math.log(np.float32(1) / np.float32(base) - np.float32(1))])[0]
+def _biases(base_score: str, link: Link, outputs: int) -> tuple[float, ...]:
+    """The base score is stored after the link, but for a softmax."""
+    bases = singles(map(float, base_score.strip("[]").split(",")))
+    if link in ("sigmoid", "exp") and not all(base > 1e-30 for base in bases):
+        raise Error(f"the base score {min(bases):g} is not above 0")
+    if link == "sigmoid":
+        require(max(bases) < 1, f"the base score {max(bases):g} is not between 0 and 1")
+        bases = [-math.log(np.float32(1) / np.float32(base) - np.float32(1)) for base in bases]
+    margins = singles(map(math.log, bases) if link == "exp" else bases)
+    return tuple(np.broadcast_to(margins, outputs).tolist())
 
 
 def _columns(learner: Any, forest: Any, version: list[int]) -> Columns:
@@ -145,7 +172,7 @@ def _columns(learner: Any, forest: Any, version: list[int]) -> Columns:
 def _categories(column: Any, version: list[int]) -> tuple[Label, ...]:
     if "offsets" not in column:
         return plain_values(column["values"])
-    text = bytes(byte % 256 for byte in column["values"])  # they are signed
+    text = bytes(int(byte) % 256 for byte in column["values"])  # they are signed
     if version < _WHOLE_CATEGORIES and not text.isascii():
         raise Error(
             "this XGBoost cuts short the categories that are not ASCII; train with 3.4 or later"
@@ -153,36 +180,64 @@ def _categories(column: Any, version: list[int]) -> tuple[Label, ...]:
     return tuple(text[start:end].decode() for start, end in spans(column["offsets"]))
 
 
-def _tree(tree: Any, weight: float, missing: float) -> Graph[float]:
-    lefts, rights, defaults = tree["left_children"], tree["right_children"], tree["default_left"]
-    columns = [Column(int(index)) for index in tree["split_indices"]]
-    values = singles(tree["split_conditions"])  # a node's threshold, or a leaf's value
-    leaves = singles(value * weight for value in values)
-    entries: Entries = [
-        leaf if left == -1 else Node(Less(column, value, bool(default)), left, right)
-        for column, value, leaf, default, left, right in zip(
-            columns, values, leaves, defaults, lefts, rights, strict=True
-        )
-    ]
-    if not set(tree.get("split_type", ())) <= {0, 1}:
+def _ensemble(
+    forest: Any, weights: NDArray[Any], best: str | None, biases: tuple[float, ...], missing: float
+) -> Ensemble:
+    trees = forest["trees"]
+    width = max(int(trees[0]["tree_param"].get("size_leaf_vector", 1)), 1) if trees else 1
+    if best is not None:
+        parallel = int(forest["gbtree_model_param"].get("num_parallel_tree", 1))
+        trees = trees[: (int(best) + 1) * parallel * len(biases) // width]
+    sizes = [len(tree["left_children"]) for tree in trees]
+    lefts, rights, columns, defaults = (
+        _joined(trees, key, np.int64, sizes)
+        for key in ("left_children", "right_children", "split_indices", "default_left")
+    )
+    limits, is_leaf = _joined(trees, "split_conditions", np.float32, sizes), lefts == -1
+    leaves = limits[is_leaf, None] if width == 1 else _vector_leaves(trees, width)
+    leaves = leaves * weights[: len(trees)].repeat(sizes)[is_leaf, None]
+    splits = Splits(sizes, columns, limits, defaults, *with_leaves(is_leaf, lefts, rights), False)
+    if (_joined([t for t in trees if "split_type" in t], "split_type", np.int64) >> 1).any():
         raise Error("a tree has a split_type that is unknown to this stumpc")
-    for index, members in _sets(tree).items():
-        test = InSet(columns[index], members, not defaults[index])
-        entries[index] = in_set(entries, test, rights[index], lefts[index])
+    for tree, start in zip(trees, splits.starts.tolist(), strict=False):
+        if len(tree.get("categories_nodes", ())):
+            _add_sets(splits, tree, start)
+    for node in () if math.isnan(missing) else np.flatnonzero(~is_leaf).tolist():
+        splits.divert(node, missing, missing, defaults[node])
+    outputs = np.array(forest["tree_info"], np.int64)[: len(trees)]
+    return splits.ensemble(leaves, outputs, biases=biases, precision="float32")
+
+
+def _joined(trees: list[Any], key: str, kind: Any, sizes: list[int] | None = None) -> NDArray[Any]:
+    """One field's numbers, for each tree in turn. JSON gives lists, and UBJSON arrays."""
+    parts = [tree[key] for tree in trees]
+    if sizes is not None and list(map(len, parts)) != sizes:
+        raise ValueError(f"a tree's {key} does not fit its number of nodes")
+    if parts and isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts).astype(kind)
+    return np.fromiter(chain.from_iterable(parts), kind)
+
+
+def _vector_leaves(trees: list[Any], width: int) -> NDArray[np.float32]:
+    """A leaf's right child is its place in `leaf_weights`. Before 3.2, each node had its values."""
+    leaves = []
+    for tree in trees:
+        own = np.flatnonzero(np.equal(tree["left_children"], -1))
+        places = np.take(tree["right_children"], own) if "leaf_weights" in tree else own
+        values = np.array(tree.get("leaf_weights", tree["base_weights"]), np.float32)
+        leaves.append(values.reshape(-1, width)[places])
+    return np.concatenate(leaves)
+
+
+def _add_sets(splits: Splits, tree: Any, start: int) -> None:
+    """A set holds the categories that go right."""
+    values, nodes, firsts = (
+        list(map(int, tree[f"categories{end}"])) for end in ("", "_nodes", "_segments")
+    )
+    for node, (first, end) in zip(nodes, spans([*firsts, len(values)]), strict=True):
+        if node < 0 or tree["left_children"][node] == -1:
+            continue  # it was pruned
+        members = frozenset(values[first:end])
+        splits.test_set(start + node, members, not tree["default_left"][node], go_left=False)
         if 0 in members:  # XGBoost does not take -0.5 for category 0
-            divert(entries, index, -math.inf, -ABOVE_ZERO, lefts[index])
-    if not math.isnan(missing):
-        for index, (left, right) in enumerate(zip(lefts, rights, strict=True)):
-            if left != -1:
-                divert(entries, index, missing, missing, left if defaults[index] else right)
-    return graph(entries)
-
-
-def _sets(tree: Any) -> dict[int, frozenset[int]]:
-    """The categories that go right, for each node that tests a set."""
-    values = tree.get("categories", [])
-    pieces = spans([*tree.get("categories_segments", ()), len(values)])
-    return {
-        index: frozenset(map(int, values[start:end]))
-        for index, (start, end) in zip(tree.get("categories_nodes", ()), pieces, strict=True)
-    }
+            splits.divert(start + node, -math.inf, -ABOVE_ZERO, to_left=True)

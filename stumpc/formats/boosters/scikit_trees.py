@@ -1,0 +1,116 @@
+"""The nodes of scikit-learn's two kinds of tree, and how its estimators number categories."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.errors import Error
+from stumpc.formats.boosters.assembly import plain_values
+from stumpc.formats.boosters.options import refuse_unknown
+from stumpc.formats.boosters.splits import Splits, check_size, with_leaves
+from stumpc.formats.importing import bit_set
+from stumpc.formats.tables.categories import Categories, is_worded
+from stumpc.model import Columns
+from stumpc.model.inputs import Precision
+
+_TREE_FIELDS = """left_child right_child feature threshold left_cat_bitset impurity n_node_samples
+    weighted_n_node_samples missing_go_to_left split_kind"""
+_HISTOGRAM_FIELDS = """is_leaf value feature_idx num_threshold missing_go_to_left left right
+    is_categorical bitset_idx count gain depth bin_threshold"""
+_BY_THRESHOLD, _BY_BITS = 0, 1  # kinds of split
+
+
+class Encoding:
+    """An estimator's columns. For a categorical one, `codes` are what a row holds for each value.
+
+    That is the value's place if it is text, and otherwise the number itself.
+    """
+
+    def __init__(self, estimator: Any, step: str, precision: Precision, owner: Any = None) -> None:
+        known = _known_categories(estimator if owner is None else owner, step)
+        count, names = int(estimator.n_features_in_), getattr(estimator, "feature_names_in_", ())
+        worded = {index: values for index, values in known.items() if is_worded(values)}
+        listed = tuple(worded.get(index, ()) for index in range(count)) if worded else ()
+        self.columns = Columns(  # 2.5 is an unknown category, not 2
+            count, tuple(map(str, names)), precision, listed, exact_sets=bool(known)
+        )
+        self.codes: dict[int, list[float]] = {}
+        for index, values in known.items():
+            numbers = range(len(values)) if index in worded else values
+            self.codes[index] = np.array(numbers, precision).tolist()
+            if len(set(self.codes[index])) < len(values):
+                raise Error(f"two categories of column {index} are the same {precision}; use text")
+
+    def test_set(
+        self, splits: Splits, node: int, column: int, bits: NDArray[np.uint32], missing_left: bool
+    ) -> None:
+        """Unknown categories go the way of NaN, so the set holds those that go the other way."""
+        lefts, codes = bit_set(bits.tolist()), self.codes[column]
+        others = [code for place, code in enumerate(codes) if (place in lefts) != missing_left]
+        splits.test_set(node, others, False, go_left=not missing_left, exact=True)
+
+
+def leaf_values(learners: Sequence[Any]) -> list[NDArray[np.float64]]:
+    """For each tree, as (leaves, classes or outputs)."""
+    check_size(sum(learner.tree_.node_count for learner in learners))
+    trees = (learner.tree_ for learner in learners)
+    return [tree.value[tree.children_left < 0].reshape(tree.n_leaves, -1) for tree in trees]
+
+
+def splits_of(learners: Sequence[Any], encoding: Encoding, numbers: NDArray[Any]) -> Splits:
+    """`numbers` give each leaf, in the order of `leaf_values`, its place in the ensemble's."""
+    trees = [learner.tree_ for learner in learners]
+    states = [tree.__getstate__()["nodes"] for tree in trees]
+    refuse_unknown(states[0].dtype.names, _TREE_FIELDS, "tree field")
+    lefts, rights, columns, limits, missing = (
+        np.concatenate([state[name] for state in states])
+        for name in ("left_child", "right_child", "feature", "threshold", "missing_go_to_left")
+    )
+    is_leaf = lefts < 0
+    lefts[is_leaf] = rights[is_leaf] = ~numbers
+    splits = Splits(list(map(len, states)), columns, limits, missing, lefts, rights, inclusive=True)
+    for tree, state, start in zip(trees, states, splits.starts.tolist(), strict=False):
+        kinds = getattr(tree, "split_kind", _BY_THRESHOLD)
+        for node in np.flatnonzero((kinds != _BY_THRESHOLD) & (state["left_child"] >= 0)).tolist():
+            column, bits = int(columns[start + node]), state["left_cat_bitset"][node]
+            if tree.split_kind[node] != _BY_BITS or column not in encoding.codes:
+                raise Error("random splits of categories, as extra trees make, are not supported")
+            encoding.test_set(splits, start + node, column, bits, bool(missing[start + node]))
+    return splits
+
+
+def histogram_splits(trees: Sequence[Any], encoding: Encoding) -> tuple[Splits, NDArray[Any]]:
+    """And the leaves. These trees see the categorical columns first."""
+    refuse_unknown(trees[0].nodes.dtype.names, _HISTOGRAM_FIELDS, "tree field")
+    nodes = np.concatenate([tree.nodes for tree in trees])
+    plain = (index for index in range(encoding.columns.count) if index not in encoding.codes)
+    columns, is_leaf = (
+        np.take([*encoding.codes, *plain], nodes["feature_idx"]),
+        nodes["is_leaf"] > 0,
+    )
+    ways = with_leaves(is_leaf, nodes["left"].astype(int), nodes["right"].astype(int))
+    sizes, missing = [len(tree.nodes) for tree in trees], nodes["missing_go_to_left"] > 0
+    splits = Splits(sizes, columns, nodes["num_threshold"], missing, *ways, inclusive=True)
+    for node in np.flatnonzero(nodes["is_categorical"] & ~is_leaf).tolist():
+        tree = trees[np.searchsorted(splits.starts, node, "right") - 1]
+        bits = tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
+        encoding.test_set(splits, node, int(columns[node]), bits, bool(missing[node]))
+    return splits, nodes["value"][is_leaf]
+
+
+def _known_categories(estimator: Any, encoder: str) -> dict[int, Categories]:
+    if getattr(estimator, "is_categorical_", None) is None:
+        return {}
+    found = estimator._preprocessor.named_transformers_[encoder].categories_
+    places = np.flatnonzero(estimator.is_categorical_).tolist()
+    return {
+        index: plain_values(value for value in values if not _is_nan(value))
+        for index, values in zip(places, found, strict=True)
+    }
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float | np.floating) and math.isnan(value)

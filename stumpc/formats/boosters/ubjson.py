@@ -1,0 +1,55 @@
+"""Universal Binary JSON as XGBoost writes it. Typed arrays become NumPy's, with no copy."""
+
+import struct
+from typing import Any
+
+import numpy as np
+
+from stumpc.formats.parsing import expecting
+
+MARK = b"{L\0"
+_CODES = {"i": "b", "U": "B", "I": "h", "l": "i", "L": "q", "d": "f", "D": "d"}
+_NUMBERS = {ord(mark): struct.Struct(f">{code}") for mark, code in _CODES.items()}
+_ELEMENTS = {ord(mark): np.dtype(f">{code}") for mark, code in _CODES.items()}
+_CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
+_OBJECT, _OBJECT_END, _ARRAY, _TEXT, _TYPED = b"{}[S$"
+_length = struct.Struct(">xQ").unpack_from  # it is always an L
+_LENGTH_BYTES = 9
+
+
+def loads(data: bytes) -> Any:
+    with expecting("or truncated UBJSON"):
+        return _value(data, 0)[0]
+
+
+def _value(data: bytes, at: int) -> tuple[Any, int]:
+    """The value that starts here, and where it ends."""
+    mark, at = data[at], at + 1
+    if mark == _ARRAY and data[at] == _TYPED:  # [ $ type # length
+        start, (count,) = at + 3 + _LENGTH_BYTES, _length(data, at + 3)
+        array = np.frombuffer(data, _ELEMENTS[data[at + 1]], count, start)
+        return array, start + array.nbytes
+    if mark == _TEXT:
+        return _text(data, at)
+    if mark == _OBJECT:
+        fields = {}
+        while data[at] != _OBJECT_END:
+            key, at = _text(data, at)
+            fields[key], at = _value(data, at)
+        return fields, at + 1
+    if mark == _ARRAY:  # [ # length
+        items, (count,), at = [], _length(data, at + 1), at + 1 + _LENGTH_BYTES
+        for _ in range(count):
+            item, at = _value(data, at)
+            items.append(item)
+        return items, at
+    if mark in _NUMBERS:
+        return _NUMBERS[mark].unpack_from(data, at)[0], at + _NUMBERS[mark].size
+    if mark not in _CONSTANTS:
+        raise ValueError(f"the type at byte {at - 1} is unknown")
+    return _CONSTANTS[mark], at
+
+
+def _text(data: bytes, at: int) -> tuple[str, int]:
+    end = at + _LENGTH_BYTES + _length(data, at)[0]
+    return data[at + _LENGTH_BYTES : end].decode(), end
