@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.model import rules
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.features import Column, Dct, Feature
 from stumpc.model.graphs import Graph
 from stumpc.model.inputs import Columns, PixelPatch
@@ -35,6 +36,13 @@ def from_columns(model: Model, patch: PixelPatch, features: Sequence[Dct]) -> Mo
     """The model of patches that a model of these features' values stands for."""
     named: dict[Feature, Feature] = {Column(i): feature for i, feature in enumerate(features)}
     return replace(model, input=patch, rule=renamed(model.rule, named.__getitem__))
+
+
+def as_ensemble(rule: rules.Sum | Ensemble) -> Ensemble:
+    """The same trees in arrays. Those of a sum must test columns."""
+    if isinstance(rule, Ensemble):
+        return rule
+    return Ensemble.of(rule.terms, biases=(rule.bias,), precision=rule.precision)
 
 
 def tabulate(features: Sequence[Dct], patches: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -17,6 +17,7 @@ from stumpc.compiler.lowering.exact.integer import (
 )
 from stumpc.compiler.lowering.exact.tables import SET, set_words
 from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.lowering.rows.vectors import add_vectors
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal, records
 from stumpc.compiler.lowering.target import Target
 from stumpc.errors import Error, require
@@ -79,6 +80,9 @@ def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target)
     ]
     is_written_out = target.row_nodes == math.inf
     plan.code["branches"] = list(_branches(rule, thresholds)) if is_written_out else []
+    plan.constants["WALKS"] = int(not (is_written_out or target.small))
+    if target.vectors:
+        add_vectors(plan, rule, columns)
     return plan
 
 

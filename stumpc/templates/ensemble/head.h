@@ -91,12 +91,10 @@ static void answer_rows(const row_batch *rows, void *workspace, int linked, int3
 {
     char *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
     head_memory *memory = (head_memory *)(void *)aligned;
-    row_batch block = *rows;
     size_t first;
     for (first = 0; first < rows->count; first += BLOCK_ROWS) {
-        block.first = cell_at(rows, first, 0);
-        block.count = rows->count - first < BLOCK_ROWS ? rows->count - first : BLOCK_ROWS;
-        total_block(&block, aligned + HEAD_BYTES, !results, memory->totals);
+        const row_batch block = some_rows(rows, first, BLOCK_ROWS);
+        total_block(&block, aligned + HEAD_BYTES, memory->totals);
         answer_block(memory, block.count, linked, classes ? classes + first : NULL,
                      results ? results + first * OUTPUT_COUNT : NULL);
     }

@@ -1,7 +1,22 @@
 /* ---- A batch of rows, by the quickest way ------------------------------------------------ */
 
 #if VECTOR_BYTES
-#define ROWS_BYTES (64 + sizeof(row_block) + COLUMNS * sizeof(column_type))
+#define ROWS_BYTES (64 + BLOCK_ROWS * sizeof(sum_type) + sizeof(row_block) + COLUMNS * sizeof(column_type))
+
+static void classify_blocks(const row_batch *rows, void *workspace, uint8_t *accepted, double *scores)
+{
+    sum_type *totals = (sum_type *)workspace;
+    size_t next, i;
+    for (next = 0; next < rows->count; next += BLOCK_ROWS) {
+        const size_t first = group_start(rows, next);
+        const row_batch some = some_rows(rows, first, BLOCK_ROWS);
+        total_in_vectors(&some, (row_block *)(void *)(totals + BLOCK_ROWS), totals);
+        for (i = 0; accepted && i < some.count; i++)
+            accepted[first + i] = totals[i] >= SUM_THRESHOLD;
+        for (i = 0; scores && i < some.count; i++)
+            scores[first + i] = totals[i] - SUM_THRESHOLD;
+    }
+}
 #else
 #define ROWS_BYTES (64 + COLUMNS * sizeof(column_type))
 #endif
@@ -12,9 +27,9 @@ static void classify_batch(const exact_tables *model, const row_batch *rows, voi
 {
     void *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
 #if VECTOR_BYTES
-    /* A screen may overrule the sum, which then gives only the scores. */
+    /* A prefilter may overrule the sum, which then gives only the scores. */
     if (rows->count >= GROUP_ROWS && !(HAS_SCREEN && accepted)) {
-        classify_groups(rows, (row_block *)aligned, accepted, scores);
+        classify_blocks(rows, aligned, accepted, scores);
         return;
     }
 #endif

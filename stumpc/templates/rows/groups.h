@@ -56,41 +56,31 @@ INLINE void load_column(row_batch rows, size_t row, int32_t column, value_vec *v
         load_cells(cell, (ptrdiff_t)other, other, values);
 }
 
-/* Rows that lie one after another are fetched a little with each term, a block ahead of use. */
-#define FETCHES ((FETCHED_BYTES * GROUP_ROWS / 64 + TERM_COUNT - 1) / TERM_COUNT)
-
+/* Rows that lie one after another are fetched a few lines at a time, a block ahead of their use. */
 typedef struct {
-    uintptr_t next, step;
+    uintptr_t next, end;
 } fetcher;
 
-INLINE fetcher fetch_from(const row_batch *rows, size_t row)
+/* A block that is not `full` is the last. */
+INLINE fetcher fetch_after(const row_batch *rows, size_t full)
 {
     const ptrdiff_t stride = rows->row_stride;
     const int in_order = stride >= rows->column_stride && stride <= (ptrdiff_t)(2 * COLUMNS * rows->cell_bytes);
-    const fetcher ahead = {
-        (uintptr_t)rows->first + row * (uintptr_t)stride,
-        in_order && stride > 0 ? (uintptr_t)stride * GROUP_ROWS / (TERM_COUNT * FETCHES + !FETCHES) : 0
-    };
+    const uintptr_t next = (uintptr_t)rows->first + full * (uintptr_t)stride;
+    const fetcher ahead = {next, in_order && rows->count == full ? next + full * (uintptr_t)stride : 0};
     return ahead;
 }
 
 INLINE void fetch_some(fetcher *ahead)
 {
     int i;
-    EACH(i, FETCHES)
-        __builtin_prefetch((const void *)ahead->next, 0, 2), ahead->next += ahead->step;
+    if (FETCHED_LINES && ahead->next < ahead->end)
+        EACH(i, (FETCHED_LINES * GROUP_ROWS + 63) / 64)
+            __builtin_prefetch((const void *)ahead->next, 0, 2), ahead->next += 64;
 }
 
 /* The last group steps back, so that it ends with the last row. */
 INLINE size_t group_start(const row_batch *rows, size_t row)
 {
     return row + GROUP_ROWS < rows->count ? row : rows->count - GROUP_ROWS;
-}
-
-INLINE void report_total(double total, size_t row, uint8_t *accepted, double *scores)
-{
-    if (accepted)
-        accepted[row] = total >= SUM_THRESHOLD;
-    if (scores)
-        scores[row] = total - SUM_THRESHOLD;
 }

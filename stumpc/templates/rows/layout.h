@@ -12,6 +12,14 @@ static inline const char *cell_at(const row_batch *rows, size_t row, int32_t col
     return rows->first + (ptrdiff_t)row * rows->row_stride + column * rows->column_stride;
 }
 
+static inline row_batch some_rows(const row_batch *rows, size_t first, size_t most)
+{
+    row_batch some = *rows;
+    some.first = cell_at(rows, first, 0);
+    some.count = rows->count - first < most ? rows->count - first : most;
+    return some;
+}
+
 static inline column_type cell_value(const char *cell, size_t cell_bytes)
 {
 #if INTEGER /* exported code, whose cells are of the columns' own type */

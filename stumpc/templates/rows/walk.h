@@ -1,55 +1,34 @@
-/* ---- A sum of trees on one row, with no branch to mispredict ----------------------------- */
+/* ---- Many walks down trees at once, with no branch to mispredict ------------------------- */
 
-#define WALKERS 10
-#if defined(__clang__) || __GNUC__ >= 8
-#define EACH_WALKER(k) _Pragma("GCC unroll 16") for (k = 0; k < WALKERS; k++)
-#define WALKER_INLINE __attribute__((always_inline))
-#else
-#define WALKER_INLINE
-#define EACH_WALKER(k) for (k = 0; k < WALKERS; k++)
-#endif
+#define WALKERS 512
 
-/* Moves each walker on by one node, and counts those that had not reached their leaves. One that has
- * makes the test of node 0 and ignores the answer. In a plain row, every test is one comparison. */
-static inline WALKER_INLINE int step_walkers(const exact_tables *model, sample row, int plain, ptrdiff_t *at,
-                               ptrdiff_t *all)
+/* In a plain row, every test is one comparison. */
+static inline int is_plain(sample row)
 {
-    ptrdiff_t moved = WALKERS;
-    int k;
-    *all = -1;
-    EACH_WALKER(k) {
-        const ptrdiff_t arrived = -(ptrdiff_t)(at[k] < 0);
-        const node_row *node = model->nodes + (at[k] & ~arrived);
-        const ptrdiff_t next = node->next[plain ? row[node->feature] < node->threshold : answer(model, node, row)];
-        moved += arrived;
-        *all &= at[k] = (at[k] & arrived) | (next & ~arrived);
-    }
-    return (int)moved;
+    int32_t column, plain = !HAS_SETS;
+    for (column = 0; column < COLUMNS; column++)
+        plain &= row[column] == row[column];
+    return plain;
 }
 
-/* Walks several trees in step, so that the CPU overlaps them, and adds their leaves in order. */
-static decision walk_sum(const exact_tables *model, const rule_row *sum, sample row, verdict *out)
+/* Walker i reads the row at i * stride, and goes from node at[i] to a leaf, which it leaves there as ~leaf.
+ * All take a step in turn, so that the CPU overlaps them. Returns the number of tests. */
+static inline int32_t walk(const exact_tables *model, sample rows, size_t stride, int plain, int32_t *at, size_t count)
 {
-    const int narrow = HAS_SUM32 && sum->kind == RULE_SUM32;
-    double total = sum->bias;
-    int32_t first, k, tests = 0;
-    int plain = !HAS_SETS;
-    for (k = 0; k < COLUMNS; k++)
-        plain &= row[k] == row[k];
-    for (first = 0; first < sum->count; first += WALKERS) {
-        ptrdiff_t at[WALKERS], all = 0;
-        EACH_WALKER(k)
-            at[k] = first + k < sum->count ? model->terms[sum->first + first + k] : -1;
-        while (plain && all >= 0)
-            tests += step_walkers(model, row, 1, at, &all);
-        while (all >= 0)
-            tests += step_walkers(model, row, 0, at, &all);
-        EACH_WALKER(k)
-            if (first + k < sum->count) {
-                const leaf_type value = model->leaves[~at[k]];
-                total = narrow ? (float)((float)total + (float)value) : total + value;
-            }
+    uint32_t going[WALKERS];
+    size_t left = 0, tests = 0, i;
+    for (i = 0; i < count; i++)
+        going[left] = (uint32_t)i, left += at[i] >= 0;
+    while (left) {
+        tests += count = left;
+        for (left = i = 0; i < count; i++) {
+            const uint32_t walker = going[i];
+            const node_row *node = model->nodes + at[walker];
+            const sample row = rows + walker * stride;
+            const int32_t next = node->next[plain ? row[node->feature] < node->threshold : answer(model, node, row)];
+            at[walker] = next;
+            going[left] = walker, left += next >= 0;
+        }
     }
-    out->tests += tests;
-    return conclude(out, total, sum->threshold, ACCEPTED);
+    return (int32_t)tests;
 }

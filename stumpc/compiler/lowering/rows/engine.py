@@ -3,13 +3,14 @@
 from stumpc.compiler.lowering.exact.rules import plan_rules
 from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.plan import Plan
-from stumpc.compiler.lowering.rows.batch import lower_batch
 from stumpc.compiler.lowering.rows.dct import dct_constants, dct_tables
-from stumpc.compiler.lowering.table import C_TYPES
+from stumpc.compiler.lowering.rows.vectors import add_vectors
+from stumpc.compiler.lowering.table import C_TYPES, literal
 from stumpc.compiler.lowering.target import Target
 from stumpc.errors import Error
-from stumpc.model import Columns, Model, PixelPatch, Rule
+from stumpc.model import Columns, Model, PixelPatch, Rule, Sum
 from stumpc.model.columns import as_columns
+from stumpc.model.rules import unshortened
 
 
 def lower_rows(rule: Rule, columns: Columns, target: Target) -> Plan:
@@ -21,10 +22,10 @@ def lower_rows(rule: Rule, columns: Columns, target: Target) -> Plan:
         "EXACT_SETS": int(columns.exact_sets),
     }
     plan.types["column"] = C_TYPES[columns.precision]
-    if target.vectors and not target.interpreted and (batch := lower_batch(rule, columns)):
-        plan.constants |= batch.constants()
-        plan.types |= batch.types()
-        plan.tables["batch"], plan.vector = batch.tables(), True
+    plain = unshortened(rule)
+    if target.vectors and not target.interpreted and isinstance(plain, Sum) and not plain.floors:
+        add_vectors(plan, plain, columns)
+        plan.constants["SUM_THRESHOLD"] = literal(plain.threshold)
     return plan
 
 

@@ -1,6 +1,6 @@
 /* ---- A sum of stumps on many rows: compare, select and add ------------------------------- */
 
-static void fill_planes(row_batch rows, size_t row, row_block *block)
+static void fill_planes(row_batch rows, row_block *block)
 {
     const value_bits lowest = (value_bits)in_every_lane(-INFINITY);
     const source_row *source;
@@ -8,7 +8,7 @@ static void fill_planes(row_batch rows, size_t row, row_block *block)
     for (source = SOURCES; source != SOURCES + SOURCE_COUNT; source++) {
         value_vec values[VALUE_VECTORS];
         value_vec *kept = block->planes[source->planes[0]], *lowered = block->planes[source->planes[1]];
-        load_column(rows, row, source->column, values);
+        load_column(rows, 0, source->column, values);
         if (source->planes[0])
             EACH(k, VALUE_VECTORS)
                 kept[k] = values[k];
@@ -36,34 +36,28 @@ INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes
 }
 #endif
 
-static void add_stumps(const row_block *block, fetcher ahead, sum_type *results)
+INLINE void add_stump(const stump_row *stump, const row_block *block, total_vec *totals, fetcher *ahead)
 {
+    const value_vec *values = block->planes[stump->plane];
+    const total_vec threshold = in_every_lane(stump->threshold);
+    const total_vec yes = in_every_lane(stump->yes), no = in_every_lane(stump->no);
+    int k;
+    fetch_some(ahead);
+    EACH(k, TOTAL_VECTORS)
+        totals[k] += where_below(values[k], threshold, yes, no);
+}
+
+static void total_in_vectors(const row_batch *rows, row_block *block, sum_type *results)
+{
+    fetcher ahead = fetch_after(rows, BLOCK_ROWS);
     total_vec totals[TOTAL_VECTORS];
     const stump_row *stump;
     int k;
+    fill_planes(*rows, block);
     EACH(k, TOTAL_VECTORS)
-        totals[k] = in_every_lane(SUM_BIAS);
-    for (stump = STUMPS; stump != STUMPS + TERM_COUNT; stump++) {
-        const value_vec *values = block->planes[stump->plane];
-        const total_vec threshold = in_every_lane(stump->threshold);
-        const total_vec yes = in_every_lane(stump->yes), no = in_every_lane(stump->no);
-        fetch_some(&ahead);
-        EACH(k, TOTAL_VECTORS)
-            totals[k] += where_below(values[k], threshold, yes, no);
-    }
+        totals[k] = in_every_lane(BIASES[0]);
+    for (stump = STUMPS; stump != STUMPS + TREE_COUNT; stump++)
+        add_stump(stump, block, totals, &ahead);
     EACH(k, TOTAL_VECTORS)
-        __builtin_memcpy(results + k * TOTAL_LANES, totals + k, VECTOR_BYTES);
-}
-
-static void classify_groups(const row_batch *rows, row_block *block, uint8_t *accepted, double *scores)
-{
-    size_t next, i;
-    for (next = 0; next < rows->count; next += GROUP_ROWS) {
-        const size_t first = group_start(rows, next);
-        sum_type totals[GROUP_ROWS];
-        fill_planes(*rows, first, block);
-        add_stumps(block, fetch_from(rows, first + GROUP_ROWS), totals);
-        for (i = 0; i < GROUP_ROWS; i++)
-            report_total(totals[i], first + i, accepted, scores);
-    }
+        store(results + k * TOTAL_LANES, (vec)totals[k]);
 }

@@ -12,6 +12,8 @@ typedef struct {
     int32_t plane;
 } stump_row;
 
+#define BLOCK_ROWS GROUP_ROWS
+
 typedef struct {
     value_vec planes[PLANES][VALUE_VECTORS];
 } row_block;

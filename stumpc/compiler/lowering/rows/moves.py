@@ -1,0 +1,83 @@
+"""Unfold an ensemble's trees into the moves that `templates/rows/blocks/tables.h` describes.
+
+All trees are unfolded together, a level at a time. A node that several ways lead to is repeated.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.model import Ensemble
+
+MOST_LABELS = 256
+
+Indices = NDArray[np.intp]
+
+
+class Moves(NamedTuple):
+    """The first four have a place for each move, by tree and then in the order to make them."""
+
+    tree: Indices
+    node: Indices
+    first: Indices  # the label of the node's first leaf
+    skip: Indices
+    leaves: Indices  # [tree, label]
+    labels: Indices  # [tree]: how many it uses
+    oblivious: NDArray[np.bool_]  # [tree]: is it full, with one test for each level?
+
+
+class _Level(NamedTuple):
+    tree: Indices
+    node: Indices
+    children: Indices  # [node, yes or no]
+
+
+def unfold(trees: Ensemble) -> Moves | None:
+    """None if a tree has more ways through it than a byte can label."""
+    if not (levels := _levels(trees)):
+        return None
+    sizes, below = [], np.zeros(0, np.intp)  # in leaves, of each child
+    for level in reversed(levels):
+        size = np.ones_like(level.children)
+        size[level.children >= 0] = below
+        sizes.append(size)
+        below = size.sum(1)
+    count, first = len(below), np.zeros(len(below), np.intp)
+    leaves, oblivious = np.zeros((count, below.max()), np.intp), np.ones(count, bool)
+    moves = []
+    for depth, (tree, node, children) in enumerate(levels):
+        skip = sizes.pop()[:, 0]
+        is_full = np.bincount(tree)[tree] == 1 << min(depth, MOST_LABELS.bit_length())
+        oblivious[tree[~(is_full & _same_tests(trees, node, node[tree.searchsorted(tree)]))]] = (
+            False
+        )
+        moves.append((tree, node, first, skip))
+        firsts, ends = np.c_[first, first + skip], children < 0
+        leaves[np.c_[tree, tree][ends], firsts[ends]] = ~children[ends]
+        first = firsts[~ends]
+    tree, node, first, skip = map(np.concatenate, zip(*moves, strict=True))
+    made = np.lexsort((first, tree))
+    made = made[~oblivious[tree[made]] | (first[made] == 0)]
+    return Moves(tree[made], node[made], first[made], skip[made], leaves, below, oblivious)
+
+
+def _levels(trees: Ensemble) -> list[_Level]:
+    count = len(trees.outputs)
+    tree, node, nodes = np.arange(count), trees.starts[:-1].astype(np.intp), np.zeros(count, int)
+    levels = []
+    while len(tree):
+        nodes += np.bincount(tree, minlength=count)
+        if nodes.max() >= MOST_LABELS:
+            return []
+        children = trees.children[node, ::-1].astype(np.intp)
+        levels.append(_Level(tree, node, children))
+        tree, node = np.c_[tree, tree][children >= 0], children[children >= 0]
+    return levels
+
+
+def _same_tests(trees: Ensemble, nodes: Indices, others: Indices) -> NDArray[np.bool_]:
+    alike = ~np.isin(nodes, trees.set_nodes) & ~np.isin(others, trees.set_nodes)
+    for field in (trees.columns, trees.thresholds, trees.missing):
+        alike &= field[nodes] == field[others]
+    return np.asarray(alike | (nodes == others))

@@ -1,0 +1,19 @@
+/* ---- From a group of rows to their places in sets ---------------------------------------- */
+
+static void look_up_group(const row_batch *rows, size_t row, row_block *block)
+{
+    const lookup_row *lookup;
+    int32_t places[GROUP_ROWS] = {0};
+    int i;
+    for (lookup = LOOKUPS; lookup != LOOKUPS + LOOKUP_COUNT; lookup++) {
+        byte_vec bits = {0};
+        for (i = 0; lookup->fresh && i < GROUP_ROWS; i++) {
+            const column_type value = cell_value(cell_at(rows, row + (size_t)i, lookup->column), rows->cell_bytes);
+            places[i] = is_listed(value, lookup->count) ? (int32_t)value : lookup->count + (value == value);
+        }
+        for (i = 0; i < GROUP_ROWS; i++)
+            bits[i] = OUTSIDERS[lookup->first + places[i]];
+        for (i = 0; i < lookup->sets; i++)
+            store(place_in(block, lookup->plane + i, row), (vec)bits >> i & 0x0101);
+    }
+}

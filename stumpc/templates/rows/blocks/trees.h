@@ -1,0 +1,110 @@
+/* ---- From planes to totals --------------------------------------------------------------- */
+
+INLINE void find_labels(const tree_row *tree, int oblivious, const row_block *block, byte_vec *labels)
+{
+    const move_row *move = MOVES + tree->first, *end = move + tree->count;
+    byte_vec at[GROUPS] = {{0}};
+    int g;
+    for (; move != end; move++)
+        EACH(g, GROUPS) {
+            const byte_vec plane = block->planes[move->plane][g];
+            if (oblivious)
+                at[g] += (byte_vec)((rank_vec)plane > move->bar) & move->skip;
+            else
+                at[g] = raise_above(at[g] - move->shift, plane, move->bar, move->skip);
+        }
+    EACH(g, GROUPS)
+        labels[g] = at[g] + (uint8_t)tree->shifted;
+}
+
+/* Leaves that fit a few registers are picked from them, a double as its two halves. */
+INLINE void add_picked(const sum_type *values, const uint8_t *labels, int32_t count, total_vec *totals,
+                       fetcher *ahead)
+{
+    enum { HALVES = sizeof(sum_type) / sizeof(float), KEPT = (MOST_LEAVES + 31) / 32 * 32 };
+    float halves[2][KEPT];
+    int32_t row, i;
+    for (i = 0; HALVES == 2 && i < KEPT; i++) {
+        memcpy(halves[0] + i, (const char *)(values + i), sizeof(float));
+        memcpy(halves[1] + i, (const char *)(values + i) + sizeof(float), sizeof(float));
+    }
+    for (row = 0; row < count; row += GROUP_ROWS) {
+        fetch_some(ahead);
+        EACH(i, 4) {
+            const word_vec places = widen_labels(labels + row + i * WORDS);
+            const value_vec lows = pick_words(HALVES == 2 ? halves[0] : (const float *)(const void *)values, MOST_LEAVES, places);
+            if (HALVES == 2) {
+                const value_vec highs = pick_words(halves[1], MOST_LEAVES, places);
+                *totals++ += join_halves(lows, highs, 0);
+                *totals++ += join_halves(lows, highs, 1);
+            } else {
+                *totals++ += (total_vec)lows;
+            }
+        }
+    }
+}
+
+INLINE void add_loaded(const sum_type *values, const uint8_t *labels, int32_t count, total_vec *totals,
+                       fetcher *ahead)
+{
+    int32_t row, k, i;
+    __asm__("" : "+r"(values)); /* or the compiler adds the table's offset to every label */
+    for (row = 0; row < count; row += GROUP_ROWS) {
+        fetch_some(ahead);
+        EACH(k, GROUP_ROWS / TOTAL_LANES) {
+            total_vec lanes = {0};
+            EACH(i, TOTAL_LANES)
+                lanes[i] = values[*labels++];
+            *totals++ += lanes;
+        }
+    }
+}
+
+static void add_tree(const tree_row *tree, const row_block *block, sum_type *outputs, fetcher *shared)
+{
+    const sum_type *values = VALUES + tree->values;
+    byte_vec labels[GROUPS];
+    fetcher ahead = *shared;
+    int32_t i;
+    if (tree->oblivious)
+        find_labels(tree, 1, block, labels);
+    else
+        find_labels(tree, 0, block, labels);
+    for (i = 0; i < LEAF_WIDTH; i++, values += tree->leaves) {
+        total_vec *totals = (total_vec *)(void *)(outputs + (tree->output + i) * BLOCK_ROWS);
+        if (MOST_LEAVES <= PICKED_WORDS)
+            add_picked(values, (const uint8_t *)labels, block->count, totals, &ahead);
+        else
+            add_loaded(values, (const uint8_t *)labels, block->count, totals, &ahead);
+    }
+    *shared = ahead;
+}
+
+/* Takes from GROUP_ROWS to BLOCK_ROWS rows. */
+static void fill_block(const row_batch *rows, row_block *block, sum_type *totals, fetcher *ahead)
+{
+    size_t next = 0, firsts[TOGETHER], output, g;
+    while (next < rows->count) {
+        for (g = 0; g < TOGETHER; g++, next += GROUP_ROWS) {
+            firsts[g] = group_start(rows, next);
+#if LOOKUP_COUNT
+            look_up_group(rows, firsts[g], block);
+#endif
+        }
+        rank_groups(rows, firsts, block, ahead);
+    }
+    block->count = (int32_t)rows->count;
+    for (output = 0; output < OUTPUT_COUNT; output++)
+        for (next = 0; next < BLOCK_ROWS; next++)
+            totals[output * BLOCK_ROWS + next] = BIASES[output];
+}
+
+/* Row i's total for output k goes to totals[k * BLOCK_ROWS + i], which is aligned as a vector. */
+static void total_in_vectors(const row_batch *rows, row_block *block, sum_type *totals)
+{
+    fetcher ahead = fetch_after(rows, BLOCK_ROWS);
+    const tree_row *tree;
+    fill_block(rows, block, totals, &ahead);
+    for (tree = TREES; tree != TREES + TREE_COUNT; tree++)
+        add_tree(tree, block, totals, &ahead);
+}
