@@ -82,10 +82,20 @@ def _show_changes(model: Model, images: list[Path]) -> None:
 def _show_row_changes(model: Model, columns: Columns, files: list[Path], label: str | None) -> None:
     import numpy as np
 
-    from stumpc.compiler.changes import integer_row_changes
+    from stumpc.compiler.changes import integer_answers, integer_row_changes
     from stumpc.formats.tables.rows import read_rows
 
     rows = np.concatenate([read_rows(file, columns, label) for file in files])
-    tally = integer_row_changes(model, rows)
     print_lines(f"Integers beside floating point, on {len(rows):,} rows:")
-    print_lines(f"  {tally.exact:,} accepted rows: {tally.lost:,} lost, {tally.gained:,} gained")
+    if len(model.head.labels) == 2:
+        tally = integer_row_changes(model, rows)
+        print_lines(
+            f"  {tally.exact:,} accepted rows: {tally.lost:,} lost, {tally.gained:,} gained"
+        )
+        return
+    rounded = integer_answers(model, rows)
+    exact = pipeline.compile(model).predict(rows).reshape(rounded.shape)
+    if model.head.labels:
+        print_lines(f"  labels that change: {np.count_nonzero(rounded != exact):,}")
+    else:
+        print_lines(f"  the largest change of a value: {abs(rounded - exact).max(initial=0):.3g}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stumpc.cli.display import print_lines, print_table
 from stumpc.cli.options import ModelFile
 from stumpc.formats.parsing import brief
-from stumpc.model import Model, PixelPatch, Window, rules
+from stumpc.model import Column, Ensemble, Model, PixelPatch, Threshold, Window, rules
 from stumpc.model.rules import All, Rule
 
 
@@ -29,8 +29,13 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
     yield "Rule", model.rule
     yield from zip(("Trees", "Nodes"), _size(model.rule), strict=True)
     features = Counter(each.family for each in {test.feature for test in rules.tests(model.rule)})
+    if isinstance(plain := rules.unshortened(model.rule), Ensemble):
+        features[Column.family] = len(set(plain.columns.tolist()))
     yield "Features", ", ".join(f"{features[kind]:,} {kind}" for kind in sorted(features)) or "none"
-    yield "Labels", ", ".join(map(str, model.head.labels))
+    if model.head.labels:
+        yield "Labels", ", ".join(map(str, model.head.labels))
+    if not isinstance(model.head, Threshold):
+        yield "Probabilities" if model.head.labels else "Values", f"{model.head.link} link"
     yield from model.notes.items()
 
 
@@ -52,5 +57,7 @@ def _input(model: Model) -> Iterator[tuple[str, object]]:
 
 def _size(rule: Rule) -> tuple[str, str]:
     """The number of boosted trees and of their nodes, leaving out what shortening added."""
-    trees = list(rules.graphs(rules.unshortened(rule)))
+    if isinstance(plain := rules.unshortened(rule), Ensemble):
+        return f"{len(plain.outputs):,}", f"{len(plain.columns):,}"
+    trees = list(rules.graphs(plain))
     return f"{len(trees):,}", f"{sum(len(tree.nodes) for tree in trees):,}"

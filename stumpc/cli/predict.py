@@ -1,7 +1,7 @@
-"""`stumpc predict`: classify the rows of a CSV file."""
+"""`stumpc predict`: answer for the rows of a CSV file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +9,9 @@ from stumpc.cli.display import messages, print_lines
 from stumpc.cli.options import Label
 from stumpc.errors import Error
 from stumpc.model import PixelPatch
+
+if TYPE_CHECKING:
+    from stumpc.runtime.detector import Detector
 
 
 def predict(
@@ -23,7 +26,7 @@ def predict(
         bool | None, typer.Option(help="Whether the file has a header, where that is unclear.")
     ] = None,
 ) -> None:
-    """Classify the rows of a CSV file. Prints label, probability and score as CSV, row for row."""
+    """Print the label and probabilities, or the value, for each row of a CSV file, as CSV."""
     from stumpc.compiler.pipeline import as_detector
     from stumpc.formats.files import naming
     from stumpc.formats.tables.answers import as_csv
@@ -38,9 +41,26 @@ def predict(
     with naming(samples):
         rows = rows_of(table, detector.input, [*keep, label] if label else keep)
         kept = [(name, table.column(table.place(name))) for name in keep]
-    labels, chances, scores = detector.answers(rows)
-    numbers = {"probability": chances[:, 1], "score": scores}
-    for lines in as_csv([*kept, ("label", labels.tolist())], numbers):
+    words, numbers = _answers(detector, rows)
+    for lines in as_csv([*kept, *words], numbers):
         print_lines(lines)
     if table.empty_at_end:
         messages.print(f"{samples}: empty rows below the last sample: {table.empty_at_end:,}")
+
+
+def _answers(
+    detector: "Detector", rows: object
+) -> tuple[list[tuple[str, list[Any]]], list[tuple[str, Any]]]:
+    """The columns of words and those of numbers, each with its heading."""
+    classes = detector.head.labels
+    if not classes:
+        values = detector.predict(rows)
+        if values.ndim == 1:
+            return [], [("value", values)]
+        return [], [(f"value_{number}", own) for number, own in enumerate(values.T, 1)]
+    if len(classes) == 2:
+        labels, chances, scores = detector.answers(rows)
+        return [("label", labels.tolist())], [("probability", chances[:, 1]), ("score", scores)]
+    headings = [f"probability_{label}" for label in classes]
+    each = list(zip(headings, detector.predict_proba(rows).T, strict=True))
+    return [("label", detector.predict(rows).tolist())], each

@@ -1,5 +1,6 @@
 """Measure what integer arithmetic changes, by running its exported C beside the exact code."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +16,8 @@ from stumpc.compiler import pipeline, toolchain
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.images import ImageLike, grey
-from stumpc.model import Model
+from stumpc.model import Ensemble, Model
+from stumpc.model.rules import unshortened
 
 _DECLARATIONS = """
 typedef struct { const void *pixels; int32_t width, height; ptrdiff_t stride; } image;
@@ -24,6 +26,7 @@ options probe_default_options(void);
 size_t probe_workspace_size(int32_t, int32_t);
 int probe_detect(const image *, const options *, void *, size_t, void *, size_t, size_t *);
 int probe_classify_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *, void *);
+int probe_predict_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *);
 """
 _HIT_BYTES, _BOX_WORDS = 56, 8
 _WORKSPACE_TOO_SMALL = 2
@@ -68,28 +71,47 @@ def integer_changes(model: Model, images: Iterable[ImageLike]) -> Changes:
 
 def integer_row_changes(model: Model, rows: NDArray[Any]) -> Tally:
     """Compares the rows that are given the second label."""
-    tally, rows = Tally(), as_samples(model.input, rows)
-    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
-        rounded = _IntegerDetector(model, Path(folder)).accepted(rows)
-    tally.add(np.argwhere(pipeline.compile(model).outcome(rows).accepted), np.argwhere(rounded))
+    tally, second = Tally(), model.head.labels[1]
+    exact = pipeline.compile(model).predict(rows) == second
+    tally.add(np.argwhere(exact), np.argwhere(integer_answers(model, rows) == second))
     return tally
+
+
+def integer_answers(model: Model, rows: NDArray[Any]) -> NDArray[Any]:
+    """The label of each row, or a regressor's values as (N, outputs)."""
+    rows, labels, plain = as_samples(model.input, rows), model.head.labels, unshortened(model.rule)
+    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
+        detector = _IntegerDetector(model, Path(folder))
+        if isinstance(plain, Ensemble) and not labels:
+            return detector.values(rows, len(plain.biases))
+        return np.take(labels, detector.classes(rows, "u1" if len(labels) == 2 else "i4"))
 
 
 class _IntegerDetector:
     def __init__(self, model: Model, folder: Path) -> None:
-        source = pipeline.export(model, folder, name="probe", shape="integer")[0].read_text()
+        files = pipeline.export(model, folder, name="probe", shape="integer")
+        source, self._header = (file.read_text() for file in files[:2])
         library = folder / f"probe{toolchain.SUFFIX}"
         library.write_bytes(toolchain.build([(source, [f"-I{folder}", "-fvisibility=default"])]))
         self._ffi = cffi.FFI()
         self._ffi.cdef(_DECLARATIONS)
         self._calls: Any = self._ffi.dlopen(str(library))
 
-    def accepted(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
-        ffi, results, size = self._ffi, np.empty(len(rows), np.uint8), 64 + rows[:1].nbytes
-        values = ffi.from_buffer(np.ascontiguousarray(rows)), *rows.shape, 1
-        room = ffi.new("char[]", size), size, ffi.from_buffer(results), ffi.NULL
-        self._calls.probe_classify_rows(*values, *room)
+    def classes(self, rows: NDArray[Any], kind: str) -> NDArray[Any]:
+        results = np.empty(len(rows), kind)
+        self._calls.probe_classify_rows(*self._batch(rows, results), self._ffi.NULL)
         return results
+
+    def values(self, rows: NDArray[Any], outputs: int) -> NDArray[np.float64]:
+        results = np.empty((len(rows), outputs), np.int32)
+        self._calls.probe_predict_rows(*self._batch(rows, results))
+        return results / int(re.findall(r"_SCORE_UNIT (\d+)", self._header)[0])
+
+    def _batch(self, rows: NDArray[Any], results: NDArray[Any]) -> tuple[Any, ...]:
+        ffi = self._ffi
+        size = ffi.cast("size_t (*)(void)", self._calls.probe_workspace_size)()
+        room = ffi.new("char[]", size), size, ffi.from_buffer(results)
+        return ffi.from_buffer(rows), *rows.shape, 1, *room
 
     def boxes(self, pixels: NDArray[np.uint8], min_neighbors: int, hits: int) -> NDArray[np.int32]:
         """`hits` is about how many windows to make room for."""

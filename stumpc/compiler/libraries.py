@@ -1,10 +1,14 @@
 """The sources of the shared libraries that the runtime loads."""
 
+import hashlib
+from dataclasses import replace
+
 from stumpc.compiler import emit, toolchain
 from stumpc.compiler.lowering.plan import Plan
-from stumpc.model import Model
+from stumpc.model import Columns, Model
 from stumpc.runtime.library import ENTRY
 
+_LARGE = 1 << 13  # bytes
 _FLAGS = toolchain.ISA_FLAGS | {"ssse3": ["-mssse3"]}
 
 
@@ -15,6 +19,7 @@ def build_library(
 
     Without a description it holds no model, and takes its tables at run time.
     """
+    plan, linked = _linking(plan) if isinstance(model.input, Columns) else (plan, {})
     facts = emit.facts(model, plan, "stumpc")
     source = emit.library("library/library.c.j2", description=description, **facts)
     variants = isas if facts["vector"] else ["baseline"]
@@ -27,7 +32,22 @@ def build_library(
         variants = [*variants[:-1], "ssse3", "baseline"]
     units = [(source, [*_FLAGS[v], f"-DSTUMPC_VARIANT=stumpc_{v}"]) for v in variants]
     entry = emit.render("library/entry.c.j2", entry=ENTRY, variants=variants)
-    return toolchain.build([*units, (entry, [])], target)
+    # Zig's cache knows a file only by its name.
+    names = {name: hashlib.sha256(content).hexdigest() for name, content in linked.items()}
+    if linked:
+        units.append((emit.render("library/linked.c.j2", files=names), []))
+    files = {names[name]: content for name, content in linked.items()}
+    return toolchain.build([*units, (entry, [])], target, files)
+
+
+def _linking(plan: Plan) -> tuple[Plan, dict[str, bytes]]:
+    """The plan with its large tables left to the linker, and the bytes of each."""
+    groups = {
+        name: [replace(t, is_linked=plan.built_in and t.rows.nbytes > _LARGE) for t in tables]
+        for name, tables in plan.tables.items()
+    }
+    linked = {t.name: t.rows.tobytes() for tables in groups.values() for t in tables if t.is_linked}
+    return replace(plan, tables=groups), linked
 
 
 def build_grouping() -> bytes:

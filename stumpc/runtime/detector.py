@@ -16,8 +16,7 @@ from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
 from stumpc.formats.outputs import claim, kinds
-from stumpc.model import CellWindow, Columns, PixelPatch, Softmax, Threshold, Window
-from stumpc.model.heads import linked
+from stumpc.model import CellWindow, Columns, PixelPatch, Threshold, Window
 from stumpc.model.reference import Outcome
 from stumpc.runtime.angles import detect_at_angles
 from stumpc.runtime.cell_scan import CellScan, own_hits, suppressed
@@ -167,7 +166,7 @@ class Detector:
     def decision_function(self, X: object, *, threads: int | None = None) -> NDArray[np.float64]:
         """The score of each row or patch, which is at least 0 for the second class.
 
-        A forest, or a model of more classes, has a score for each. A regressor's precede its link.
+        A model of more classes has a score for each. A regressor's come before its link.
         """
         if self._ensemble:
             return self._ensemble.scores(X, threads)
@@ -188,10 +187,10 @@ class Detector:
         return chances
 
     def answers(self, X: object) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[np.float64]]:
-        """What `predict`, `predict_proba` and `decision_function` give, from one pass."""
+        """What `predict`, `predict_proba` and `decision_function` give."""
         scores = self.decision_function(X)
-        if isinstance(self.head, Softmax):
-            return self.classes_.take(scores.argmax(1)), linked(self.head, scores), scores
+        if self._ensemble:
+            return self.predict(X), self.predict_proba(X), scores
         labels = self.classes_.take(scores >= 0) if self._by_score else self.predict(X)
         with np.errstate(over="ignore"):
             return labels, _chances(self.head.link_scale * scores), scores
@@ -201,7 +200,7 @@ class Detector:
         return self._classify(X, _TO_COUNT)
 
     def outcome(self, X: object) -> Outcome:
-        if self._ensemble:
+        if len(self.classes_) != 2:
             raise Error("a model of many classes, or of values, gives no yes or no")
         accepted = self._classify(X, _TO_DECIDE).view(bool)
         return Outcome(accepted, self.decision_function(X), self.path_lengths(X))

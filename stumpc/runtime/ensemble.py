@@ -15,13 +15,18 @@ _CLASS, _SCORES, _LINKED = 0, 2, 3  # as in `library/ensemble.h`
 
 
 class EnsembleCalls:
-    """Results are (N, outputs), or (N,) for a regressor of one value."""
+    """Results are (N, outputs). One value, and the score of two classes, are (N,)."""
 
     def __init__(
         self, library: Library, columns: Columns, head: Softmax | Identity, outputs: int
     ) -> None:
         self._library, self._columns, self._classes = library, columns, np.array(head.labels)
-        self._shape = () if outputs == 1 and not head.labels else (outputs,)
+        shape, are_two = (
+            () if outputs == 1 and not head.labels else (outputs,),
+            len(head.labels) == 2,
+        )
+        self._shapes = {_LINKED: shape, _SCORES: () if are_two else shape}
+        self._class_type = np.uint8 if are_two else np.int32
         self._one_label = [self._classes[index : index + 1] for index in range(len(head.labels))]
         self._row_shapes = (1, columns.count), (columns.count,)
         self._row_type = np.dtype(columns.precision)
@@ -33,7 +38,8 @@ class EnsembleCalls:
         if row := self._one_row(X):
             return self._one_label[int(self._classify_row(ffi.NULL, row, _CLASS))].copy()
         rows = as_rows(self._columns, X)
-        classify_rows(self._library, rows, _CLASS, places := np.empty(len(rows), "i4"), threads)
+        places = np.empty(len(rows), self._class_type)
+        classify_rows(self._library, rows, _CLASS, places, threads)
         return self._classes.take(places)
 
     def scores(self, X: object, threads: int | None) -> NDArray[np.float64]:
@@ -45,12 +51,13 @@ class EnsembleCalls:
         return self._results(X, _LINKED, threads)
 
     def _results(self, X: object, why: int, threads: int | None) -> NDArray[np.float64]:
+        shape = self._shapes[why]
         if not (row := self._one_row(X)):
             rows = as_rows(self._columns, X)
-            results = np.empty((len(rows), *self._shape))
+            results = np.empty((len(rows), *shape))
             classify_rows(self._library, rows, why, results, threads)
-        elif self._shape:
-            self._fill_row(row, why, ffi.from_buffer(results := np.empty((1, *self._shape))))
+        elif shape:
+            self._fill_row(row, why, ffi.from_buffer(results := np.empty((1, *shape))))
         else:
             results = np.array([self._classify_row(ffi.NULL, row, why)])
         return results

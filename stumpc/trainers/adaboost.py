@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
@@ -13,7 +14,20 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.model import Columns, Model, Rule, Sum, Threshold, Window, reference
+from stumpc.model import (
+    Columns,
+    Ensemble,
+    Graph,
+    Head,
+    Model,
+    Rule,
+    Softmax,
+    Sum,
+    Threshold,
+    Window,
+    reference,
+)
+from stumpc.model.heads import linked
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting import Booster
@@ -26,11 +40,14 @@ from stumpc.trainers.weak.search import Search
 
 
 class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Two-class AdaBoost on table rows (N, columns) or on uint8 patches (N, height, width).
+    """AdaBoost on table rows (N, columns) or on uint8 patches (N, height, width).
+
+    Rows may have any number of classes. With more than two, each is boosted against the rest
+    (AdaBoost.MH), and the highest score wins.
 
     Parameters
     ----------
-    n_estimators : the number of weak learners.
+    n_estimators : the number of weak learners, or with many classes the number for each.
     variant : "discrete", "real" or "gentle". On tables, discrete stumps are chosen by Gini
         impurity, as in scikit-learn; on patches, by weighted error.
     max_depth : the depth of each learner; 1 gives stumps.
@@ -43,7 +60,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     model_ : the fitted `Model`, to shorten, compile or write.
-    classes_ : the two labels; a score of at least zero means the second.
+    classes_ : the labels; of two, a score of at least zero means the second.
     """
 
     _allowed: ClassVar[dict[str, Allowed]] = {
@@ -56,6 +73,7 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "n_jobs": [Between(1), -1, None],
     }
     _link_scale = 2.0
+    _takes_many_classes = True
 
     def __init__(
         self,
@@ -87,53 +105,71 @@ class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_classification_targets(y)
             prior = _sample_weights(sample_weight, len(X))
         self.classes_, y = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise Error(f"Only binary classification is supported. y has {y.max() + 1} classes")
+        labels = tuple(self.classes_.tolist())
+        if len(labels) > 2 and not self._takes_many_classes:
+            raise Error(f"Only binary classification is supported. y has {len(labels)} classes")
+        if len(labels) > 2 and X.ndim > 2:
+            raise Error(
+                f"on patches only binary classification is supported, and y has {len(labels)} "
+                "classes; pass rows, as X.reshape(len(X), -1)"
+            )
         source = self._input(X)
         X = as_samples(source, X)
         kept = (prior > 0) & reference.evaluate(validate(Model(source, Sum(()))), X).accepted
         if len(np.unique(y[kept])) < 2:
             raise Error("training needs two classes, but the usable samples hold at most one class")
-        rule = self._boost(source, X[kept], y[kept] == 1, prior[kept])
-        no, yes = self.classes_.tolist()
-        output = Threshold((no, yes), self._link_scale)
-        self.model_ = validate(Model(source, rule, output, type(self).__name__.lower()))
+        X, y, prior = X[kept], y[kept], prior[kept]
+        if len(labels) == 2:
+            rule = self._boost(source, X, y == 1, prior)
+            head: Head = Threshold(labels, self._link_scale)
+        else:
+            rule, head = self._boost_each(source, X, y, prior), Softmax(labels, "softmax", 2.0)
+        self.model_ = validate(Model(source, rule, head, type(self).__name__.lower()))
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of the second class; for AdaBoost, half of them."""
+        """The log-odds of the second class, or of each of many; for AdaBoost, half of them."""
         check_is_fitted(self)
         with as_our_error():
             X = validate_data(self, X, allow_nd=True, reset=False)
-        return reference.evaluate(self.model_, as_samples(self.model_.input, X)).score
+        samples = as_samples(self.model_.input, X)
+        if isinstance(self.model_.rule, Ensemble):
+            return reference.add_up(self.model_, samples)[0]
+        return reference.evaluate(self.model_, samples).score
 
     def predict(self, X: Any) -> Array:
-        accepted = self.decision_function(X) >= 0
-        return np.asarray(self.classes_[accepted.astype(int)])
+        scores = self.decision_function(X)
+        return np.asarray(self.classes_.take(scores.argmax(1) if scores.ndim > 1 else scores >= 0))
 
     def predict_proba(self, X: Any) -> Array:
-        log_odds = self.decision_function(X) * self.model_.head.link_scale
+        scores, head = self.decision_function(X), self.model_.head
+        if isinstance(head, Softmax):
+            return linked(head, scores)
+        log_odds = scores * head.link_scale
         return np.column_stack([expit(-log_odds), expit(log_odds)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = self._takes_many_classes
         tags.input_tags.three_d_array = True
         return tags
 
     def _boost(self, source: Window | Columns, X: Array, positive: Array, prior: Array) -> Rule:
-        search = self._search(source, X, positive)
-        booster = Booster(
-            search,
-            prior,
-            self.variant,
-            self.max_depth,
-            self.learning_rate,
-            gini=isinstance(source, Columns),
-        )
+        return Sum(tuple(self._learners(self._search(source, X, positive), prior)))
+
+    def _boost_each(self, source: Window | Columns, X: Array, y: Array, prior: Array) -> Ensemble:
+        """The classes take turns, so that the first trees already say something of each."""
+        count, search = len(self.classes_), self._search(source, X, y == 0)
+        each = [self._learners(replace(search, positive=y == k), prior) for k in range(count)]
+        terms = tuple(term for turn in zip(*each, strict=True) for term in turn)
+        return Ensemble.of(terms, outputs=np.arange(len(terms)) % count, biases=(0.0,) * count)
+
+    def _learners(self, search: Search, prior: Array) -> list[Graph[float]]:
+        gini = isinstance(search.pool, ColumnPool)
+        booster = Booster(search, prior, self.variant, self.max_depth, self.learning_rate, gini)
         for _ in range(self.n_estimators):
             booster.step()
-        return Sum(tuple(booster.terms))
+        return booster.terms
 
     def _input(self, X: Array) -> Window | Columns:
         if X.ndim == 2:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import stumpc
 from stumpc.model import Model, Sum, Window
@@ -57,3 +58,36 @@ def test_mistakes_get_one_line(trained, tmp_path, command):
     )
     stumpc.write(Model(Window(8, 8), Sum(())), window)
     assert "window.json: this model takes images" in command("predict", window, rows).status
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "headings", "fact"),
+    [
+        (RandomForestClassifier(3), [0, 1], "label probability score", "identity link"),
+        (
+            LGBMClassifier(n_estimators=3, n_jobs=1, verbose=-1),
+            ["a", "b", "c"],
+            "label probability_a probability_b probability_c",
+            "softmax link",
+        ),
+        (RandomForestRegressor(3), [1.5, 2.5], "value", "1 output"),
+        (RandomForestRegressor(3), [[1, 2], [5, 3]], "value_1 value_2", "2 outputs"),
+    ],
+    ids=["forest", "classes", "value", "values"],
+)
+def test_each_kind_of_model_has_its_columns(estimator, target, headings, fact, tmp_path, command):
+    X = np.random.default_rng(0).random((120, 2))
+    estimator.fit(X, np.array(target)[(X[:, 0] * len(target)).astype(int)])
+    stumpc.write(estimator, tmp_path / "model.json")
+    pd.DataFrame(X, columns=["x", "y"]).to_csv(tmp_path / "rows.csv", index=False)
+    printed = pd.read_csv(io.StringIO(command("predict", "model.json", "rows.csv")[1]))
+    assert list(printed) == headings.split()
+    if "label" in printed:
+        assert printed.label.tolist() == estimator.predict(X).tolist()
+        chances = printed.filter(like="probability")
+        np.testing.assert_allclose(chances, estimator.predict_proba(X)[:, -chances.shape[1] :])
+    else:
+        np.testing.assert_allclose(printed.squeeze(), estimator.predict(X))
+    assert fact in command("info", "model.json")[1]
+    check = "--shape", "integer", "--check", "rows.csv"
+    assert "on 120 rows" in command("export", "model.json", "-o", "out", *check)[1]

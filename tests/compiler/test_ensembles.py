@@ -8,6 +8,7 @@ import pytest
 
 import stumpc
 from stumpc import Error
+from stumpc.compiler.changes import Tally, integer_answers, integer_row_changes
 from stumpc.model import Ensemble, Identity, Softmax, reference
 from stumpc.model.heads import linked
 from tests.compiler.exports import STRICT, numbers, run
@@ -20,7 +21,12 @@ def assert_right(detector, model, rows):
     found = answer(rows)
     assert found.shape == (scores.shape if scores.shape[1] > 1 else (len(rows),))
     np.testing.assert_allclose(found.reshape(scores.shape), linked(model.head, scores), rtol=1e-14)
-    np.testing.assert_array_equal(detector.decision_function(rows).reshape(scores.shape), scores)
+    if len(model.head.labels) == 2:
+        score = detector.decision_function(rows)
+        np.testing.assert_allclose(score, scores[:, 1] - scores[:, 0], rtol=0, atol=1e-300)
+        np.testing.assert_array_equal(score >= 0, scores.argmax(1))
+    else:
+        np.testing.assert_array_equal(detector.decision_function(rows).ravel(), scores.ravel())
     np.testing.assert_array_equal(detector.path_lengths(rows), path)
     np.testing.assert_array_equal(answer(np.asfortranarray(rows)), found)
     np.testing.assert_array_equal(np.concatenate([answer(row) for row in rows[:40]]), found[:40])
@@ -36,6 +42,26 @@ def test_built_answers_are_the_references(seed):
     model, shape = random_ensemble(seed), ("auto", "portable", "branches", "small")[seed % 4]
     model = replace(model, head=replace(model.head, link=LINKS[seed % 6]))
     assert_right(stumpc.compile(model, shape=shape), model, random_rows(model, seed))
+
+
+def test_a_forest_of_two_classes_answers_as_a_booster_does(tmp_path):
+    model = random_ensemble(0, outputs=2, forest=True)
+    rule = replace(model.rule, leaves=np.round(model.rule.leaves), biases=(0.0, 0.0))
+    model, rows = replace(model, rule=rule, head=Softmax((0, 1))), random_rows(model, 0)
+    assert_right(detector := stumpc.compile(model), model, rows)
+    assert (np.diff(reference.add_up(model, rows)[0]) == 0).any()
+    assert integer_row_changes(model, rows) == Tally(detector.predict(rows).sum(), 0, 0)
+
+
+@pytest.mark.parametrize("head", [Softmax(tuple("abc")), Identity()], ids=["classes", "values"])
+def test_large_tables_are_linked_in_and_integers_change_little(head):
+    model = replace(random_ensemble(3, trees=60, nodes=40, outputs=3), head=head)
+    detector, rows = stumpc.compile(model), random_rows(model, 0)
+    assert_right(detector, model, rows)
+    if head.labels:
+        np.testing.assert_array_equal(integer_answers(model, rows), detector.predict(rows))
+    else:
+        np.testing.assert_allclose(integer_answers(model, rows), detector.predict(rows), atol=1e-4)
 
 
 def test_an_ensemble_of_no_trees_gives_its_biases():

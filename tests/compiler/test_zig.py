@@ -12,6 +12,7 @@ from stumpc.runtime.library import ENTRY
 from tests.compiler.exports import STRICT, model_of, run
 
 pytest.importorskip("ziglang")
+from tests.random_ensembles import random_ensemble
 
 
 def test_the_demo_runs_with_no_system_compiler(tmp_path):
@@ -28,7 +29,8 @@ def test_the_demo_runs_with_no_system_compiler(tmp_path):
     ],
 )
 def test_libraries_for_other_systems(target, file, machine, tmp_path):
-    path = export_library(model_of("constant"), tmp_path, name="d", target=target)
+    model = random_ensemble(0, trees=60, nodes=40)  # so large that its tables are linked in
+    path = export_library(model, tmp_path, name="d", shape="small", target=target)
     content = path.read_bytes()
     assert path.name == file and machine in content[:512] and ENTRY.encode() + b"\0" in content
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.datasets import make_hastie_10_2
+from sklearn.datasets import load_digits, make_hastie_10_2
 from sklearn.utils.estimator_checks import check_estimator
 
 import stumpc
@@ -62,6 +62,17 @@ def test_it_learns_patches_alike_on_any_number_of_threads(features):
     )
     assert one.model_ == three.model_
     assert (reference.evaluate(one.model_, X[1::2]).accepted == y[1::2]).mean() > 0.95
+
+
+@pytest.mark.parametrize("variant", ["discrete", "real", "gentle"])
+def test_ten_classes_are_learnt_and_compiled(variant):
+    X, y = load_digits(return_X_y=True)
+    names = np.array(list("abcdefghij"))[y]
+    booster = AdaBoost(20, variant=variant).fit(X[::2], names[::2])
+    assert booster.score(X[1::2], names[1::2]) > 0.88
+    detector = stumpc.compile(booster, shape="small")
+    np.testing.assert_array_equal(detector.predict(X), booster.predict(X))
+    np.testing.assert_allclose(detector.predict_proba(X), booster.predict_proba(X), atol=1e-12)
 
 
 def test_bad_input_is_named():

@@ -50,6 +50,7 @@ def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target)
         "EXACT_SETS": int(columns.exact_sets),
         "TREE_COUNT": len(rule.outputs),
         "OUTPUT_COUNT": len(rule.biases),
+        "TWO_CLASSES": int(len(head.labels) == 2),
         "LEAF_WIDTH": rule.width,
         "DIVISOR": literal(rule.divisor),
         "LINK_SCALE": literal(head.link_scale),
@@ -70,6 +71,7 @@ def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target)
     index = "int16" if longest < 2**15 else "int32"
     types |= {"index": index, "leaf": leaves.dtype.name, "sum": biases.dtype.name}
     plan.types = {role: C_TYPES[kind] for role, kind in types.items()}
+    plan.types["class"] = "uint8_t" if len(head.labels) == 2 else "int32_t"
     plan.tables["exact"] = [
         Table("roots", "index_type", rule.starts[:-1].astype(index)),
         Table("outputs", "index_type", rule.outputs.astype(index)),

@@ -26,6 +26,7 @@ class Table:
     type: str
     rows: NDArray[Any]
     about: str = ""  # one line, for whoever reads the C
+    is_linked: bool = False  # the C only declares it, and its bytes are linked in
 
     def cells(self) -> list[str]:
         # C has no empty arrays.
@@ -36,7 +37,9 @@ class Table:
 def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
     """Rows laid out as C lays out a structure with these fields."""
     names = [f"f{index}" for index in range(len(fields))]
-    return np.array(rows, np.dtype(list(zip(names, fields, strict=True)), align=True))
+    table = np.zeros(len(rows), np.dtype(list(zip(names, fields, strict=True)), align=True))
+    table[:] = rows  # the padding stays zero, so that a library's bytes never vary
+    return table
 
 
 def _cells(values: NDArray[Any]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,16 +16,14 @@ _ROWS_AT_ONCE = 1 << 16
 
 
 def as_csv(
-    words: Sequence[tuple[str, list[Any]]], numbers: Mapping[str, NDArray[Any]]
+    words: Sequence[tuple[str, list[Any]]], numbers: Sequence[tuple[str, NDArray[Any]]]
 ) -> Iterator[str]:
     """The header and then the rows, in pieces of whole lines. Columns of words come first."""
-    yield _lines([[*(as_cell(name) for name, _ in words), *numbers]])
-    for start in range(0, len(words[0][1]), _ROWS_AT_ONCE):
+    yield _lines([[as_cell(name) for name, _ in (*words, *numbers)]])
+    for start in range(0, len(numbers[0][1]), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         left = [_fields(cells[part]) for _, cells in words]
-        right = _numerals(
-            [np.ascontiguousarray(values[part], float) for values in numbers.values()]
-        )
+        right = _numerals([np.ascontiguousarray(values[part], float) for _, values in numbers])
         yield "\n".join(map(",".join, zip(*left, right, strict=True)))
 
 

@@ -4,6 +4,13 @@
  */
 
 #define HEAD_LANES (BLOCK_ROWS < 8 ? 1 : 8)
+#if INTEGER
+#define LEAST_SCORE 1
+#elif NARROW_DOUBLE
+#define LEAST_SCORE 1e-37
+#else
+#define LEAST_SCORE 2.2250738585072014e-308
+#endif
 
 HOT void to_scores(const sum_type *restrict totals, size_t stride, int lanes, total_type *restrict scores)
 {
@@ -47,16 +54,32 @@ HOT void apply_link(total_type *restrict scores, int lanes, const total_type *re
 #endif
 }
 
+/* One lane's results, and where the next row's go. Two classes have one score, as a booster's do. */
+HOT total_type *write_results(const total_type *scores, int lanes, int linked, total_type *results)
+{
+    int k;
+#if TWO_CLASSES
+    if (!linked)
+        return *results = scores[lanes] - scores[0] - LEAST_SCORE, results + 1;
+#endif
+    (void)linked;
+    for (k = 0; k < OUTPUT_COUNT; k++, scores += lanes)
+        *results++ = *scores;
+    return results;
+}
+
 /* Returns the class. The results are the scores or, if `linked`, what the link makes of them. */
 static int32_t answer_row(sample row, int linked, total_type *results)
 {
     sum_type totals[OUTPUT_COUNT];
-    total_type own[OUTPUT_COUNT], *scores = results ? results : own, best, place;
+    total_type scores[OUTPUT_COUNT], best, place;
     total_row(row, totals);
     to_scores(totals, 1, 1, scores);
     find_best(scores, 1, &best, &place);
     if (linked)
         apply_link(scores, 1, &best);
+    if (results)
+        write_results(scores, 1, linked, results);
     return (int32_t)place;
 }
 
@@ -68,9 +91,9 @@ typedef struct {
 #define HEAD_BYTES ((sizeof(head_memory) + 63) / 64 * 64)
 #define ROWS_BYTES (64 + HEAD_BYTES + BLOCK_BYTES)
 
-static void answer_block(head_memory *memory, size_t count, int linked, int32_t *classes, total_type *results)
+static void answer_block(head_memory *memory, size_t count, int linked, class_type *classes, total_type *results)
 {
-    size_t first, j, k;
+    size_t first, j;
     for (first = 0; first < count; first += HEAD_LANES) {
         total_type best[HEAD_LANES], place[HEAD_LANES];
         to_scores(memory->totals + first, BLOCK_ROWS, HEAD_LANES, memory->scores);
@@ -79,15 +102,15 @@ static void answer_block(head_memory *memory, size_t count, int linked, int32_t 
             apply_link(memory->scores, HEAD_LANES, best);
         for (j = 0; j < HEAD_LANES && first + j < count; j++) {
             if (classes)
-                *classes++ = (int32_t)place[j];
-            for (k = 0; results && k < OUTPUT_COUNT; k++)
-                *results++ = memory->scores[k * HEAD_LANES + j];
+                *classes++ = (class_type)place[j];
+            if (results)
+                results = write_results(memory->scores + j, HEAD_LANES, linked, results);
         }
     }
 }
 
 /* As `answer_row` for each row. Either the classes or the results may be null. */
-static void answer_rows(const row_batch *rows, void *workspace, int linked, int32_t *classes, total_type *results)
+static void answer_rows(const row_batch *rows, void *workspace, int linked, class_type *classes, total_type *results)
 {
     char *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
     head_memory *memory = (head_memory *)(void *)aligned;
@@ -96,6 +119,6 @@ static void answer_rows(const row_batch *rows, void *workspace, int linked, int3
         const row_batch block = some_rows(rows, first, BLOCK_ROWS);
         total_block(&block, aligned + HEAD_BYTES, memory->totals);
         answer_block(memory, block.count, linked, classes ? classes + first : NULL,
-                     results ? results + first * OUTPUT_COUNT : NULL);
+                     results ? results + first * (TWO_CLASSES && !linked ? 1 : OUTPUT_COUNT) : NULL);
     }
 }

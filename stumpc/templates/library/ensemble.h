@@ -2,7 +2,7 @@
 
 enum { FOR_CLASS, FOR_TESTS, FOR_SCORES, FOR_LINKED };
 
-/* The class, or the result of a model that has one output. */
+/* The class, or the result of a model that gives one. */
 static double classify_row(const void *const *tables, const char *row, int why)
 {
     double results[OUTPUT_COUNT];
@@ -33,7 +33,7 @@ static void classify_rows(const void *const *tables, uintptr_t first, size_t cou
 {
     const row_batch rows = {(const char *)first, count, row_stride, column_stride, cell_bytes};
     (void)tables;
-    answer_rows(&rows, workspace, why == FOR_LINKED, why == FOR_CLASS ? (int32_t *)results : NULL,
+    answer_rows(&rows, workspace, why == FOR_LINKED, why == FOR_CLASS ? (class_type *)results : NULL,
                 why == FOR_CLASS ? NULL : (double *)results);
 }
 

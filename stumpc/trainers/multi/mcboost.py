@@ -54,6 +54,7 @@ class MCBoost(AdaBoost):
         "risk_share": [Between(0.0, 1.0, with_low=False)],
     }
     _link_scale = 1.0
+    _takes_many_classes = False
 
     def __init__(
         self,
