@@ -53,7 +53,7 @@ def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[
     with tempfile.TemporaryDirectory() as folder:
         stumpc.export(model, folder, name="detector", shape=shape)
         for frame in frames:
-            frame.tofile(Path(folder, "frame.grey"))
+            frame.tofile(Path(folder, "frame.raw"))
             make = ["make", "-s", "-C", EXAMPLE, "run", f"BUILD={folder}", "FLASH=1M"]
             printed = subprocess.run(make, input="", capture_output=True, text=True, check=True)
             facts = dict(re.findall(r"(\w+) (\d+)", printed.stdout))

@@ -1,5 +1,6 @@
 """Seeded random models of channel features, whose tests split the windows of a real picture."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,6 +14,7 @@ from stumpc.model import (
     Look,
     Model,
     Node,
+    ScanPolicy,
     Sum,
     Transform,
     View,
@@ -25,6 +27,8 @@ from stumpc.model.validate import validate
 from tests.pictures import portrait
 
 SQUARE = CellWindow(24, 24)
+CLOSER = CellWindow(28, 32)
+FINE_GREY = CellWindow(14, 18, cell=2, colour=False)
 
 
 def picture(height=93, width=121):
@@ -113,3 +117,8 @@ def random_detector(rng, window=SQUARE, whole=True):
         ),
     )  # fmt: skip
     return validate(Model(window, rules[0], name="random", views=views))
+
+
+def inspecting_detector(rng):
+    policy = ScanPolicy(calibration=((4, 0.1), (9, 0.5), (30, 0.99)))
+    return replace(random_detector(rng), policy=policy, inspection=random_inspection(rng, CLOSER))

@@ -15,14 +15,12 @@ $(BUILD)/firmware.elf: main.c board.c $(BUILD)/detector.c board.h board.ld
 $(BUILD)/detector.c: $(filter-out face face-frontal,$(MODEL))
 	stumpc export "$(MODEL)" -o $(BUILD) --name detector --shape $(SHAPE)
 
-$(BUILD)/frame.grey: $(PICTURE)
-	$(PYTHON) -c 'import sys; from PIL import Image, ImageOps; \
-		frame = ImageOps.pad(Image.open(sys.argv[1]).convert("L"), (320, 240)); \
-		open(sys.argv[2], "wb").write(frame.tobytes())' "$(or $(PICTURE),$(error name a picture with PICTURE=))" $@
+$(BUILD)/frame.raw: $(PICTURE)
+	$(PYTHON) frame.py "$(or $(PICTURE),$(error name a picture with PICTURE=))" $@
 
 # The emulator stands in for a camera by loading the frame. -icount makes an instruction take 1 ns.
-run: $(BUILD)/firmware.elf $(BUILD)/frame.grey
+run: $(BUILD)/firmware.elf $(BUILD)/frame.raw
 	qemu-system-arm -machine mps2-an385 -display none -monitor none -serial stdio -no-reboot \
-		-icount shift=0 -kernel $< -device loader,file=$(BUILD)/frame.grey,addr=0x21000000
+		-icount shift=0 -kernel $< -device loader,file=$(BUILD)/frame.raw,addr=0x21000000
 
 .PHONY: run

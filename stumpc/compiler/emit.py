@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from stumpc.compiler.lowering.cells.tile import kept_octaves
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.tidy import constants, lines, outline, tables, unused, variants
 from stumpc.model import CellWindow, Columns, Ensemble, Model, PixelPatch, Sum, Window
@@ -66,11 +67,15 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "columns": source if isinstance(source, Columns) else None,
         "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],
         "hit_bytes": HIT.itemsize,
+        "reads_colour": isinstance(source, CellWindow) and source.colour,
+        "octave_sides": kept_octaves(source) if isinstance(source, CellWindow) else (),
+        "landmarks": model.inspection.landmarks if model.inspection else 0,
+        "classes": model.classes,
     }
 
 
 def _summary(model: Model) -> str:
-    source, plain = model.input, unshortened(model.rule)
+    source, plain = model.input, unshortened(model.whole_rule)
     if isinstance(plain, Ensemble):
         return f"{len(plain.columns)} tests in an {plain} on {source}"
     sums = sum(isinstance(rule, Sum) for rule in walk(plain))
@@ -87,7 +92,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["paste"] = _paste
+    environment.globals.update(paste=_paste, fixed=lambda value: round(256 * value))
     environment.filters.update(fill=lines.fill, quoted=_quoted, signed=_signed)
     return environment
 

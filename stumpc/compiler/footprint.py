@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from stumpc.compiler import pipeline, toolchain
 from stumpc.errors import Error
-from stumpc.model import Model, Rule
+from stumpc.model import CellWindow, Model, Rule, Window
 from stumpc.model.rules import parts
 from stumpc.runtime import elf
 
 CORTEX_M = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb"
+_FLAGS = "-Os", "-fstack-usage", "-ffunction-sections", "-fdata-sections"
 _LARGEST_SIDE = 1 << 15
-_RECURSIVE = "run_rule", "run_chain", "run_screen"
+_RECURSIVE = "run_rule", "run_chain", "run_screen", "run_part", "grey_pixel"
 
 
 class Footprint(NamedTuple):
@@ -38,14 +39,22 @@ def footprint(
         pipeline.export(model, folder, name="probe", shape=shape)
         with (folder / "probe.c").open("a") as source:
             source.write("char workspace[WORKSPACE_BYTES({:d}, {:d})] = {{0}};\n".format(*frame))
-        toolchain.run([*command, "-Os", "-fstack-usage", "-c", "probe.c", "-o", "probe.o"], folder)
+        toolchain.run([*command, *_FLAGS, "-c", "probe.c", "-o", "probe.o"], folder)
         # Exported code has no variables, so the workspace is all that starts as zeros.
         workspace = sum(size for size, stored in _sections(folder / "probe.o") if not stored)
-        link = ["-nostartfiles", "-Wl,-e,probe_workspace_size", "probe.o", "-lm", "-o", "probe.elf"]
+        link = ["-nostartfiles", *_entries(model), "probe.o", "-lm", "-o", "probe.elf"]
         toolchain.run([*command, *link], folder)
         flash = sum(size for size, stored in _sections(folder / "probe.elf") if stored)
-        stack = _stack(folder / "probe.su", _depth(model.rule))
+        stack = _stack(folder / "probe.su", _depth(model.whole_rule))
     return Footprint(compiler or Path(command[0]).name, flash, workspace, stack)
+
+
+def _entries(model: Model) -> list[str]:
+    """The link keeps what a program calls: for a detector, the one call that suits its frames."""
+    if not isinstance(model.input, Window | CellWindow):
+        return ["-Wl,-e,probe_workspace_size"]
+    needs_find = isinstance(model.input, CellWindow) and model.input.colour
+    return ["-Wl,--gc-sections,-e,probe_" + ("find" if needs_find else "detect")]
 
 
 def _sections(path: Path) -> list[elf.Section]:

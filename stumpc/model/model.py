@@ -42,6 +42,11 @@ class Model:
         views = self.views or (View(self.label, (0, 0, window.width, window.height)),)
         return tuple(view.transformed(each, window) for view in views for each in view.transforms)
 
+    @property
+    def classes(self) -> list[str]:
+        """The different labels of the views, in order."""
+        return list(dict.fromkeys(str(view.label) for view in self.plain_views))
+
     @cached_property
     def whole_rule(self) -> Rule:
         """What classifies a sample: the first tests and then, if they have rules, any view."""

@@ -10,6 +10,7 @@ import pytest
 
 import stumpc
 from stumpc.model import All, Columns, Model, PixelPatch, Sum, Window
+from tests.cell_models import FINE_GREY, inspecting_detector, random_detector
 from tests.compiler.test_gate import gated
 from tests.pictures import portrait
 from tests.random_models import RULES, random_model, random_segmenter
@@ -38,6 +39,8 @@ _MAKERS = {
     ),
     "rules": lambda rng: _cascade(rng, Columns(4), RULES),
     "segmenter": lambda rng: random_segmenter(rng, PixelPatch(7, 5), ("sum",)),
+    "channels": inspecting_detector,
+    "channels_in_floats": lambda rng: random_detector(rng, FINE_GREY, whole=False),
 }
 KINDS = tuple(_MAKERS)
 

@@ -10,9 +10,7 @@ from stumpc.formats.images import grey
 from stumpc.formats.native import dumps, loads
 from stumpc.model import All, CellWindow, Model, reference
 from stumpc.model.octaves import Octaves
-from tests.cell_models import SQUARE, picture, probes, random_detector
-
-FINE_GREY = CellWindow(14, 18, cell=2, colour=False)
+from tests.cell_models import FINE_GREY, SQUARE, picture, probes, random_detector
 
 
 def check_scan(model, detector, image):

@@ -1,24 +1,19 @@
 """Turned windows, and the looks that follow a scan, against a plain evaluation."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.native import dumps, loads
-from stumpc.model import CellWindow, Model, reference
+from stumpc.model import Model, reference
 from stumpc.model.octaves import ONE, Octaves
 from stumpc.model.samples import prepare
-from tests.cell_models import picture, random_detector, random_inspection
-
-CLOSER = CellWindow(28, 32)
+from tests.cell_models import CLOSER, inspecting_detector, picture
 
 
 def inspecting_model():
-    rng = np.random.default_rng(5)
-    return replace(random_detector(rng), inspection=random_inspection(rng, CLOSER))
+    return inspecting_detector(np.random.default_rng(5))
 
 
 def leaf_totals(terms, cells):

@@ -21,6 +21,8 @@ static inline score_type as_score(int64_t fixed) { return (double)fixed / (1 << 
 static inline int64_t as_fixed(score_type score) { return (int64_t)(score * (1 << SCORE_BITS)); }
 #endif
 
+static inline int64_t held(int64_t value, int64_t most) { return value < -most ? -most : value > most ? most : value; }
+
 /* One plus a window's score. */
 static inline int64_t strength_of(score_type score)
 {

@@ -21,7 +21,7 @@ typedef struct {
 } scanner;
 
 /* An edge of a box in the window whose corner is at this cell, in the frame's pixels. */
-static int32_t edge_in_frame(const ladder *at, int32_t corner, int32_t edge, int32_t low, int32_t high)
+static int32_t framed_edge(const ladder *at, int32_t corner, int32_t edge, int32_t low, int32_t high)
 {
     const int64_t place = enlarged((int64_t)corner * (1 << (BOX_BITS + at->frame->cell_bits)) +
                                    larger(smaller(edge, 1 << 20), -(1 << 20)), at->pitch);
@@ -42,10 +42,10 @@ static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cell
     if (HAS_REGRESSION && view->regression)
         regress(at->of->forests + turn, view->regression, cells, 4, edges);
     turn_edges(edges, window_side(at->forest->detector), turn);
-    h.x = edge_in_frame(at, column, edges[LEFT], -beyond, width - 1);
-    h.y = edge_in_frame(at, row, edges[TOP], -beyond, height - 1);
-    h.width = edge_in_frame(at, column, edges[RIGHT], h.x + 1, width) - h.x;
-    h.height = edge_in_frame(at, row, edges[BOTTOM], h.y + 1, height) - h.y;
+    h.x = framed_edge(at, column, edges[LEFT], -beyond, width - 1);
+    h.y = framed_edge(at, row, edges[TOP], -beyond, height - 1);
+    h.width = framed_edge(at, column, edges[RIGHT], h.x + 1, width) - h.x;
+    h.height = framed_edge(at, row, edges[BOTTOM], h.y + 1, height) - h.y;
     h.score = h.total = score;
     h.view = turn * at->forest->detector->views + index;
     h.neighbors = 1, h.level = at->level, h.column = column, h.row = row, h.link = 0;

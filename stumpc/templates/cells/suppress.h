@@ -52,7 +52,7 @@ static void gather(const forest_tables *forest, hit *hits, int32_t count, int32_
         }
     }
     best->neighbors = members;
-    best->score = as_score(as_fixed(best->score) + (others * rules->pooled >> SCORE_BITS));
+    best->score = as_score(held(as_fixed(best->score) + (others * rules->pooled >> SCORE_BITS), INT32_MAX));
     best->x = rounded(left, strength);
     best->width = larger(rounded(right, strength) - best->x, 1);
     best->total = (score_type)rounded(top, strength);

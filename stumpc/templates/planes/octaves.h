@@ -54,7 +54,7 @@ INLINE vec colour_cells(const vec *totals, int32_t cell_bits)
 }
 
 /* Reads the frame once, a row of cells at a time. */
-static void read_frame(const picture *p)
+static void read_first_octaves(const picture *p)
 {
     const pixel_reader frame = p->frame; /* a copy, which no store can change */
     const int32_t cell = 1 << p->cell_bits, width = p->width, height = p->height;
@@ -70,7 +70,7 @@ static void read_frame(const picture *p)
                 vec blue = {0}, red = {0};
                 for (y = top; y < top + cell && x < cell * columns; y++) {
                     const int32_t row = smaller(y, height - 1);
-                    const pixels read = read_pixels(&frame, x, row);
+                    const pixel_lanes read = read_pixels(&frame, x, row);
                     if (!FIRST_KEPT_OCTAVE && x < width)
                         store_bytes(grey + (size_t)row * row_bytes(width) + x, read.grey);
                     blue += read.blue;
@@ -107,7 +107,7 @@ static void make_octaves(picture *p, const pixel_source *source)
     int32_t plane, octave;
     open_pixels(&p->frame, source);
     if (!FIRST_KEPT_OCTAVE || p->colour)
-        read_frame(p);
+        read_first_octaves(p);
 #if FIRST_KEPT_OCTAVE
     {
         const int32_t width = halved(p->width, FIRST_KEPT_OCTAVE);

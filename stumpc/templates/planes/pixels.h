@@ -19,7 +19,7 @@ typedef struct {
 /* `blue` and `red` are signed, and less the grey. */
 typedef struct {
     vec grey, blue, red;
-} pixels;
+} pixel_lanes;
 
 static void open_component(component_reader *r, const component *of, int32_t width)
 {
@@ -68,35 +68,35 @@ INLINE vec read_component(const component_reader *r, int32_t x, int32_t y)
 }
 
 /* OpenCV's weights, 9798, 19235 and 3735 in 32768, by their high and their low bytes. */
-INLINE pixels from_rgb(vec red, vec green, vec blue)
+INLINE pixel_lanes from_rgb(vec red, vec green, vec blue)
 {
     const vec high = 38 * red + 75 * green + 14 * blue, low = 70 * red + 35 * green + 151 * blue;
-    pixels result;
+    pixel_lanes result;
     result.grey = (high + (low >> 8) + 64) >> 7;
     result.blue = blue - result.grey;
     result.red = red - result.grey;
     return result;
 }
 
-INLINE pixels from_rgb565(vec word)
+INLINE pixel_lanes from_rgb565(vec word)
 {
     return from_rgb(33 * (word >> 11) >> 2, 65 * (word >> 5 & 63) >> 4, 33 * (word & 31) >> 2);
 }
 
 /* BT.601. In the video range, Y runs from 16 to 235, and U and V from 16 to 240. */
-INLINE pixels from_yuv(vec y, vec u, vec v, int is_video)
+INLINE pixel_lanes from_yuv(vec y, vec u, vec v, int is_video)
 {
-    pixels result;
+    pixel_lanes result;
     result.grey = is_video ? (298 * clamped(y - 16, 0, 219) + 128) >> 8 : y;
     result.blue = shift_signed((u - 128) * each_lane(is_video ? 129 : 113) + 32, 6);
     result.red = shift_signed((v - 128) * each_lane(is_video ? 102 : 90) + 32, 6);
     return result;
 }
 
-INLINE pixels read_pixels(const pixel_reader *r, int32_t x, int32_t y)
+INLINE pixel_lanes read_pixels(const pixel_reader *r, int32_t x, int32_t y)
 {
     const vec first = read_component(r->components, x, y), none = {0};
-    const pixels grey = {first, none, none};
+    const pixel_lanes grey = {first, none, none};
     vec second, third;
     if (r->kind == SOURCE_GREY)
         return grey;

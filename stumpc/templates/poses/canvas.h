@@ -15,7 +15,7 @@ static canvas canvas_for(int32_t heading, int32_t width, int32_t height)
 }
 
 /* From the canvas to the frame. Both places have `bits` of fraction. */
-static void to_frame(const canvas *c, direction turn, int bits, int64_t *x, int64_t *y)
+static void unturn(const canvas *c, direction turn, int bits, int64_t *x, int64_t *y)
 {
     const int64_t half = (int64_t)1 << (bits - 1), across = *x - c->width * half, down = *y - c->height * half;
     *x = c->frame_width * half + ((across * turn.cosine + down * turn.sine) >> UNIT_BITS);
@@ -53,7 +53,7 @@ HOT void paint_rows(const canvas *c, pixel_source from, int32_t kind, int in_col
     int32_t column, row;
     for (row = 0; row < c->height; row++) {
         int64_t x = 1 << 15, y = (2 * (int64_t)row + 1) << 15;
-        to_frame(c, turn, 16, &x, &y);
+        unturn(c, turn, 16, &x, &y);
         for (column = 0; column < width; column++, x += turn.cosine, y -= turn.sine) {
             const int32_t across = larger(smaller((int32_t)((x + 2048) >> 12) - 8, last_x), 0);
             const int32_t down = larger(smaller((int32_t)((y + 2048) >> 12) - 8, last_y), 0);
@@ -99,14 +99,14 @@ static void bring_back(const canvas *c, finding *found, int32_t count)
     int32_t i;
     for (; count; count--, found++) {
         int64_t x = 128 * (2 * (int64_t)found->x + found->width), y = 128 * (2 * (int64_t)found->y + found->height);
-        to_frame(c, turn, 8, &x, &y);
+        unturn(c, turn, 8, &x, &y);
         found->x = (int32_t)((x - 128 * (found->width - 1)) >> 8);
         found->y = (int32_t)((y - 128 * (found->height - 1)) >> 8);
         found->angle = wrapped(found->angle + c->heading);
         found->box_angle = wrapped(found->box_angle + c->heading);
         for (i = 0; i < LANDMARKS; i++) {
             x = found->points[i][0], y = found->points[i][1];
-            to_frame(c, turn, POINT_BITS, &x, &y);
+            unturn(c, turn, POINT_BITS, &x, &y);
             found->points[i][0] = (int32_t)x, found->points[i][1] = (int32_t)y;
         }
     }

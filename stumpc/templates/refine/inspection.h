@@ -4,8 +4,6 @@
 #define LARGEST_STEP (ONE << 14)
 #define FURTHEST (ONE << 22)
 
-static inline int64_t held(int64_t value, int64_t most) { return value < -most ? -most : value > most ? most : value; }
-
 static inline pose held_pose(int64_t x, int64_t y, int64_t u, int64_t v)
 {
     const pose at = {held(x, FURTHEST), held(y, FURTHEST), held(u, LARGEST_STEP), held(v, LARGEST_STEP)};
@@ -95,5 +93,5 @@ static void outline(const forest_tables *forest, const scan_memory *memory, cons
         f->points[i][0] = (int32_t)(at.x >> (16 - POINT_BITS)), f->points[i][1] = (int32_t)(at.y >> (16 - POINT_BITS));
     }
     f->angle = angle_of(seen->aligned.u, -seen->aligned.v);
-    f->score = f->total = as_score((held(seen->score, INT32_MAX) * plan->weight >> SCORE_BITS) + plan->bias);
+    f->score = f->total = as_score(held((held(seen->score, INT32_MAX) * plan->weight >> SCORE_BITS) + plan->bias, INT32_MAX));
 }

@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from stumpc.compiler.lowering.cells.forest import SCORE_ONE, Forest, whole_threshold
-from stumpc.compiler.lowering.cells.tile import Tile
+from stumpc.compiler.lowering.cells.tile import FIRST_SMALL_OCTAVE, Tile
 from stumpc.compiler.lowering.exact.rules import plan_rules
 from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.plan import Plan
@@ -62,7 +62,7 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
     plan.types["tap"] = C_TYPES[tile.tap_type]
     plan.constants |= tile.constants() | {
         "SMALLEST_CELL": window.cell,
-        "FIRST_KEPT_OCTAVE": 2 if target.small else 0,
+        "FIRST_KEPT_OCTAVE": FIRST_SMALL_OCTAVE if target.small else 0,
         "VIEW_COUNT": len(views),
         "COMMON_DEPTH": forest.common_depth,
         "HAS_REGRESSION": int(any(view.refiners for view in views)),
@@ -117,9 +117,8 @@ def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[object
     """Rules that are written out as code leave the forest nothing to filter."""
     _, first_is_exact = forest.add_rule(Sum(()) if as_code else model.rule)
     first_cells = _cells_read(rules.graphs(model.rule))
-    labels = [str(view.label) for view in model.plain_views]
     rows: list[tuple[object, ...]] = []
-    for view, label in zip(model.plain_views, labels, strict=True):
+    for view in model.plain_views:
         rule, is_exact = forest.add_rule(view.rule) if view.rule and not as_code else (0, True)
         terms = [term for refiner in view.refiners for term in refiner.terms]
         columns, cell_rows = zip(*first_cells | _cells_read(view.graphs) or [(0, 0)], strict=True)
@@ -128,7 +127,7 @@ def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[object
                 *_pitches(view),
                 *(round(BOX_UNIT * length) for length in view.box),
                 *(min(columns), min(cell_rows), max(columns) + 1, max(cell_rows) + 1),
-                labels.index(label),
+                model.classes.index(str(view.label)),
                 round(SCORE_ONE * view.weight),
                 round(_DEGREE * view.angle),
                 [round(ONE * turn(math.radians(view.angle))) for turn in (math.cos, math.sin)],

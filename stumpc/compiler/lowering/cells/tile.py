@@ -10,9 +10,15 @@ from stumpc.model.channels import MARGIN
 from stumpc.model.features.cells import Cell, CellPair
 from stumpc.model.limits import MAX_WINDOW_CELLS
 
+FIRST_SMALL_OCTAVE = 2  # with little memory, grey is worked out from the frame before this octave
 _LANES = 32  # of the widest vector
 # A scan whose tables come at run time has room for any window.
 _LARGEST = CellWindow(4 * MAX_WINDOW_CELLS, 4 * MAX_WINDOW_CELLS)
+
+
+def kept_octaves(window: CellWindow) -> list[int]:
+    """With little memory: the pixels across each value of the first octave of each plane."""
+    return [1 << FIRST_SMALL_OCTAVE, *[window.cell] * (2 * window.colour)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Tile:
         """At least the size of a `scan_memory` and a `picture` without vectors, on any CPU."""
         cell, line = self.window.cell, self.stride + 2 * MARGIN
         maker = (2 * cell + 12) * (cell * line + 8) + 121 * line
-        return (self.window.rows + self.spare_rows) * self.row_bytes + maker + 64 * views + 1600
+        return (self.window.rows + self.spare_rows) * self.row_bytes + maker + 64 * views + 2048
 
     def constants(self) -> dict[str, int]:
         return {

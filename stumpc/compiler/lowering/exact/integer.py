@@ -30,6 +30,8 @@ def round_tables(tables: ExactTables) -> dict[str, int]:
 
 
 def _tests_as_bits(tables: ExactTables) -> dict[str, int]:
+    if tables.precision == "int16":  # tests of cells, which are whole already
+        return {}
     bits = ordered_bits(np.array([node[0] for node in tables.nodes], tables.precision)).tolist()
     tables.nodes = [(own, *node[1:]) for own, node in zip(bits, tables.nodes, strict=True)]
     return bit_constants(tables.precision)
