@@ -11,11 +11,23 @@ import numpy as np
 
 import stumpc
 from benchmarks.fuzz.seeds import HAAR_WINDOW, LBP_WINDOW, VOTING_WINDOW
-from stumpc.compiler.changes import integer_changes, integer_row_changes
+from stumpc.compiler.changes import integer_answers, integer_changes
 from stumpc.compiler.pipeline import EXPORT_SHAPES, generate, interpret
 from stumpc.formats.native import dumps, loads
-from stumpc.model import Columns, Model, NoisyOr, PixelPatch, Rule, SuperTree, Window, reference
+from stumpc.model import (
+    Columns,
+    Model,
+    NoisyOr,
+    PixelPatch,
+    Rule,
+    SuperTree,
+    Threshold,
+    Window,
+    reference,
+)
+from stumpc.model.heads import linked
 from stumpc.model.rules import walk
+from tests.random_ensembles import random_rows
 from tests.random_models import random_image, random_samples
 from tests.reference_scan import reference_hits
 
@@ -90,7 +102,10 @@ def _write_and_read(model: Model) -> None:
 def _samples(model: Model, rng: np.random.Generator) -> np.ndarray:
     source = model.input
     values = source.count if isinstance(source, Columns) else source.width * source.height
-    return random_samples(rng, model, min(1 + _MOST_VALUES // values, _MOST_SAMPLES))
+    count = min(1 + _MOST_VALUES // values, _MOST_SAMPLES)
+    if isinstance(model.head, Threshold):
+        return random_samples(rng, model, count)
+    return random_rows(model, rng, count)
 
 
 def _image(window: Window, rng: np.random.Generator) -> np.ndarray:
@@ -100,6 +115,9 @@ def _image(window: Window, rng: np.random.Generator) -> np.ndarray:
 
 def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) -> None:
     samples = _samples(model, rng)
+    if not isinstance(model.head, Threshold):
+        _compare_ensemble(detector, model, samples)
+        return
     built, expected = detector.outcome(samples), reference.evaluate(model, samples)
     labels, chances = detector.predict(samples), detector.predict_proba(samples)
     assert len(labels) == len(samples) and np.allclose(chances.sum(1), 1), "chances"
@@ -120,6 +138,17 @@ def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) 
             assert found == reference_hits(model, image, 1.45)[0], "hits differ"
 
 
+def _compare_ensemble(detector: stumpc.Detector, model: Model, rows: np.ndarray) -> None:
+    scores, path = reference.add_up(model, rows)
+    results = detector.predict_proba(rows) if model.head.labels else detector.predict(rows)
+    expected = linked(model.head, scores).ravel()
+    assert np.allclose(results.ravel().clip(max=1e300), expected.clip(max=1e300)), "results differ"
+    assert np.array_equal(detector.path_lengths(rows), path), "path lengths differ"
+    if model.head.labels:
+        labels = detector.classes_[scores.argmax(1)]
+        assert repr(detector.predict(rows).tolist()) == repr(labels.tolist()), "labels differ"
+
+
 def _has_one_answer(model: Model, samples: np.ndarray) -> bool:
     """Not where a changed super tree contradicts its original, since code may ask either. Nor where
     a noisy-OR ties with its threshold, since exp and log differ in their last bit."""
@@ -138,7 +167,7 @@ def _has_one_answer(model: Model, samples: np.ndarray) -> bool:
 def _run_integers(model: Model, rng: np.random.Generator) -> None:
     """Their decisions may differ, so this only shows that the exported C builds and runs."""
     if isinstance(model.input, Columns):
-        integer_row_changes(model, _samples(model, rng))
+        integer_answers(model, _samples(model, rng))
     else:
         model = replace(
             model, policy=replace(model.policy, scale_factor=max(model.policy.scale_factor, 1.2))
@@ -152,7 +181,10 @@ def _shorten(model: Model, rng: np.random.Generator) -> bool:
         short = stumpc.shorten(model, samples, max_nodes=12)
     except stumpc.Error:
         return False
-    if _has_one_answer(model, others):
+    if not isinstance(model.head, Threshold):
+        before, after = (stumpc.compile(each).predict(others) for each in (model, short))
+        assert repr(before.tolist()) == repr(after.tolist()), "shortening changed a label"
+    elif _has_one_answer(model, others):
         before, after = (reference.evaluate(each, others).accepted for each in (model, short))
         assert np.array_equal(before, after), "shortening changed a decision"
     return True

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.writer import to_xml
 from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, PixelPatch, ScanPolicy, Window
+from tests.random_ensembles import random_ensemble
 from tests.random_models import RULES, random_model, random_segmenter
 
 # Few windows, since `interpret` builds once for each.
@@ -93,6 +95,54 @@ def xgboost() -> Iterator[str]:
         with warnings.catch_warnings(action="ignore"):  # DART is deprecated, but its files remain
             booster = XGBClassifier(**usual | options).fit(*_frame()).get_booster()
         yield booster.save_raw("json").decode()
+
+
+def native_ensembles() -> Iterator[str]:
+    return (dumps(random_ensemble(seed, trees=3, nodes=3)) for seed in range(6))
+
+
+def _many_outputs() -> Iterator[tuple[str, Any, Any]]:
+    """The kind of estimator, and columns of numbers with their classes or values."""
+    frame, y = _frame()
+    X = frame[["age", "size"]].to_numpy()
+    yield from (("Classifier", X, y + (X[:, 0] > np.nanmedian(X[:, 0]))), ("Regressor", X, y + 1.0))
+
+
+def lightgbm_ensembles() -> Iterator[str]:
+    import lightgbm
+
+    for kind, X, y in _many_outputs():
+        estimator = getattr(lightgbm, f"LGBM{kind}")(n_estimators=2, num_leaves=3, verbose=-1)
+        yield estimator.fit(X, y).booster_.model_to_string().partition("feature_importances")[0]
+
+
+def xgboost_ensembles(form: str) -> Iterator[bytes]:
+    import xgboost
+
+    for kind, X, y in _many_outputs():
+        for strategy in ("one_output_per_tree", "multi_output_tree"):
+            options = {"n_estimators": 2, "max_depth": 2, "n_jobs": 1, "multi_strategy": strategy}
+            booster = getattr(xgboost, f"XGB{kind}")(**options).fit(X, y).get_booster()
+            yield bytes(booster.save_raw(form))
+
+
+def catboost(form: str) -> Iterator[bytes]:
+    import catboost
+
+    for kind, X, y in _many_outputs():
+        for policy in ("SymmetricTree", "Lossguide"):
+            quiet = {"thread_count": 1, "silent": True, "allow_writing_files": False}
+            estimator = getattr(catboost, f"CatBoost{kind}")(
+                2, depth=2, grow_policy=policy, **quiet
+            )
+            facts = estimator.fit(X, y).get_metadata()
+            loss = json.loads(facts["params"])["loss_function"]
+            for key in set(facts.keys()) - {"class_params"}:  # they would take most mutations
+                del facts[key]
+            facts["loss_function"] = json.dumps(loss)
+            with tempfile.TemporaryDirectory() as folder:
+                estimator.save_model(str(path := Path(folder, "model")), form)
+                yield path.read_bytes()
 
 
 def info_lists() -> Iterator[str]:

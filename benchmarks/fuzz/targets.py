@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -81,6 +82,10 @@ def _resume(path: Path) -> stumpc.Model:
     return _train(seeds.patches(), output=path.stem)
 
 
+def _text(files: Callable[[str], Iterable[bytes]]) -> Callable[[], Iterable[str]]:
+    return lambda: map(bytes.decode, files("json"))
+
+
 TARGETS = {
     "stumpc JSON": Target("model.json", 22, seeds.native, (*JSON * 4, packed)),
     "OpenCV XML": Target("new.xml", 12, seeds.new_cascades, XML),
@@ -88,6 +93,12 @@ TARGETS = {
     "OpenCV YAML, JSON": Target("cascade.yml", 4, seeds.yaml_cascades, TEXT),
     "LightGBM": Target("model.txt", 9, seeds.lightgbm, TEXT),
     "XGBoost": Target("booster.json", 7, seeds.xgboost, JSON),
+    "LightGBM ensemble": Target("many.txt", 4, seeds.lightgbm_ensembles, TEXT),
+    "XGBoost ensemble": Target("many.json", 4, _text(seeds.xgboost_ensembles), JSON),
+    "XGBoost UBJSON": Target("many.ubj", 4, partial(seeds.xgboost_ensembles, "ubj"), BYTES),
+    "CatBoost JSON": Target("cat.json", 4, _text(seeds.catboost), JSON),
+    "CatBoost": Target("cat.cbm", 4, partial(seeds.catboost, "cbm"), BYTES),
+    "stumpc ensemble": Target("forest.json", 4, seeds.native_ensembles, (*JSON, *TEXT)),
     ".vec": Target("crops.vec", 4, seeds.vec, BYTES, _positives, _train_on),
     ".npy": Target("crops.npy", 2, seeds.npy, NPY, _positives, _train_on),
     ".npz": Target("crops.npz", 3, seeds.npz, NPZ, _positives, _train_on),

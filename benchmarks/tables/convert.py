@@ -40,7 +40,10 @@ def train(folder: Path) -> None:
     X, value = table(4000)
     tasks = {"binary": value > 0, "classes": np.digitize(value, [-3, -1, 1, 3]), "values": value}
     for task, y in tasks.items():
-        kind, rounds = "Regressor" if task == "values" else "Classifier", 60 if task == "classes" else 300
+        kind, rounds = (
+            "Regressor" if task == "values" else "Classifier",
+            60 if task == "classes" else 300,
+        )
         usual = {"n_estimators": rounds, "learning_rate": 0.02}
         fitted = getattr(lightgbm, f"LGBM{kind}")(**usual, n_jobs=1, verbose=-1).fit(X, y)
         fitted.booster_.save_model(folder / f"lightgbm {task}.txt")

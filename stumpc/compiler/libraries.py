@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from pathlib import Path
 
 from stumpc.compiler import emit, toolchain
 from stumpc.compiler.lowering.plan import Plan
@@ -19,7 +20,9 @@ def build_library(
 
     Without a description it holds no model, and takes its tables at run time.
     """
-    plan, linked = _linking(plan) if isinstance(model.input, Columns) else (plan, {})
+    has_assembler = Path(toolchain.find_compiler(target)[0]).stem != "tcc"
+    can_link = isinstance(model.input, Columns) and plan.built_in and has_assembler
+    plan, linked = _linking(plan) if can_link else (plan, {})
     facts = emit.facts(model, plan, "stumpc")
     source = emit.library("library/library.c.j2", description=description, **facts)
     variants = isas if facts["vector"] else ["baseline"]
@@ -43,7 +46,7 @@ def build_library(
 def _linking(plan: Plan) -> tuple[Plan, dict[str, bytes]]:
     """The plan with its large tables left to the linker, and the bytes of each."""
     groups = {
-        name: [replace(t, is_linked=plan.built_in and t.rows.nbytes > _LARGE) for t in tables]
+        name: [replace(t, is_linked=t.rows.nbytes > _LARGE) for t in tables]
         for name, tables in plan.tables.items()
     }
     linked = {t.name: t.rows.tobytes() for tables in groups.values() for t in tables if t.is_linked}

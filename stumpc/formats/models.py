@@ -1,9 +1,12 @@
 """Model files of every supported kind. Content decides how one is read, the name how written."""
 
+import gc
 import gzip
 import json
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,7 +35,7 @@ def read(path: PathLike) -> Model:
     The name "face" gives the bundled face detector.
     """
     path = model_path(path)
-    with naming(path):
+    with naming(path), _collector_paused():
         return _parse(_content(Path(path)), _unzipped(path).stem)
 
 
@@ -53,6 +56,18 @@ def write(model: object, path: PathLike) -> None:
         content = writer(as_model(model)).encode()
     claim((path, kinds.MODEL), inputs=model)
     write_atomically(path, content if plain == Path(path) else gzip.compress(content, 6, mtime=0))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A model is many objects and no cycles. Searching them for some took most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _unzipped(path: PathLike) -> Path:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -98,25 +98,33 @@ class Ensemble:
 
     def graphs(self, place: int = 0) -> tuple[Graph[float], ...]:
         """Each tree as a graph, with the value at this place of each leaf. It is slow and large."""
-        used, places = np.unique(self.columns, return_inverse=True)
-        features = np.array(list(map(Column, used.tolist())), object)[places].tolist()
-        missing = self.missing.tolist()
-        tests: list[Test] = list(map(Less, features, self.thresholds.tolist(), missing))
-        for node, members in zip(self.set_nodes.tolist(), self.sets, strict=True):
-            tests[node] = InSet(features[node], members, missing[node])
         ends, trees = self.children < 0, self.tree_of_node.astype(np.int64)[:, None]
         own, numbers = np.unique((trees << 32 | ~self.children)[ends], return_inverse=True)
         firsts = np.searchsorted(own >> 32, np.arange(len(self.starts)))
         children = self.children - self.starts[trees]
         children[ends] = ~numbers
         children += ends * firsts[trees]
-        nodes = tuple(map(Node, tests, children[:, 1].tolist(), children[:, 0].tolist()))
+        rows = zip(self._tests(), children[:, 1].tolist(), children[:, 0].tolist(), strict=True)
+        nodes = tuple(map(tuple.__new__, repeat(Node), rows))  # thrice as fast as calling Node
         leaves = tuple(self.leaves[own & 0xFFFFFFFF, place].tolist())
         spans = zip(pairwise(self.starts.tolist()), pairwise(firsts.tolist()), strict=True)
         return tuple(
             Graph(nodes[start:end] if last - first > 1 else (), leaves[first:last])
             for (start, end), (first, last) in spans
         )
+
+    def _tests(self) -> list[Test]:
+        """Of each node. Boosters repeat their thresholds, so each test is made once."""
+        thresholds, ranks = np.unique(self.thresholds, return_inverse=True)
+        keys, places = np.unique(
+            ranks << 32 | self.columns << 1 | self.missing, return_inverse=True
+        )
+        features = map(cache(Column), (keys >> 1 & 0x7FFFFFFF).tolist())
+        made = map(Less, features, thresholds[keys >> 32].tolist(), (keys & 1 > 0).tolist())
+        tests: list[Test] = np.fromiter(made, object)[places].tolist()
+        for node, members in zip(self.set_nodes.tolist(), self.sets, strict=True):
+            tests[node] = InSet(tests[node].feature, members, tests[node].missing)
+        return tests
 
     def check(self, source: Input) -> None:
         require(isinstance(source, Columns), f"an ensemble takes table rows, not {source}")
@@ -136,10 +144,15 @@ class Ensemble:
             _within(self.outputs, 0, len(self.biases) - self.width + 1),
             "a tree adds to an output that the model does not have",
         )
-        here, ends = np.arange(len(self.columns)), self.starts[1:][self.tree_of_node]
-        for child in self.children.T:
-            fits = np.where(child < 0, ~child < len(self.leaves), (here < child) & (child < ends))
-            require(fits.all(), "a node of a tree has a child index out of range")
+        # Seen as unsigned, a leaf is beyond every node.
+        here, (no, yes) = np.arange(len(self.columns), dtype=np.uint32), self.children.T
+        highest = np.maximum.reduceat(self.children.ravel(), 2 * self.starts[:-1])
+        require(
+            (np.minimum(no.view(np.uint32), yes.view(np.uint32)) > here).all()
+            and (highest < self.starts[1:]).all()
+            and ~self.children.min(initial=0) < len(self.leaves),
+            "a node of a tree has a child index out of range",
+        )
         self._check_sets()
 
     def _check_shapes(self) -> None:
@@ -153,7 +166,7 @@ class Ensemble:
             (self.starts.shape, self.outputs.shape) == ((trees + 1,), (trees,))
             and self.columns.shape == self.thresholds.shape == self.missing.shape == (nodes,)
             and (self.children.shape, self.set_nodes.shape) == ((nodes, 2), (len(self.sets),))
-            and self.leaves.ndim == 2
+            and (self.children.dtype, self.leaves.ndim) == (np.int32, 2)
             and 1 <= self.width <= len(self.biases),
             "the arrays of an ensemble do not fit each other",
         )

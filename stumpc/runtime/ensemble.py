@@ -26,7 +26,7 @@ class EnsembleCalls:
             len(head.labels) == 2,
         )
         self._shapes = {_LINKED: shape, _SCORES: () if are_two else shape}
-        self._class_type = np.uint8 if are_two else np.int32
+        self._class_type = "u1" if are_two else "i4"
         self._one_label = [self._classes[index : index + 1] for index in range(len(head.labels))]
         self._row_shapes = (1, columns.count), (columns.count,)
         self._row_type = np.dtype(columns.precision)

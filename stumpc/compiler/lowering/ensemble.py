@@ -58,7 +58,7 @@ def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target)
     for link in typing.get_args(Link)[1:]:
         plan.constants[f"LINK_{link.upper()}"] = int(link == head.link and not target.integer)
     thresholds = rounded_up(rule.thresholds, columns.precision)
-    types = {"column": columns.precision, "threshold": columns.precision, "total": "float64"}
+    types = dict[str, str](column=columns.precision, threshold=columns.precision, total="float64")
     leaves, biases = rule.leaves.astype(rule.precision), np.array(rule.biases, rule.precision)
     if target.integer:
         leaves, biases, bits = _fixed_point(rule, head)

@@ -3,6 +3,8 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error, require
-from stumpc.formats.boosters.assembly import ABOVE_ZERO, assembled, class_labels, two_classes
+from stumpc.formats.boosters.assembly import assembled, class_labels
 from stumpc.formats.boosters.flatbuffer import FlatTable
 from stumpc.formats.boosters.options import check_methods, refuse_unknown
-from stumpc.formats.boosters.splits import Splits, check_size
+from stumpc.formats.boosters.splits import Splits
 from stumpc.formats.parsing import brief, expecting, storable
-from stumpc.model import Columns, Head, Identity, Model, Softmax
+from stumpc.model import Columns, Ensemble, Head, Identity, Model, Softmax
 from stumpc.model.heads import Link
 from stumpc.model.limits import MAX_COLUMNS, MAX_OUTPUTS
 
@@ -51,13 +53,20 @@ class _Feature(NamedTuple):
     nan_goes_right: bool
 
 
-class _Trees(NamedTuple):
-    """As `Splits` takes them, but that each node has the number of its test."""
+class _Tests:
+    """What each test asks, as an ensemble's arrays. A leaf may name test 0 though there is none."""
 
-    sizes: NDArray[Any]
-    tests: NDArray[Any]
-    lefts: NDArray[Any]
-    rights: NDArray[Any]
+    def __init__(self, features: list[_Feature]) -> None:
+        self.names = tuple(feature.name for feature in features)
+        counts = [len(feature.borders) for feature in features]
+        with np.errstate(over="ignore", invalid="ignore"):
+            borders = np.concatenate([*(each.borders for each in features), [0]]).astype("f4")
+        self._columns = np.append(np.arange(len(features)).repeat(counts), 0).astype(np.int32)
+        self._thresholds = np.nextafter(borders.astype(float), np.inf)
+        self._missing = ~np.array([each.nan_goes_right for each in features])[self._columns]
+
+    def of(self, numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        return self._columns[numbers], self._thresholds[numbers], self._missing[numbers]
 
 
 def from_estimator(estimator: Any) -> Model:
@@ -85,16 +94,15 @@ def from_bytes(content: bytes) -> Model:
         ]
         width, leaves = stored.number(_WIDTH, "i"), stored.numbers(_LEAVES, "<f8")
         require(1 <= width <= MAX_OUTPUTS, f"a model has 1 to {MAX_OUTPUTS:,} outputs")
-        sizes, tests = stored.numbers(_SIZES, "<i4"), stored.numbers(_SPLITS, "<i4")
+        tests, leaves = _Tests(features), leaves.reshape(-1, width)
         if stored.count(_STEPS):
-            places = stored.numbers(_LEAF_PLACES, "<u4").astype(int) // width
-            trees = _stepped(sizes, tests, stored.numbers(_STEPS, "2<u2").astype(int), places)
+            trees = _stepped(tests, stored, leaves)
         else:
-            trees = _oblivious(sizes, tests, len(leaves) // width)
-        biases = stored.numbers(_BIASES, "<f8").tolist() or [stored.number(_BIAS, "d")] * width
+            depths, numbers = stored.numbers(_SIZES, "<i4"), stored.numbers(_SPLITS, "<i4")
+            trees = _oblivious(tests, depths, numbers, leaves)
+        biases = stored.numbers(_BIASES, "<f8").tolist() or stored.number(_BIAS, "d")
         facts = {key: info[key].text(1) for key in _FACTS if key in info}
-        leaves = stored.number(_SCALE, "d", 1) * leaves.reshape(-1, width)
-        return _model(features, trees, leaves, biases, facts)
+        return _model(tests, trees, stored.number(_SCALE, "d", 1), biases, facts)
 
 
 def is_catboost(document: Any) -> bool:
@@ -110,18 +118,17 @@ def from_document(document: Any) -> Model:
             _feature(f.get("feature_id", ""), f["borders"], f["has_nans"], f["nan_value_treatment"])
             for f in kinds["float_features"]
         ]
-        scale, biases = document.get("scale_and_bias", (1, 0))
+        tests, (scale, biases) = _Tests(features), document.get("scale_and_bias", (1, 0))
         if "trees" in document:
-            trees, leaves = _nested(document["trees"])
+            trees = _nested(tests, document["trees"])
         else:
             levels = [tree["splits"] or () for tree in document["oblivious_trees"]]
-            tests = np.array([split["split_index"] for own in levels for split in own], int)
+            numbers = np.array([split["split_index"] for own in levels for split in own], int)
             values = [value for t in document["oblivious_trees"] for value in t["leaf_values"]]
             depths = np.array(list(map(len, levels)), int)
-            trees = _oblivious(depths, tests, len(values))
             leaves = np.array(values, float).reshape((1 << depths).sum(), -1)
-        biases = np.broadcast_to(np.array(biases or 0, float), leaves.shape[1]).tolist()
-        return _model(features, trees, float(scale) * leaves, biases, document["model_info"])
+            trees = _oblivious(tests, depths, numbers, leaves)
+        return _model(tests, trees, float(scale), biases or 0, document["model_info"])
 
 
 def _refuse_columns(kinds: list[str]) -> None:
@@ -135,35 +142,50 @@ def _feature(name: str, borders: Any, has_nans: bool, nan_rule: str) -> _Feature
     return _Feature(storable(name), borders, bool(has_nans) and nan_rule == "AsTrue")
 
 
-def _oblivious(depths: NDArray[Any], tests: NDArray[Any], most_leaves: int) -> _Trees:
+def _oblivious(
+    tests: _Tests, depths: NDArray[Any], numbers: NDArray[Any], leaves: NDArray[Any]
+) -> Ensemble:
     """Complete trees, level by level. The last test gives a leaf's highest bit, so it is first."""
-    if ((depths < 0) | (depths > _DEEPEST)).any() or depths.sum() != len(tests):
+    if ((depths < 0) | (depths > _DEEPEST)).any() or depths.sum() != len(numbers):
         raise ValueError("the depths of its trees do not fit their tests")
     counts = 1 << depths.astype(np.intp)
-    if counts.sum() > most_leaves:
-        raise ValueError("it has too few leaves")
-    sizes = np.maximum(counts - 1, 1)
-    check_size(2 * sizes.sum())
-    local = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
-    places = depths.cumsum().repeat(sizes) - np.frexp(local + 1)[1]
-    inner = (counts - 1).repeat(sizes)
-    children = np.minimum(2 * local + [[1], [2]], 2 * inner)  # a tree of no tests has one leaf
-    first = (counts.cumsum() - counts).repeat(sizes) - inner
-    ways = np.where(children < inner, children, ~(children + first))
-    return _Trees(sizes, np.append(tests, 0)[places], *ways)
+    if counts.sum() != len(leaves):
+        raise ValueError("the depths of its trees do not fit their leaves")
+    numbers = np.insert(numbers, depths.cumsum()[depths == 0], 0)  # a lone leaf gets a node
+    levels, sizes = np.maximum(depths, 1), np.maximum(counts - 1, 1)
+    above = np.arange(len(numbers)) - (levels.cumsum() - levels).repeat(levels)
+    from_root = numbers[levels.cumsum().repeat(levels) - 1 - above]
+    columns, thresholds, missing = (each.repeat(1 << above) for each in tests.of(from_root))
+    starts, first_leaves = np.append(0, sizes.cumsum()).astype(np.int32), counts.cumsum() - counts
+    # In a tree, the nodes of the last level lead to leaves, and those before them to nodes.
+    lengths = np.column_stack([sizes // 2, sizes - sizes // 2]).ravel()
+    offsets = np.column_stack([starts[:-1], -first_leaves]).astype(np.int32).ravel()
+    children = np.concatenate([_ways(0)[:0], *map(_ways, depths.tolist())])
+    children += offsets.repeat(2 * lengths).reshape(-1, 2)
+    outputs = np.zeros(len(depths), np.int32)
+    return Ensemble(starts, outputs, columns, thresholds, missing, children, leaves)
 
 
-def _stepped(
-    sizes: NDArray[Any], tests: NDArray[Any], steps: NDArray[Any], leaves: NDArray[Any]
-) -> _Trees:
+@cache
+def _ways(depth: int) -> NDArray[np.int32]:
+    """The children in a complete tree: no is right, and yes is left."""
+    inner = 2**depth - 1
+    ways = np.minimum(2 * np.arange(max(inner, 1), dtype=np.int32)[:, None] + [2, 1], 2 * inner)
+    return np.where(ways < inner, ways, ~(ways - inner)).astype(np.int32)
+
+
+def _stepped(tests: _Tests, stored: FlatTable, leaves: NDArray[Any]) -> Ensemble:
     """Each way is so many nodes ahead. A way of no steps ends at the node's own leaf."""
-    if sizes.sum() != len(tests) or (sizes < 0).any():
+    sizes, numbers = stored.numbers(_SIZES, "<i4"), stored.numbers(_SPLITS, "<i4")
+    if sizes.sum() != len(numbers) or (sizes < 0).any():
         raise ValueError("the sizes of its trees do not fit their tests")
-    local = np.arange(len(tests)) - (sizes.cumsum() - sizes).repeat(sizes)
-    return _Trees(sizes, tests, *(np.where(way, local + way, ~leaves) for way in steps.T))
+    local = np.arange(len(numbers)) - (sizes.cumsum() - sizes).repeat(sizes)
+    own = stored.numbers(_LEAF_PLACES, "<u4").astype(int) // leaves.shape[1]
+    lefts, rights = (np.where(s, local + s, ~own) for s in stored.numbers(_STEPS, "2<u2").T)
+    return Splits(sizes, *tests.of(numbers), lefts, rights, inclusive=False).ensemble(leaves)
 
 
-def _nested(roots: list[Any]) -> tuple[_Trees, NDArray[np.float64]]:
+def _nested(tests: _Tests, roots: list[Any]) -> Ensemble:
     sizes, rows, leaves = [], [], list[Any]()
     for root in roots:
         nodes = [root]
@@ -175,37 +197,25 @@ def _nested(roots: list[Any]) -> tuple[_Trees, NDArray[np.float64]]:
                 rows.append((0, ~len(leaves), ~len(leaves)))
                 leaves.append(node["value"])
         sizes.append(len(nodes))
-    trees = _Trees(np.array(sizes), *np.array(rows, int).T)
-    return trees, np.array(leaves, float).reshape(len(leaves), -1)
+    numbers, lefts, rights = np.array(rows, int).T
+    splits = Splits(sizes, *tests.of(numbers), lefts, rights, inclusive=False)
+    return splits.ensemble(np.array(leaves, float).reshape(len(leaves), -1))
 
 
-def _model(
-    features: list[_Feature], trees: _Trees, leaves: NDArray[Any], biases: list[float], facts: Any
-) -> Model:
+def _model(tests: _Tests, trees: Ensemble, scale: float, biases: Any, facts: Any) -> Model:
     """`facts` are JSON values, or their text."""
     facts = {key: facts[key] for key in _FACTS if key in facts}
-    facts = {
-        key: json.loads(fact) if isinstance(fact, str) else fact for key, fact in facts.items()
-    }
-    counts = [len(feature.borders) for feature in features]
-    with np.errstate(over="ignore"):
-        borders = np.concatenate([*(feature.borders for feature in features), [0]]).astype("f4")
-    # A node that stands for a leaf names test 0, even where there is none.
-    columns = np.append(np.arange(len(features)).repeat(counts), 0)[trees.tests]
-    missing_left = ~np.array([feature.nan_goes_right for feature in features])[columns]
-    splits = Splits(
-        trees.sizes, columns, borders[trees.tests], missing_left, *trees[2:], inclusive=True
-    )
-    names = tuple(feature.name for feature in features)
+    facts |= {key: json.loads(text) for key, text in facts.items() if isinstance(text, str)}
+    cutoff = float(facts.get(_CUTOFF, 0.5))
+    require(cutoff == 0.5, "a probability threshold other than 0.5 is not supported")
+    head, starts = _head(facts, trees.width), np.broadcast_to(biases, trees.width).astype(float)
+    with np.errstate(all="ignore"):
+        trees = replace(trees, leaves=scale * trees.leaves, biases=tuple(starts.tolist()))
+    if len(head.labels) > trees.width:  # of two classes, the first always scores 0
+        trees = replace(trees, outputs=trees.outputs + 1, biases=(0.0, *trees.biases))
+    names = tests.names
     named = all(names) and names != tuple(map(str, range(len(names))))
-    chance = float(facts.get(_CUTOFF, 0.5))
-    require(chance == 0.5, "a probability threshold other than 0.5 is not supported")
-    return assembled(
-        Columns(len(names), names if named else (), "float32"),
-        splits.ensemble(leaves, biases=tuple(biases)),
-        _head(facts, leaves.shape[1]),
-        ABOVE_ZERO,
-    )
+    return assembled(Columns(len(names), names if named else (), "float32"), trees, head)
 
 
 def _head(facts: Any, width: int) -> Head:
@@ -224,4 +234,4 @@ def _head(facts: Any, width: int) -> Head:
     labels = [classes["class_names"][n] for n in numbers] if classes.get("class_names") else numbers
     if classes.get("class_label_type") == "Float":
         labels = list(map(float, labels))
-    return two_classes(labels) if width == 1 else Softmax(class_labels(labels), link)
+    return Softmax(class_labels(labels), "softmax" if width == 1 else link)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def from_text(text: str, classes: Sequence[Any] | None = None) -> Model:
     with expecting("LightGBM model"):
         body, end, footer = text.partition("end of trees")
         require(end, "the LightGBM model is truncated: it has no 'end of trees'")
-        header, *trees = map(_fields, body.split("\nTree="))
+        header, *trees = map(_fields, body.replace("\r", "").split("\nTree="))
         refuse_unknown([header.get("version", "v2")], _VERSIONS, "LightGBM format")
         refuse_unknown(header, _HEADER, "LightGBM field")
         outputs = int(header.get("num_tree_per_iteration", header["num_class"]))
@@ -84,8 +85,8 @@ def from_text(text: str, classes: Sequence[Any] | None = None) -> Model:
 
 def _fields(block: str) -> Fields:
     """A tree's block starts with its number."""
-    pairs = (line.partition("=") for line in block.split("\n")[1:])
-    return {key.rstrip(): value.strip() for key, _, value in pairs if key not in "\r"}
+    pairs = map(str.partition, block.split("\n")[1:], repeat("="))
+    return {key: value for key, _, value in pairs if key}
 
 
 def _head(objective: str, outputs: int, rounds: int, classes: Sequence[Any] | None) -> Head:
@@ -137,7 +138,7 @@ def _splits(trees: list[Fields]) -> tuple[Splits, NDArray[np.float64]]:
 
 def _joined(trees: list[Fields], key: str, counts: list[int], kind: type) -> NDArray[Any]:
     """One field's numbers, for each tree in turn."""
-    lines = [tree[key] for tree in trees]
+    lines = [tree[key].strip() for tree in trees]
     numbers: NDArray[Any] = np.fromstring(" ".join(lines), kind, sep=" ")
     if [line.count(" ") + 1 for line in lines] != counts or len(numbers) != sum(counts):
         raise ValueError(f"a tree's {key} does not fit its number of leaves")

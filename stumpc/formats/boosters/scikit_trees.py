@@ -95,7 +95,7 @@ def histogram_splits(trees: Sequence[Any], encoding: Encoding) -> tuple[Splits, 
     sizes, missing = [len(tree.nodes) for tree in trees], nodes["missing_go_to_left"] > 0
     splits = Splits(sizes, columns, nodes["num_threshold"], missing, *ways, inclusive=True)
     for node in np.flatnonzero(nodes["is_categorical"] & ~is_leaf).tolist():
-        tree = trees[np.searchsorted(splits.starts, node, "right") - 1]
+        tree = trees[int(np.searchsorted(splits.starts, node, "right")) - 1]
         bits = tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
         encoding.test_set(splits, node, int(columns[node]), bits, bool(missing[node]))
     return splits, nodes["value"][is_leaf]

@@ -10,9 +10,9 @@ from stumpc.formats.parsing import expecting
 MARK = b"{L\0"
 _CODES = {"i": "b", "U": "B", "I": "h", "l": "i", "L": "q", "d": "f", "D": "d"}
 _NUMBERS = {ord(mark): struct.Struct(f">{code}") for mark, code in _CODES.items()}
-_ELEMENTS = {ord(mark): np.dtype(f">{code}") for mark, code in _CODES.items()}
+_TYPED_ARRAYS = {f"[${mark}#".encode(): np.dtype(f">{code}") for mark, code in _CODES.items()}
 _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
-_OBJECT, _OBJECT_END, _ARRAY, _TEXT, _TYPED = b"{}[S$"
+_OBJECT, _OBJECT_END, _ARRAY, _TEXT = b"{}[S"
 _length = struct.Struct(">xQ").unpack_from  # it is always an L
 _LENGTH_BYTES = 9
 
@@ -25,18 +25,11 @@ def loads(data: bytes) -> Any:
 def _value(data: bytes, at: int) -> tuple[Any, int]:
     """The value that starts here, and where it ends."""
     mark, at = data[at], at + 1
-    if mark == _ARRAY and data[at] == _TYPED:  # [ $ type # length
-        start, (count,) = at + 3 + _LENGTH_BYTES, _length(data, at + 3)
-        array = np.frombuffer(data, _ELEMENTS[data[at + 1]], count, start)
-        return array, start + array.nbytes
     if mark == _TEXT:
-        return _text(data, at)
+        end = at + _LENGTH_BYTES + _length(data, at)[0]
+        return data[at + _LENGTH_BYTES : end].decode(), end
     if mark == _OBJECT:
-        fields = {}
-        while data[at] != _OBJECT_END:
-            key, at = _text(data, at)
-            fields[key], at = _value(data, at)
-        return fields, at + 1
+        return _fields(data, at)
     if mark == _ARRAY:  # [ # length
         items, (count,), at = [], _length(data, at + 1), at + 1 + _LENGTH_BYTES
         for _ in range(count):
@@ -50,6 +43,17 @@ def _value(data: bytes, at: int) -> tuple[Any, int]:
     return _CONSTANTS[mark], at
 
 
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    end = at + _LENGTH_BYTES + _length(data, at)[0]
-    return data[at + _LENGTH_BYTES : end].decode(), end
+def _fields(data: bytes, at: int) -> tuple[dict[str, Any], int]:
+    """Most values are typed arrays, and only objects hold those."""
+    fields = {}
+    while data[at] != _OBJECT_END:
+        start = at + _LENGTH_BYTES
+        at = start + _length(data, at)[0]
+        key, element = data[start:at].decode(), _TYPED_ARRAYS.get(data[at : at + 4])
+        if element is None:
+            fields[key], at = _value(data, at)
+        else:
+            (count,), start = _length(data, at + 4), at + 4 + _LENGTH_BYTES
+            fields[key] = np.frombuffer(data, element, count, start)
+            at = start + count * element.itemsize
+    return fields, at + 1
