@@ -21,7 +21,7 @@ from benchmarks.everything.clocks import (
 )  # fmt: skip
 from benchmarks.everything.inputs import STOCK, Inputs, camvid, sequence
 from benchmarks.scan.batch import cv2_boxes
-from benchmarks.segment import BUILDING, UNLABELLED
+from benchmarks.shortening.segment import BUILDING, UNLABELLED
 from benchmarks.tracking.report import follow, opencv_mil
 from benchmarks.tracking.sequences import Sequence
 from stumpc.formats.images import grey

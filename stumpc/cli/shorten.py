@@ -33,8 +33,8 @@ def shorten(
     from stumpc.optimiser.graphs import to_dot, to_networkx
     from stumpc.optimiser.shorten import EXACT
     from stumpc.optimiser.shorten import shorten as run
+    from stumpc.optimiser.verdict import certificate
     from stumpc.tasks.compare.benches import mean_paths
-    from stumpc.tasks.compare.findings import certificate
 
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")
@@ -53,8 +53,5 @@ def shorten(
     if samples:
         before, after = mean_paths((original, short), loaded.values)
         lines.append(f"The mean path on the samples went from {before:.2f} to {after:.2f} tests.")
-    if max_loss or max_extra:
-        lines += certificate(short)
-    else:
-        lines.append("No decision changes." if method in EXACT else "Some decisions may change.")
-    print_lines(*lines)
+    promise = "No decision changes." if method in EXACT else "Some decisions may change."
+    print_lines(*lines, *(certificate(short) or [promise]))

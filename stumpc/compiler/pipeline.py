@@ -121,20 +121,24 @@ def grouping() -> Grouping:
 
 
 def _build(model: Model, shape: str, isas: list[str], target: str | None = None) -> bytes:
+    from stumpc.compiler.costs import quickest
     from stumpc.compiler.libraries import build_library
     from stumpc.compiler.lowering.engines import lower
     from stumpc.compiler.lowering.target import TARGETS
 
-    return build_library(model, lower(model, TARGETS[shape]), isas, describe(model), target)
+    built = quickest(model, TARGETS[shape])
+    description = describe(built, counted=None if built is model else model)
+    return build_library(built, lower(built, TARGETS[shape]), isas, description, target)
 
 
 def _sources(model: Model, name: str | None, shape: str) -> dict[str, str]:
     from stumpc.compiler import emit
+    from stumpc.compiler.costs import quickest
     from stumpc.compiler.lowering.engines import lower
     from stumpc.compiler.lowering.target import TARGETS
 
     _check_choice("shape", shape, EXPORT_SHAPES)
-    name = _prefix(model, name)
+    name, model = _prefix(model, name), quickest(model, TARGETS[shape])
     facts = emit.facts(model, lower(model, TARGETS[shape]), name)
     return {
         f"{name}.c": emit.detector("export/detector.c.j2", **facts),

@@ -70,6 +70,12 @@ def _answers(rule: Ensemble, nodes: Indices, samples: Samples, chosen: Indices) 
     return np.where(np.isnan(values), rule.missing[nodes], answers).astype(np.intp)
 
 
+def passes(rule: Prefilter, samples: Samples) -> tuple[Indices, NDArray[np.bool_]]:
+    """The tests that usable samples take in a prefilter, and whether they go on to its original."""
+    (accepted, _, path), going = _sum(rule.sum, samples, np.arange(len(samples)), rule.ceilings)
+    return path, accepted & np.isin(np.arange(len(samples)), going)
+
+
 def descend(graph: Graph[object], samples: Samples, chosen: Indices) -> tuple[Indices, Indices]:
     """The index of the leaf that each chosen sample reaches, and the number of tests on its way."""
     if len(graph.nodes) == 1:  # a stump, so there are no samples to sort

@@ -118,6 +118,15 @@ class OpenEnd:
     settled: frozenset[int] = frozenset()
 
 
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The mean tests that samples took in a shortened rule. The compiler judges it by them."""
+
+    own: float  # in the tree, or in the prefilter's sum
+    rest: float  # in the tail, or in the original behind the prefilter
+    plain: float  # in the original alone
+
+
 @dataclass(frozen=True)
 class SuperTree:
     """Reaches the decision of `original` in fewer tests. Decisions and scores stay the same.
@@ -131,6 +140,7 @@ class SuperTree:
     original: Sum
     tree: Graph[bool | OpenEnd]
     tail: tuple[Graph[float], ...] = ()
+    usage: Usage | None = None
 
     @cached_property
     def _ranges(self) -> list[tuple[float, float]]:
@@ -169,6 +179,7 @@ class Prefilter:
     original: Rule
     sum: Sum
     ceilings: tuple[float, ...] = ()
+    usage: Usage | None = None
 
     def __str__(self) -> str:
         return f"prefilter before {self.original}"
@@ -201,7 +212,8 @@ def rebuilt(
         case NoisyOr():
             return replace(rule, views=tuple(map(part, rule.views)))
         case SuperTree():
-            return SuperTree(part(rule.original), graph(rule.tree), tuple(map(graph, rule.tail)))
+            original, tree = part(rule.original), graph(rule.tree)
+            return replace(rule, original=original, tree=tree, tail=tuple(map(graph, rule.tail)))
         case Prefilter():
             return replace(rule, sum=part(rule.sum), original=part(rule.original))
         case Ensemble():  # its trees are arrays

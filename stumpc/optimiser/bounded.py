@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from stumpc.compiler.costs import pays
+from stumpc.compiler.lowering.target import TARGETS
 from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window
 from stumpc.model.samples import prepare
 from stumpc.optimiser import exits, imitation, lookalikes
@@ -11,6 +13,7 @@ from stumpc.optimiser.certificate import CONFIDENCE, Trial
 from stumpc.optimiser.evidence import Evidence
 from stumpc.optimiser.inputs import room
 from stumpc.optimiser.traffic import Array, Traffic, thin
+from stumpc.optimiser.usage import with_usage
 from stumpc.progress import Report
 
 NOTES = "certified_loss", "loss_trial", "certified_extra", "extra_trial", "confidence"
@@ -22,9 +25,8 @@ _WORTHWHILE = 0.95  # a prefilter must bring the mean path down to this
 def prefiltered(
     model: Model, evidence: Evidence, traffic: Traffic, rng: np.random.Generator, report: Report
 ) -> Model:
-    """The model behind a prefilter, or as it is if no safe one would shorten its mean path."""
+    """The model behind a prefilter, or as it is, with no certificate, if no safe one pays."""
     accepted, _, path = traffic.outcome(model.rule)
-    model = replace(model, notes=model.notes | _notes(evidence))
     if accepted.all() or not len(evidence.positives) or not path.any():
         return model
     if _is_scanned(model) and not evidence.extra and accepted.any():
@@ -33,7 +35,13 @@ def prefiltered(
         traffic = replace(traffic, weight=traffic.weight * scale)
     job = _Job(model, evidence, traffic, accepted, path, rng, report)
     terms, staying = job.learn()
-    return replace(model, rule=job.prefilter(terms, staying)) if terms else model
+    rule = job.prefilter(terms, staying) if terms else model.rule
+    if rule is model.rule:
+        return model
+    measured = with_usage(rule, traffic)
+    if not any(pays(measured, model.input, target) for target in TARGETS.values()):
+        return model
+    return replace(model, rule=rule, notes=model.notes | _notes(evidence))
 
 
 @dataclass

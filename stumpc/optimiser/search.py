@@ -7,7 +7,8 @@ reached. Leaves are ranked by value, so the lowest and highest bits bound the te
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba import types
+from numba.extending import intrinsic
 
 from stumpc.optimiser.traffic import Array
 from stumpc.trainers.jit import kernel
@@ -26,9 +27,22 @@ class Problem(NamedTuple):
     sure_below: float  # and reject if to less than this
 
 
+@intrinsic
+def _end_zeros(context: Any, word: Any) -> Any:
+    """How many zeros stand below the lowest set bit, and above the highest."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        never_zero = context.get_constant(types.boolean, True)
+        counts = [count(arguments[0], never_zero) for count in (builder.cttz, builder.ctlz)]
+        return context.make_tuple(builder, signature.return_type, counts)
+
+    return types.UniTuple(types.int64, 2)(word), emit
+
+
 @kernel
 def _bounds(values: Array, term: int, alive: Any) -> tuple[float, float]:
-    return values[term, trailing_zeros(alive)], values[term, 63 - np.int64(leading_zeros(alive))]
+    below, above = _end_zeros(alive)
+    return values[term, below], values[term, 63 - above]
 
 
 @kernel

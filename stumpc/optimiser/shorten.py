@@ -7,8 +7,9 @@ two-stage, two-fast-exits       nothing new is accepted; the loss has no bound
 region, extended-region         decisions may change either way, with no bound
 """
 
+import logging
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
@@ -17,7 +18,18 @@ import numpy as np
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.models import as_model
-from stumpc.model import All, Model, PixelPatch, Prefilter, Rule, Sum, SuperTree, rules
+from stumpc.model import (
+    All,
+    CellWindow,
+    Ensemble,
+    Model,
+    PixelPatch,
+    Prefilter,
+    Rule,
+    Sum,
+    SuperTree,
+    rules,
+)
 from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
@@ -27,12 +39,15 @@ from stumpc.optimiser.exact import exact_tree
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Traffic, generator
+from stumpc.optimiser.usage import with_usage
+from stumpc.optimiser.verdict import caution
 from stumpc.progress import Report, silent
 
 Method = Literal["exact", "fast-exit", "region", "extended-region", "two-stage", "two-fast-exits"]
 METHODS: tuple[Method, ...] = get_args(Method)
 MAX_NODES = 100_000
 EXACT = METHODS[:2]
+_log = logging.getLogger("stumpc")
 
 
 def shorten(
@@ -50,6 +65,9 @@ def shorten(
 ) -> Model:
     """A model that decides in fewer tests. By default it changes no decision on any input.
 
+    The compiler runs a shortened form only where it is quicker. If that is not so at the
+    compiler's defaults, a warning is logged.
+
     Parameters
     ----------
     samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
@@ -66,36 +84,70 @@ def shorten(
     """
     model = as_model(model)
     check_options(method, max_nodes, max_loss, max_extra)
+    if not (max_loss or max_extra) and (positives is not None or groups is not None):
+        raise Error("positives and groups are used only with max_loss or max_extra")
+    request = Request(
+        method, max_loss or None, max_extra or None, positives, groups, max_nodes, random_state
+    )
+    short = shortened(model, samples, request, report)
+    if warning := caution(short):
+        _log.warning(warning)
+    return short
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `shorten`, once checked."""
+
+    method: Method = "exact"
+    max_loss: float | None = None
+    max_extra: float | None = None
+    positives: Any = None
+    groups: Any = None
+    max_nodes: int = 1000
+    random_state: int = 0
+
+    @property
+    def bounded(self) -> bool:
+        return bool(self.max_loss or self.max_extra)
+
+
+def shortened(model: Model, samples: Any, request: Request, report: Report = silent) -> Model:
+    """As `shorten`, with no warning."""
+    if request.bounded or request.method not in EXACT:  # so that losses do not pile up
+        model = without_shortening(model)
+    if isinstance(model.input, CellWindow) or isinstance(model.rule, Ensemble):
+        return model
     if isinstance(window := model.input, PixelPatch):
         table, features = as_columns(model)
-        rng = np.random.default_rng(random_state)
+        rng = np.random.default_rng(request.random_state)
         rows, wanted = (
             None if given is None else inputs.feature_rows(window, features, given, rng)
-            for given in (samples, positives)
+            for given in (samples, request.positives)
         )
-        short = shorten(
-            table, rows, method=method, max_loss=max_loss, max_extra=max_extra, positives=wanted,
-            groups=groups, max_nodes=max_nodes, random_state=random_state, report=report,
-        )  # fmt: skip
+        short = _by_tests(table, rows, replace(request, positives=wanted), report)
         return validate(from_columns(short, window, features))
-    bounded = bool(max_loss or max_extra)
-    if not bounded and (positives is not None or groups is not None):
-        raise Error("positives and groups are used only with max_loss or max_extra")
-    if bounded or method not in EXACT:  # losses do not pile up: each is from the original
-        model = without_shortening(model)
-    rng = generator(random_state)
-    if bounded:
+    return validate(_by_tests(model, samples, request, report))
+
+
+def _by_tests(model: Model, samples: Any, request: Request, report: Report) -> Model:
+    """Super trees for the sums and, with a bound, a prefilter before them."""
+    rng, method = generator(request.random_state), request.method
+    if request.bounded:
         found = evidence.collect(
-            model, samples, positives, groups, max_loss or None, max_extra or None, rng, report
-        )
+            model, samples, request.positives, request.groups, request.max_loss, request.max_extra,
+            rng, report,
+        )  # fmt: skip
         data, weight = found.data, found.weight
     elif method == "fast-exit" and samples is None:
         data, weight = as_samples(model.input, []), np.ones(0)
     else:
         data, weight = inputs.weighted(model, samples, report)
     traffic = Traffic.of(prepare(model.input, data), weight)
-    model = replace(model, rule=_each_sum(model.rule, traffic, method, max_nodes, report))
-    return validate(prefiltered(model, found, traffic, rng, report) if bounded else model)
+    model = replace(model, rule=_each_sum(model.rule, traffic, method, request.max_nodes, report))
+    if request.bounded:
+        model = prefiltered(model, found, traffic, rng, report)
+    return replace(model, rule=with_usage(model.rule, traffic))
 
 
 def without_shortening(model: Model) -> Model:

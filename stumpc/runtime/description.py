@@ -1,6 +1,8 @@
 """What a library says about the model in it, so that it needs no other file."""
 
+import base64
 import json
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.formats.native import version_1
+from stumpc.formats.native import dumps, loads, version_1
 from stumpc.formats.native.reader import Reader
 from stumpc.formats.native.writer import Writer
 from stumpc.formats.parsing import expecting
@@ -36,6 +38,13 @@ class Description:
     closer: CellWindow | None = None  # the window of the inspection, if there is one
     least_votes: int | None = None
     landmarks: int = 0
+    counted: str = ""  # the shortened model, packed, if the code leaves out some of its forms
+
+    @cached_property
+    def counted_model(self) -> Model | None:
+        """The model whose paths the code cannot count."""
+        packed = base64.b64decode(self.counted)
+        return loads(zlib.decompress(packed).decode()) if packed else None
 
     @cached_property
     def labels(self) -> NDArray[np.str_]:
@@ -45,7 +54,7 @@ class Description:
         return np.array([view.label for view in self.views] or [only])
 
 
-def describe(model: Model) -> bytes:
+def describe(model: Model, counted: Model | None = None) -> bytes:
     plain = unshortened(model.rule)
     stages = len(plain.rules) if isinstance(plain, All) else 1
     by_score = isinstance(model.rule, Sum | SuperTree)
@@ -60,6 +69,9 @@ def describe(model: Model) -> bytes:
             description, closer=closer.window, least_votes=closer.least_votes,
             landmarks=closer.landmarks,
         )  # fmt: skip
+    if counted:
+        packed = base64.b64encode(zlib.compress(dumps(counted).encode()))
+        description = replace(description, counted=packed.decode())
     return json.dumps(Writer().record(description)).encode()
 
 

@@ -17,7 +17,7 @@ from stumpc.formats.images import ImageLike, pixels, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
 from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Columns, PixelPatch, Threshold, Window
-from stumpc.model.reference import Outcome
+from stumpc.model.reference import Outcome, evaluate
 from stumpc.runtime.angles import detect_at_angles
 from stumpc.runtime.cell_scan import CellScan, own_hits, suppressed
 from stumpc.runtime.description import read_description
@@ -197,6 +197,8 @@ class Detector:
 
     def path_lengths(self, X: object) -> NDArray[np.int64]:
         """The number of tests on the model's way to each decision."""
+        if model := self._described.counted_model:
+            return evaluate(model, as_samples(self.input, X)).path
         return self._classify(X, _TO_COUNT)
 
     def outcome(self, X: object) -> Outcome:

@@ -9,8 +9,6 @@ import pytest
 
 import stumpc
 from stumpc.compiler import toolchain
-from stumpc.compiler.lowering.engines import lower
-from stumpc.compiler.lowering.target import TARGETS
 from stumpc.compiler.pipeline import generate
 from stumpc.model import (
     Column,
@@ -20,10 +18,8 @@ from stumpc.model import (
     Less,
     Model,
     Node,
-    OpenEnd,
     Prefilter,
     Sum,
-    SuperTree,
     reference,
     stump,
 )
@@ -131,21 +127,6 @@ def test_a_screen_overrules_the_vector_sum():
     plain = forest(rng, "stumps")
     model = replace(plain, rule=Prefilter(plain.rule, forest(rng, "stumps").rule))
     assert_exact(stumpc.compile(model), model, random_samples(rng, model, 300))
-
-
-def test_a_super_tree_runs_only_where_it_always_pays():
-    test = Less(Column(0), 0.0)
-    original = Sum((stump(test, -1.0, 1.0),) * 50)
-    closed = SuperTree(original, Graph((Node(test, ~0, ~1),), (False, True)))
-    opened = SuperTree(original, Graph(closed.tree.nodes, (False, OpenEnd(0.0))), original.terms)
-
-    def has_tree(rule, shape):
-        return any(
-            code.is_tree for code in lower(Model(Columns(1), rule), TARGETS[shape]).code["unrolled"]
-        )
-
-    assert has_tree(closed, "auto") and not has_tree(opened, "auto")
-    assert has_tree(opened, "branches")
 
 
 DRIVER = """

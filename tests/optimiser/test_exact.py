@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from benchmarks.optimum import shortest_mean_path
+from benchmarks.shortening.optimum import shortest_mean_path
 from stumpc.model import All, Column, Columns, InSet, Less, Model, Sum, reference, stump
 from stumpc.optimiser.cells import Cells
 from stumpc.optimiser.shorten import shorten

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.model import Model, Prefilter, SuperTree, rules
+from stumpc.optimiser.verdict import certificate
 
 Curves = dict[str, list[tuple[int, float]]]
 
@@ -98,19 +99,6 @@ class Findings:
         }
         own = {fact: getattr(self, fact) for fact in ("name", "unit", "accepted", "rejected")}
         return own | {"methods": methods, "skipped": self.skipped}
-
-
-def certificate(model: Model) -> list[str]:
-    """The bounds in a model's notes, in words."""
-    notes = model.notes
-    claims = {"loss": "loses at most {:.2%} of what", "extra": "accepts at most {:.2%} of what"}
-    return [
-        f"With {notes['confidence']:.0%} confidence, on inputs like the samples, the bounded model "
-        f"{claims[kind].format(notes[f'certified_{kind}'])} the original {verb} "
-        f"(trial: {notes[f'{kind}_trial']})."
-        for kind, verb in (("loss", "accepts"), ("extra", "rejects"))
-        if f"certified_{kind}" in notes
-    ]
 
 
 def _cells(method: str, result: Result) -> dict[str, str]:

@@ -20,13 +20,22 @@ static inline int is_member(const uint32_t *set, int negative, threshold_type si
 }
 
 /* The bits of a value's size, with its sign put back, sort as the values do. */
+static inline int is_below(const column_type *value, threshold_type threshold, int missing)
+{
+    threshold_type bits, size;
+    memcpy(&bits, value, sizeof bits);
+    size = bits & (INFINITE_BITS | (LEADING_ONE - 1));
+    return size > INFINITE_BITS ? missing : (bits < 0 ? -size : size) < threshold;
+}
+
 static inline int answer(const exact_tables *model, const node_row *node, sample row)
 {
-    const uint32_t *set = HAS_SETS && node->kind == TEST_SET ? model->sets + node->feature : NULL;
+    const uint32_t *set;
     threshold_type bits, size;
-    memcpy(&bits, row + (set ? (int32_t)set[0] : node->feature), sizeof bits);
+    if (!HAS_SETS || node->kind == TEST_COLUMN)
+        return is_below(row + node->feature, node->threshold, node->missing);
+    set = model->sets + node->feature;
+    memcpy(&bits, row + set[0], sizeof bits);
     size = bits & (INFINITE_BITS | (LEADING_ONE - 1));
-    if (size > INFINITE_BITS)
-        return node->missing;
-    return set ? is_member(set, bits < 0, size) : (bits < 0 ? -size : size) < node->threshold;
+    return size > INFINITE_BITS ? node->missing : is_member(set, bits < 0, size);
 }

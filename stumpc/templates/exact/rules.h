@@ -105,8 +105,11 @@ static decision run_tree(const exact_tables *model, const rule_row *tree, sample
     int32_t i;
     if (why != TO_COUNT && (why != TO_DECIDE || !tree->pays))
         return run_sum(model, original, in, out);
-    end = model->ends + (tree->unrolled ? run_unrolled(model, tree->unrolled, in, out)
-                                        : find_leaf(model, tree->root, in, &out->tests));
+    if (tree->unrolled) {
+        i = run_unrolled(model, tree->unrolled, in, out);
+        return i < UNFINISHED ? (decision)i : run_sum(model, original, in, &uncounted);
+    }
+    end = model->ends + find_leaf(model, tree->root, in, &out->tests);
     low = end->low;
     high = end->high;
     for (i = 0; i < tail->count && low < sure_above && high >= sure_below; i++) {
@@ -160,8 +163,18 @@ static decision run_rule(const exact_tables *model, const rule_row *rule, sample
     }
 }
 
-static int accepts(const exact_tables *model, sample in, purpose why, verdict *out)
+HOT int accepts(const exact_tables *model, sample in, purpose why, verdict *out)
 {
+#if HAS_TREE /* the way through the tables would cost more than a short tree does */
+    if (why == TO_DECIDE && model->rules->kind == RULE_TREE && model->rules->unrolled) {
+        int32_t decided;
+        out->total = out->bar = 0;
+        out->tests = 0;
+        decided = run_unrolled(model, model->rules->unrolled, in, out);
+        if (decided < UNFINISHED)
+            return decided;
+    }
+#endif
     memset(out, 0, sizeof *out);
     return run_rule(model, model->rules, in, why, out) != REJECTED;
 }

@@ -27,9 +27,6 @@ def plan_rules(engine: str, rule: Rule, exact: ExactTables, target: Target) -> P
     plan = Plan(engine, built_in=not target.interpreted)
     plan.constants = {name: int(is_used or target.interpreted) for name, is_used in used.items()}
     plan.constants["INTEGER"] = int(target.integer)
-    budget = target.window_nodes if exact.layout else target.row_nodes
-    walks = target.vectors and not (exact.layout or target.interpreted)
-    plan.code["unrolled"] = unroll(exact, budget, target.always_branch, walks)
     types = _WIDEST_TYPES if target.interpreted else exact.narrowest_types()
     types = types | {"threshold": exact.precision, "total": "float64"}
     if exact.layout and target.wide_leaves:
@@ -37,6 +34,7 @@ def plan_rules(engine: str, rule: Rule, exact: ExactTables, target: Target) -> P
     if target.integer:
         types |= integer_types(exact.precision)
         plan.constants |= round_tables(exact) | {"HAS_SUM32": 0}
+    plan.code["unrolled"] = unroll(exact, target)
     plan.types = {role: C_TYPES[kind] for role, kind in types.items()}
     plan.tables["exact"] = exact.tables(types)
     return plan

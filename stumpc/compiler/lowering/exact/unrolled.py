@@ -1,18 +1,15 @@
 """Choose the rules to write out as code, and describe them for `templates/exact/branches.c.j2`."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-from stumpc.compiler.lowering.exact.tables import ExactTables
+from stumpc.compiler.lowering.exact.tables import ExactTables, RuleRow
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import C_TYPES, literal
 from stumpc.compiler.lowering.taps import is_whole, merged_corners
+from stumpc.compiler.lowering.target import Target
 from stumpc.model import Column, Graph, Haar, Less, OpenEnd, Sum, SuperTree, Test
 
-# A test that branches unpredictably costs about this many that do not.
-_BRANCH_COST = 8
-_ROW_BRANCH_COST = 5  # beside a plain test on a row, which waits for the addition before it
 _FEWEST_WALKED = 8
 
 Taps = list[tuple[int, list[tuple[int, int]]]]  # weights, each with its signs and offsets
@@ -28,9 +25,19 @@ class Condition(NamedTuple):
     column: int | None
 
 
+class Leaf(NamedTuple):
+    """In a sum, what is added. In a super tree: a decision, or else the totals still in reach and
+    the place of the settled terms in `sets`. In its tail, what is added to those totals."""
+
+    value: str = ""
+    low: str = ""
+    high: str = ""
+    settled: int = 0
+
+
 class Edge(NamedTuple):
     node: int | None
-    leaf: str
+    leaf: Leaf
 
 
 class Branch(NamedTuple):
@@ -45,13 +52,14 @@ class Term(NamedTuple):
 
     nodes: list[Branch]
     pair: int | None = None
-    constant: str = ""
+    constant: Leaf = Leaf()
     floor: str = ""
     ceiling: str = ""
+    settled: int | None = None  # its place in a tail, if the tree may have settled it
 
 
 class Unrolled(NamedTuple):
-    """A super tree's graph, or a sum: all of it or, with `rest`, its first terms.
+    """A super tree's graph and then its tail, or a sum: all of it or, with `rest`, its first terms.
 
     With no terms, it is the sum in row `walked` of the rules, which `rows/walk.h` runs.
     """
@@ -63,20 +71,30 @@ class Unrolled(NamedTuple):
     threshold: str = ""
     rest: bool = False
     walked: int = 0
+    sure_below: str = ""  # a tail rejects below this, and accepts from `threshold` on
+
+    @property
+    def goes_on(self) -> bool:
+        """Has the super tree an open end that can be reached?"""
+        tree = self.terms[0]
+        edges = [edge for node in tree.nodes for edge in (node.yes, node.no)]
+        return any(leaf.low for leaf in [edge.leaf for edge in edges] or [tree.constant])
 
 
-def unroll(tables: ExactTables, budget: float, always_branch: bool, walks: bool) -> list[Unrolled]:
+def unroll(tables: ExactTables, target: Target) -> list[Unrolled]:
     """Write out rules, in the order that they run, up to a budget of nodes; mark their rows."""
     written = []
+    budget = target.window_nodes if tables.layout else target.row_nodes
+    tree_budget = target.window_nodes if tables.layout else target.super_tree_nodes
+    walks = target.vectors and not (tables.layout or target.interpreted)
     for rule, row, ceilings in tables.placed:
         if isinstance(rule, SuperTree):
-            row.pays = always_branch or (_pays if tables.layout else _always_pays)(rule)
-            size = len(rule.tree.nodes)
-            if not (row.pays and 0 < size <= budget):
+            row.pays, size = not target.interpreted, 0  # `costs.quickest` has left no other
+            needs = 1 + sum(len(graph.nodes) for graph in (rule.tree, *_tail(rule)))
+            if needs > tree_budget:
                 continue
-            first_end = tables.starts[id(rule.tree)][1]
-            leaves = [str(first_end + index) for index in range(len(rule.tree.leaves))]
-            written.append(Unrolled([Term(_branches(tables, rule.tree, leaves))], is_tree=True))
+            tree_budget -= needs
+            written.append(_super_tree(tables, rule, row))
         elif walks and _is_walked(rule, ceilings):
             size = 0
             place = next(index for index, other in enumerate(tables.rules) if other is row)
@@ -90,7 +108,7 @@ def unroll(tables: ExactTables, budget: float, always_branch: bool, walks: bool)
             if not size:
                 continue
             row.pays = count == len(rule.terms)
-            written.append(_sum(tables, rule, ceilings, count, always_branch))
+            written.append(_sum(tables, rule, ceilings, count, target.as_written))
         row.unrolled = len(written)
         budget -= size
     return written
@@ -102,52 +120,42 @@ def _is_walked(rule: Sum, ceilings: tuple[float, ...]) -> bool:
     return not rule.floors and not ceilings and trees >= max(_FEWEST_WALKED, len(rule.terms) / 4)
 
 
-def _pays(rule: SuperTree) -> bool:
-    """Is the tree quicker than the plain sum, supposing that each answer is as likely as not?"""
-    ends = [
-        len(rule.tail) - len(end.settled) if isinstance(end, OpenEnd) else 0
-        for end in rule.tree.leaves
-    ]
-    # A tail's terms come from tables and are added twice, at about three times a plain term's cost.
-    tail_cost = 3 * sum(map(_depth, rule.tail)) / max(len(rule.tail), 1)
-    cost = _expected(rule.tree, _BRANCH_COST, [tail_cost * left for left in ends])
-    return cost < sum(
-        1 if len(t.nodes) < 2 else _BRANCH_COST * _depth(t) for t in rule.original.terms
-    )
+def _tail(rule: SuperTree) -> tuple[Graph[float], ...]:
+    """A tree that always decides never comes to its tail."""
+    return rule.tail if any(isinstance(end, OpenEnd) for end in rule.tree.leaves) else ()
 
 
-def _always_pays(rule: SuperTree) -> bool:
-    """Is the tree quicker than the plain sum even by its longest way? Rows come in any mix."""
-    terms = [_longest(term, [0] * len(term.leaves)) for term in rule.tail]
+def _super_tree(tables: ExactTables, rule: SuperTree, row: RuleRow) -> Unrolled:
+    """Its numbers come from the tables, which may have been rounded to integers."""
+    first_end, tail = tables.starts[id(rule.tree)][1], tables.rules[row.first + 1]
     ends = [
-        sum(terms) - sum(terms[index] for index in end.settled) + len(terms) / _ROW_BRANCH_COST
+        Leaf("", _number(low), _number(high), settled)
         if isinstance(end, OpenEnd)
-        else 0
-        for end in rule.tree.leaves
+        else Leaf("ACCEPTED" if end else "REJECTED")
+        for end, (low, high, settled) in zip(
+            rule.tree.leaves, tables.ends[first_end:], strict=False
+        )
     ]
-    return _ROW_BRANCH_COST * _longest(rule.tree, ends) < sum(map(_depth, rule.original.terms))
+    terms = [Term(_branches(tables, rule.tree, ends), constant=ends[0])]
+    settled = {i for end in rule.tree.leaves if isinstance(end, OpenEnd) for i in end.settled}
+    for index, graph in enumerate(_tail(rule)):
+        first = tables.starts[id(graph)][1]
+        least, most = tables.bounds[tail.lows + index], tables.bounds[tail.highs + index]
+        moves = [
+            Leaf(
+                low=_number(leaf - least) * (leaf > least),
+                high=_number(most - leaf) * (leaf < most),
+            )
+            for leaf in tables.leaves[first : first + len(graph.leaves)]
+        ]
+        place = index if index in settled else None
+        terms.append(Term(_branches(tables, graph, moves), constant=moves[0], settled=place))
+    sure_above, sure_below = (_number(tail.threshold + sign * tail.bias) for sign in (1, -1))
+    return Unrolled(terms, is_tree=True, threshold=sure_above, sure_below=sure_below)
 
 
-def _longest(graph: Graph[object], leaf_costs: list[float]) -> float:
-    return _cost(graph, lambda yes, no: 1 + max(yes, no), leaf_costs)
-
-
-def _depth(graph: Graph[float]) -> float:
-    return _expected(graph, 1, [0] * len(graph.leaves))
-
-
-def _expected(graph: Graph[object], node_cost: float, leaf_costs: list[float]) -> float:
-    return _cost(graph, lambda yes, no: node_cost + (yes + no) / 2, leaf_costs)
-
-
-def _cost(
-    graph: Graph[object], of_node: Callable[[float, float], float], leaf_costs: list[float]
-) -> float:
-    costs = [0.0] * len(graph.nodes) + leaf_costs[::-1]  # so that index ~i is leaf i
-    for index in reversed(range(len(graph.nodes))):
-        _, yes, no = graph.nodes[index]
-        costs[index] = of_node(costs[yes], costs[no])
-    return costs[0 if graph.nodes else ~0]
+def _number(value: float, precision: str = "float64") -> str:
+    return str(value) if isinstance(value, int) else literal(value, precision)
 
 
 def _sum(
@@ -155,7 +163,7 @@ def _sum(
 ) -> Unrolled:
     terms = []
     for index, graph in enumerate(rule.terms[:count]):
-        leaves = [literal(leaf, rule.precision) for leaf in graph.leaves]
+        leaves = [Leaf(literal(leaf, rule.precision)) for leaf in graph.leaves]
         is_pair = not always_branch and [node[1:] for node in graph.nodes] == [(~0, ~1)]
         floor = rule.floors[index] if rule.floors else -math.inf
         ceiling = ceilings[index] if ceilings else math.inf
@@ -177,13 +185,13 @@ def _sum(
     )
 
 
-def _branches(tables: ExactTables, graph: Graph[object], leaves: list[str]) -> list[Branch]:
+def _branches(tables: ExactTables, graph: Graph[object], leaves: list[Leaf]) -> list[Branch]:
     first = tables.starts[id(graph)][0]
     branches, reachable = [], {0}
     for number, (test, *children) in enumerate(graph.nodes):
         if number in reachable:
             reachable.update(children)
-            yes, no = (Edge(c, "") if c >= 0 else Edge(None, leaves[~c]) for c in children)
+            yes, no = (Edge(c, Leaf()) if c >= 0 else Edge(None, leaves[~c]) for c in children)
             branches.append(Branch(number, _condition(tables, test, first + number), yes, no))
     return branches
 
@@ -203,5 +211,5 @@ def _condition(tables: ExactTables, test: Test, row: int) -> Condition:
         taps = _taps(feature, tables.layout)
     elif isinstance(feature, Column) and isinstance(test, Less):
         column = feature.index
-    threshold = literal(tables.nodes[row][0], tables.precision)
+    threshold = _number(tables.nodes[row][0], tables.precision)
     return Condition(row, threshold, test.missing, taps, column)

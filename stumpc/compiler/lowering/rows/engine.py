@@ -2,6 +2,7 @@
 
 from stumpc.compiler.lowering.exact.rules import plan_rules
 from stumpc.compiler.lowering.exact.tables import ExactTables
+from stumpc.compiler.lowering.exits import lower_exits
 from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.rows.dct import dct_constants, dct_tables
 from stumpc.compiler.lowering.rows.vectors import add_vectors
@@ -35,6 +36,9 @@ def lower_patches(model: Model, window: PixelPatch, target: Target) -> Plan:
     table, features = as_columns(model)
     assert isinstance(table.input, Columns)
     plan = lower_rows(table.rule, table.input, target)
-    plan.constants |= dct_constants(window)
+    plan.constants |= dct_constants(window, features)
     plan.tables["dct"], plan.vector = dct_tables(window, features), True
+    exits = lower_exits(table.rule)
+    plan.constants |= {"HAS_EXITS": int(bool(exits)), "EXIT_COUNT": len(exits.rows) if exits else 0}
+    plan.tables["dct"] += [exits] if exits else []
     return plan

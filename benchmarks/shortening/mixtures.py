@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import AdaBoostClassifier
 
 import stumpc
-from benchmarks.optimum import shortest_mean_path
+from benchmarks.shortening.optimum import shortest_mean_path
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.files import replacing
 from stumpc.trainers import AdaBoost

@@ -1,9 +1,9 @@
 """Kim and Cipolla's figure 26, and bounded loss, on faces.
 
-    python -m benchmarks.shorten_faces          the figure's table, and a pruned decision tree
-    python -m benchmarks.shorten_faces optimum  the exact tree against dynamic programming
-    python -m benchmarks.shorten_faces seeds    how often the certified bound holds
-    python -m benchmarks.shorten_faces cost     time and memory for 200 learners, 100,000 samples
+    python -m benchmarks.shortening.faces          the figure's table, and a pruned decision tree
+    python -m benchmarks.shortening.faces optimum  the exact tree against dynamic programming
+    python -m benchmarks.shortening.faces seeds    how often the certified bound holds
+    python -m benchmarks.shortening.faces cost     time and memory for 200 learners, 100,000 samples
 
 The Caltech faces are parted by source image: 42% train the booster, 40% are for shortening, and
 the rest measure the loss. Paths and errors are on MIT+CMU's 511 faces and 57,000 other patches.
@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import stumpc
 from benchmarks import datasets
-from benchmarks.optimum import shortest_mean_path
+from benchmarks.shortening.optimum import shortest_mean_path
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import Model, rules
 from stumpc.model.samples import prepare

@@ -1,7 +1,7 @@
 """Stock face cascades with max_loss=0.02, fitted on half of MIT+CMU and tested on the other half.
 
-python -m benchmarks.shorten_cascades          shortens, tests, and saves the models in build/
-python -m benchmarks.shorten_cascades speed    times those beside the exact scan and OpenCV
+python -m benchmarks.shortening.cascades          shortens, tests, and saves the models in build/
+python -m benchmarks.shortening.cascades speed    times those beside the exact scan and OpenCV
 
 Add `default` or `alt` to run one cascade only. Add a number for that many Caltech face crops to
 join the samples as small images, which makes the trial larger, and partly about them.

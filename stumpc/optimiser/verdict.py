@@ -1,0 +1,38 @@
+"""What a shortened model promises, and where it pays, in words."""
+
+from stumpc.compiler.costs import quickest
+from stumpc.compiler.lowering.target import TARGETS
+from stumpc.model import Model, Prefilter, rules
+
+NOTHING_PAYS = "Nothing pays: no shortened form is quicker than the original, so that is what runs."
+_CLAIMS = {
+    "loss": "loses at most {:.2%} of what the original accepts",
+    "extra": "accepts at most {:.2%} of what the original rejects",
+    "changed": "changes at most {:.2%} of the labels",
+}
+
+
+def certificate(model: Model) -> list[str]:
+    """The bounds in a model's notes."""
+    notes = model.notes
+    return [
+        f"With {notes['confidence']:.0%} confidence, on inputs like the samples, the bounded model "
+        f"{claim.format(notes[f'certified_{kind}'])} (trial: {notes[f'{kind}_trial']})."
+        for kind, claim in _CLAIMS.items()
+        if f"certified_{kind}" in notes
+    ]
+
+
+def caution(model: Model) -> str | None:
+    """What to know of a shortened model that is no quicker at the compiler's defaults."""
+    plain = rules.unshortened(model.rule)
+    if quickest(model, TARGETS["auto"]).rule != plain:
+        return None
+    if any(isinstance(rule, Prefilter) for rule in rules.walk(model.rule)):
+        return (
+            "The original is quicker in vectors, so it runs, and no decision changes, "
+            "unless you name a shape."
+        )
+    if quickest(model, TARGETS["small"]).rule != plain:
+        return "It pays in the small and integer shapes; the default shape runs the original."
+    return NOTHING_PAYS
