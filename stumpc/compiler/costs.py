@@ -32,7 +32,8 @@ _SMALL_SCAN = Prices(tree=1.5, tail=2, prefilter=1.5, behind=1.2)
 _ROW = Prices(tree=4, tail=4, prefilter=4)
 _SMALL_ROW = Prices(tree=1.1, tail=1.4, prefilter=1.4)
 _VECTOR_ROWS = _ROW._replace(prefilter=60, behind=15)  # a prefilter takes rows one at a time
-_VECTOR_PIXELS = Prices(tree=1, tail=1, prefilter=1.5, behind=2, every_node=True)
+# Features are the main cost of a segmenter, and a run of pixels needs nearly all that a tree has.
+_PIXELS = Prices(_NEVER, _NEVER, 0.7, 12, every_node=True)
 
 
 def quickest(model: Model, target: Target) -> Model:
@@ -70,7 +71,7 @@ def pays(rule: Rule, source: Input, target: Target) -> bool:
 
 def _prices(rule: Rule, source: Input, target: Target) -> Prices:
     if isinstance(source, PixelPatch):
-        return _VECTOR_PIXELS
+        return _PIXELS
     if not isinstance(source, Columns):
         return _VECTOR_SCAN if target.vectors else _SMALL_SCAN if target.small else _PORTABLE_SCAN
     if target.vectors and isinstance(unshortened(rule), Sum):

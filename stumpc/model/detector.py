@@ -25,6 +25,19 @@ class Suppression:
 
 
 @dataclass(frozen=True)
+class CoarsePass:
+    """A first look at a few scales of an image, which says where a cascade need run in full.
+
+    Each window of it that passes `stages` stages is a seed, and has a vote for each stage that it
+    passes from that one on. The full scan tries only the windows that get `votes` from seeds near
+    them. `templates/scan/coarse.h` has the scales and the distances.
+    """
+
+    stages: int
+    votes: int
+
+
+@dataclass(frozen=True)
 class ScanPolicy:
     """Which windows a scan tries, and which of its hits it keeps. A call may change the numbers.
 
@@ -50,8 +63,11 @@ class ScanPolicy:
     suppression: Suppression = Suppression()
     max_angle: int = 12
     calibration: tuple[tuple[float, float], ...] = ()
+    coarse: CoarsePass | None = None
 
     def check(self) -> None:
+        if self.coarse:
+            require(0 < self.coarse.votes < 256, "a coarse pass asks for 1 to 255 votes")
         require(1 < self.scale_factor < math.inf, "the default scale factor must be above 1")
         require(0 <= self.min_neighbors < 2**31, "the default neighbour count is out of range")
         require(0 <= self.overhang <= 0.5, "the overhang must be from 0 to 0.5")

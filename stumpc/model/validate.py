@@ -11,7 +11,7 @@ from stumpc.model import rules
 from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.heads import check_head
-from stumpc.model.inputs import CellWindow, Input
+from stumpc.model.inputs import CellWindow, Input, Window
 from stumpc.model.limits import MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
 from stumpc.model.model import Model
 
@@ -38,6 +38,7 @@ def validate(model: Model) -> Model:
     for feature in features:
         feature.check(model.input)
     _check_views(model)
+    _check_coarse_pass(model)
     _check_inspection(model)
     return model
 
@@ -62,6 +63,14 @@ def _check_inspection(model: Model) -> None:
     for node in (node for graph in inspection.graphs for node in graph.nodes):
         _check_test(node.test)
         node.test.feature.check(inspection.window)
+
+
+def _check_coarse_pass(model: Model) -> None:
+    if coarse := model.policy.coarse:
+        plain = rules.unshortened(model.rule)
+        stages = len(plain.rules) if isinstance(plain, rules.All) else 1
+        require(isinstance(model.input, Window), "a coarse pass needs Haar or LBP features")
+        require(0 < coarse.stages <= stages, f"a coarse pass takes 1 to {stages} stages")
 
 
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:

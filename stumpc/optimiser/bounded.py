@@ -1,14 +1,15 @@
 """Bounded loss: a learnt prefilter, with exits as bold as a trial can certify."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stumpc.compiler.costs import pays
 from stumpc.compiler.lowering.target import TARGETS
-from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window
+from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window, rules
 from stumpc.model.samples import prepare
-from stumpc.optimiser import exits, imitation, lookalikes
+from stumpc.optimiser import exits, frugal, imitation, lookalikes
 from stumpc.optimiser.certificate import CONFIDENCE, Trial
 from stumpc.optimiser.evidence import Evidence
 from stumpc.optimiser.inputs import room
@@ -19,23 +20,35 @@ from stumpc.progress import Report
 NOTES = "certified_loss", "loss_trial", "certified_extra", "extra_trial", "confidence"
 _SCAN_HITS = 0.01  # at most this share of a scan's windows is accepted, whatever the samples hold
 _OVERHEAD = 0.15  # of the mean path, that accepted inputs may spend on the prefilter
+_PIXEL_LEFT_OVER = 300  # in tests: it makes a whole run of pixels compute every feature
 _WORTHWHILE = 0.95  # a prefilter must bring the mean path down to this
 
 
 def prefiltered(
-    model: Model, evidence: Evidence, traffic: Traffic, rng: np.random.Generator, report: Report
-) -> Model:
-    """The model behind a prefilter, or as it is, with no certificate, if no safe one pays."""
+    model: Model, evidence: Evidence, traffic: Traffic, rng: np.random.Generator, report: Report,
+    of_pixels: bool = False,
+) -> Model:  # fmt: skip
+    """The model behind a prefilter, or as it is, with no certificate, if no safe one pays.
+
+    With `of_pixels`, its columns are the features of a segmenter.
+    """
     accepted, _, path = traffic.outcome(model.rule)
-    if accepted.all() or not len(evidence.positives) or not path.any():
+    if (
+        accepted.all()
+        or (of_pixels and not accepted.any())
+        or not len(evidence.positives)
+        or not path.any()
+    ):
         return model
     if _is_scanned(model) and not evidence.extra and accepted.any():
         odds = (traffic.weight @ accepted) / (traffic.weight @ ~accepted)
         scale = np.where(accepted, min(_SCAN_HITS / odds, 1), 1)
         traffic = replace(traffic, weight=traffic.weight * scale)
-    job = _Job(model, evidence, traffic, accepted, path, rng, report)
-    terms, staying = job.learn()
-    rule = job.prefilter(terms, staying) if terms else model.rule
+    job = _Job(model, evidence, traffic, accepted, path, rng, report, evidence.noise)
+    if of_pixels:  # so many samples and so few stumps leave little to overfit
+        rule = replace(job, path=np.full(len(path), _PIXEL_LEFT_OVER), noise=0.0).for_pixels()
+    else:
+        rule = job.prefilter(*job.learn())
     if rule is model.rule:
         return model
     measured = with_usage(rule, traffic)
@@ -55,6 +68,7 @@ class _Job:
     path: Array
     rng: np.random.Generator
     report: Report
+    noise: float
 
     def learn(self) -> tuple[list[Graph[float]], Array]:
         """The stumps, and their votes for the positives."""
@@ -78,18 +92,31 @@ class _Job:
         )
         return terms, votes[:, positive]
 
-    def prefilter(self, terms: list[Graph[float]], staying: Array) -> Rule:
+    def for_pixels(self) -> Rule:
+        features = list(dict.fromkeys(test.feature for test in rules.tests(self.model.rule)))
+        loss, extra = (t.bound if t else 0.0 for t in (self.evidence.loss, self.evidence.extra))
+        goal = self.accepted, self.traffic.weight, loss, extra
+        terms = frugal.learn(features, self.traffic, *goal, self.report)
+        votes = imitation.votes(terms, self.traffic)
+        return self.prefilter(terms, votes[:, self.accepted], frugal.divide(votes.sum(0), *goal))
+
+    def prefilter(
+        self, terms: list[Graph[float]], staying: Array, end: float | None = None
+    ) -> Rule:
+        """With `end`, its last floor and ceiling meet there if they may, and leave nothing over."""
+        if not terms:
+            return self.model.rule
         votes, weight = imitation.votes(terms, self.traffic), self.traffic.weight
-        no, yes, noise = ~self.accepted, self.accepted, self.evidence.noise
+        no, yes, noise = ~self.accepted, self.accepted, self.noise
         floors = ceilings = np.full(len(terms), exits.NO_FLOOR)
         if self.evidence.loss:
             leaving = votes[:, no], weight[no], self.path[no]
             runs = exits.runs(*leaving, staying, np.ones(staying.shape[1]), noise, self.rng)
-            floors = self._certified(runs, self.evidence.loss, terms, 1)
+            floors = self._certified(runs, self.evidence.loss, terms, 1, end)
         if self.evidence.extra and yes.any():
             leaving = -votes[:, yes], weight[yes], self.path[yes]
             runs = exits.runs(*leaving, -votes[:, no], weight[no], noise, self.rng)
-            ceilings = self._certified(runs, self.evidence.extra, terms, -1)
+            ceilings = self._certified(runs, self.evidence.extra, terms, -1, end)
         totals = votes.cumsum(0, np.int16)
         length = self._best_length((totals < floors[:, None]) | (-totals < ceilings[:, None]))
         if not length:
@@ -104,12 +131,22 @@ class _Job:
         return int(min(longest, imitation.MAX_LENGTH))
 
     def _certified(
-        self, runs: exits.Runs, trial: Trial, terms: list[Graph[float]], sign: int
+        self,
+        runs: exits.Runs,
+        trial: Trial,
+        terms: list[Graph[float]],
+        sign: int,
+        end: float | None,
     ) -> Array:
         self.report("Certifying the bound", 0, 1)
         samples = prepare(self.model.input, trial.samples)
         totals = sign * imitation.votes(terms, samples).cumsum(0, np.int16)
-        candidates = exits.ever_bolder(runs, trial.bound)
+        if end is None:
+            candidates = exits.ever_bolder(runs, trial.bound)
+        else:
+            candidates = exits.ending_at(
+                math.ceil(sign * (math.ceil(end) - 0.5)), runs, trial.bound
+            )
         floors = trial.boldest(candidates, lambda f: exits.leaves(totals, f) & samples.usable)
         return np.full(len(terms), exits.NO_FLOOR) if floors is None else floors
 

@@ -75,4 +75,4 @@ def trial_size(option: str, bound: float, available: int, things: str, errors: i
         )
     sizes = (fewest_units(bound, count) for count in range(errors + 1))
     wanted = max(size for size in sizes if size + _FEWEST_TO_FIT <= available)
-    return max(wanted, min(available // 2, 50 * fewest))
+    return max(wanted, min(available // 2, 200 * fewest))

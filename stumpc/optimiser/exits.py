@@ -63,6 +63,17 @@ def ever_bolder(runs: Runs, bound: float) -> Iterator[Array]:
         floors = fit_floors(runs, price, floors, 1)
 
 
+def ending_at(last: int, runs: Runs, bound: float) -> Iterator[Array]:
+    """Sets of floors whose last one rises to `last`, before any other does."""
+    floors = np.full(len(runs.totals), NO_FLOOR)
+    for short in (64, 32, 16, 8, 4, 2, 1, 0):
+        yield np.r_[floors[:-1], last - short]
+    safe = runs.totals[-1] >= last  # the others are lost at the end anyway
+    early = runs._replace(afterwards=np.zeros(len(safe)), value=runs.value * safe)
+    for floors in ever_bolder(early, bound / 10):
+        yield np.r_[floors[:-1], last]
+
+
 def leaves(totals: Array, floors: Array) -> Array:
     return np.asarray((totals < floors[:, None].astype(totals.dtype)).any(0))
 

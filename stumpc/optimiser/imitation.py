@@ -15,7 +15,7 @@ from stumpc.trainers.weak.pools import ColumnPool, PatchPool, Pool
 from stumpc.trainers.weak.search import Search
 
 MAX_LENGTH = 200
-_UNIT = 32  # votes are rounded to 1/32, so that totals are exact and fit 16 bits
+UNIT = 32  # votes are rounded to 1/32, so that totals are exact and fit 16 bits
 _HEAD = 8  # the first stumps decide most of the mean path, so several sets are tried
 _HEAD_SHARES = 0.5, 0.6, 0.7, 0.8, 0.9
 _EFFORT = 2.0
@@ -86,7 +86,7 @@ def _on_features(term: Graph[float], columns: list[Feature]) -> Graph[float]:
 def _rounded(terms: list[Graph[float]]) -> list[Graph[float]]:
     """The stumps among the terms: a round that finds no test gives a constant."""
     return [
-        replace(term, leaves=tuple(float(round(_UNIT * leaf)) for leaf in term.leaves))
+        replace(term, leaves=tuple(float(round(UNIT * leaf)) for leaf in term.leaves))
         for term in terms
         if term.nodes
     ]

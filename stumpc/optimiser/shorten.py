@@ -125,12 +125,14 @@ def shortened(model: Model, samples: Any, request: Request, report: Report = sil
             None if given is None else inputs.feature_rows(window, features, given, rng)
             for given in (samples, request.positives)
         )
-        short = _by_tests(table, rows, replace(request, positives=wanted), report)
+        short = _by_tests(table, rows, replace(request, positives=wanted), report, of_pixels=True)
         return validate(from_columns(short, window, features))
     return validate(_by_tests(model, samples, request, report))
 
 
-def _by_tests(model: Model, samples: Any, request: Request, report: Report) -> Model:
+def _by_tests(
+    model: Model, samples: Any, request: Request, report: Report, of_pixels: bool = False
+) -> Model:
     """Super trees for the sums and, with a bound, a prefilter before them."""
     rng, method = generator(request.random_state), request.method
     if request.bounded:
@@ -146,7 +148,7 @@ def _by_tests(model: Model, samples: Any, request: Request, report: Report) -> M
     traffic = Traffic.of(prepare(model.input, data), weight)
     model = replace(model, rule=_each_sum(model.rule, traffic, method, request.max_nodes, report))
     if request.bounded:
-        model = prefiltered(model, found, traffic, rng, report)
+        model = prefiltered(model, found, traffic, rng, report, of_pixels)
     return replace(model, rule=with_usage(model.rule, traffic))
 
 

@@ -1,27 +1,23 @@
-"""Lower a segmenter's shortened form to the early exits of `templates/colour/exits.h`.
+"""Lower a segmenter's prefilter to the early exits of `templates/colour/exits.h`.
 
 An exit is a stump in whole numbers, and a floor and a ceiling for the running total after it.
 """
 
 import math
-from itertools import accumulate
 
 from stumpc.compiler.lowering.table import Table, records
 from stumpc.model import Column, Graph, Less, Prefilter, Rule, Sum, SuperTree
 from stumpc.model.graphs import round_up
-from stumpc.model.rules import unshortened
 
-_LARGEST = 2**29  # of any total, so that differences fit 32 bits
+_LARGEST = 2**29  # of any bar; totals stay below half of it
 Exit = tuple[float, int, int, int, int, int]  # threshold, column, yes, no, floor, ceiling
 
 
 def lower_exits(rule: Rule) -> Table | None:
-    """For a form of stumps, in front of a sum whose score has the sign of its decision."""
+    """For a prefilter of stumps, in front of a sum whose score has the sign of its decision."""
     exits = []
     if isinstance(rule, Prefilter) and isinstance(rule.original, Sum | SuperTree):
         exits = _of_prefilter(rule)
-    elif isinstance(rule, SuperTree) and all(map(_is_stump, rule.original.terms)):
-        exits = _of_tail(rule)
     return Table("exits", "exit_row", records(exits, "f4", *["i4"] * 5)) if exits else None
 
 
@@ -34,32 +30,13 @@ def _of_prefilter(rule: Prefilter) -> list[Exit]:
         return []
     floors, ceilings = list(own.floors or [-math.inf] * count), rule.ceilings or [math.inf] * count
     floors[-1] = max(floors[-1], min(own.threshold, ceilings[-1]))
-    return [_exit(term, 1, *bars) for term, *bars in zip(own.terms, floors, ceilings, strict=True)]
+    return [_exit(term, *bars) for term, *bars in zip(own.terms, floors, ceilings, strict=True)]
 
 
-def _of_tail(rule: SuperTree) -> list[Exit]:
-    """The original's stumps, by their features in the tail's order, with room for rounding."""
-    order = [node.test.feature for term in rule.tail for node in term.nodes]
-    places = {feature: place for place, feature in reversed(list(enumerate(order)))}
-    plain = unshortened(rule)
-    assert isinstance(plain, Sum)
-    terms = sorted(plain.terms, key=lambda term: places.get(term.nodes[0].test.feature, len(order)))
-    scale = _LARGEST / 2 / max(math.fsum(max(map(abs, term.leaves)) for term in terms), 1e-30)
-    bar, room = scale * (plain.threshold - plain.bias), scale * plain.rounding + len(terms) + 1
-    exits = []
-    lows, highs = (
-        list(accumulate((scale * end(term.leaves) for term in terms[:0:-1]), initial=0.0))[::-1]
-        for end in (min, max)
-    )
-    for term, low, high in zip(terms, lows, highs, strict=False):
-        exits.append(_exit(term, scale, bar - high - room, bar - low + room))
-    return exits
-
-
-def _exit(term: Graph[float], scale: float, floor: float, ceiling: float) -> Exit:
+def _exit(term: Graph[float], floor: float, ceiling: float) -> Exit:
     test, *children = term.nodes[0]
     assert isinstance(test, Less) and isinstance(test.feature, Column)
-    yes, no = (round(scale * term.leaves[~child]) for child in children)
+    yes, no = (round(term.leaves[~child]) for child in children)
     low, high = (math.ceil(min(max(bar, -_LARGEST), _LARGEST)) for bar in (floor, ceiling))
     return round_up(test.threshold, "float32"), test.feature.index, yes, no, low, high
 

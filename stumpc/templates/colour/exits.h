@@ -1,21 +1,32 @@
 /* ---- Early exits: a chunk of pixels gets a feature only while one of them is undecided ----- */
 
-enum { UNDECIDED = 2 };
+#define DECIDED ((int32_t)1 << 30) /* a total that has left goes this far out, and so stays out */
 
-/* Adds a stump to a chunk's totals. Returns whether any of its pixels is still undecided. */
-static inline int take_exit(const exit_row *step, const float *restrict values, int32_t *restrict totals,
-                            int32_t *restrict states)
+static inline int is_undecided(int32_t total) { return (total > -DECIDED) & (total < DECIDED); }
+
+static inline void take_exit(exit_row step, const float *restrict values, int32_t *restrict totals, uint32_t chunks)
 {
-    const exit_row own = *step;
-    int32_t i, any = 0;
-    for (i = 0; i < CHUNK; i++) {
-        const int32_t total = totals[i] + own.no + (-(values[i] < own.threshold) & (own.yes - own.no));
-        const int32_t state = total < own.floor ? 0 : total >= own.ceiling ? 1 : UNDECIDED;
-        totals[i] = total;
-        states[i] = states[i] == UNDECIDED ? state : states[i];
-        any |= states[i];
+    int32_t i;
+    for (; chunks; chunks >>= 1, values += CHUNK, totals += CHUNK)
+        if (chunks & 1)
+            EACH_OF_CHUNK(i) {
+                const int32_t total = totals[i] + (values[i] < step.threshold ? step.yes : step.no);
+                const int32_t high = total >= step.ceiling ? DECIDED : total;
+                totals[i] = total < step.floor ? -DECIDED : high;
+            }
+}
+
+static inline uint32_t undecided_chunks(const int32_t *totals, int32_t count)
+{
+    uint32_t chunks = 0, bit = 1;
+    int32_t x, i;
+    for (x = 0; x < count; x += CHUNK, bit <<= 1) {
+        int32_t any = 0;
+        EACH_OF_CHUNK(i)
+            any |= is_undecided(totals[x + i]);
+        chunks |= any ? bit : 0;
     }
-    return any & UNDECIDED;
+    return chunks;
 }
 
 /* Returns a bit for each chunk that the exits leave undecided. */
@@ -24,17 +35,18 @@ static uint32_t take_exits(strip *s, int32_t top, int32_t count)
     uint32_t chunks = chunks_of(count);
     const exit_row *step;
     int32_t x;
-    for (x = 0; x < CHUNKS(count); x++) {
-        s->totals[x] = 0;
-        s->states[x] = x < count ? UNDECIDED : 0;
+    memset(s->totals, 0, sizeof s->totals);
+    for (x = count; x < CHUNKS(count); x++)
+        s->totals[x] = -DECIDED;
+    for (step = EXITS; step != EXITS + EXIT_COUNT; step++) {
+        if (!s->has_values[step->column]) {
+            if ((chunks = undecided_chunks(s->totals, count)) == 0)
+                return 0;
+            compute(s, top, step->column, chunks);
+        }
+        take_exit(*step, s->values[step->column], s->totals, chunks);
     }
-    for (step = EXITS; chunks && step != EXITS + EXIT_COUNT; step++) {
-        compute(s, top, step->column, chunks);
-        for (x = 0; x < count; x += CHUNK)
-            if (chunks >> x / CHUNK & 1 && !take_exit(step, s->values[step->column] + x, s->totals + x, s->states + x))
-                chunks ^= (uint32_t)1 << x / CHUNK;
-    }
-    return chunks;
+    return undecided_chunks(s->totals, count);
 }
 
 /* What the exits leave goes to the original, whose score has the sign of its decision. */
@@ -56,8 +68,9 @@ static void decide_line(const exact_tables *model, strip *s, int32_t top, int32_
         rows = rows_of(s, first, end - first);
         classify_batch(model, &rows, s->rows, NULL, s->scores + first);
         for (x = first; x < end; x++)
-            s->states[x] = s->states[x] == UNDECIDED ? s->scores[x] >= 0 : s->states[x];
+            if (is_undecided(s->totals[x]))
+                s->totals[x] = s->scores[x] >= 0;
     }
     for (x = 0; x < count; x++)
-        mask[x] = (uint8_t)s->states[x];
+        mask[x] = s->totals[x] > 0;
 }

@@ -20,11 +20,12 @@ typedef struct {
 
 typedef struct {
     int16_t lines[WINDOW_HEIGHT][3][SPAN]; /* the window's lines, as a ring */
+    int16_t down[3][SPAN];                 /* their totals */
     int32_t sums[PASSES][SPAN];
     float values[COLUMNS][STRIP + 16]; /* padded, so that columns fall in different cache sets */
     uint32_t has_sums[PASSES], has_values[COLUMNS]; /* a bit for each chunk of the line */
 #if HAS_EXITS
-    int32_t totals[STRIP], states[STRIP];
+    int32_t totals[STRIP];
     double scores[STRIP];
 #endif
     char rows[ROWS_BYTES];
@@ -46,7 +47,7 @@ static inline ptrdiff_t within(ptrdiff_t place, int32_t size)
 }
 
 /* Line `y` of the windows around `count` pixels from `left`. The image's edges repeat outward. */
-static void load_line(colour_pixels image, int32_t left, int32_t count, ptrdiff_t y, int16_t (*line)[SPAN])
+static void read_line(colour_pixels image, int32_t left, int32_t count, ptrdiff_t y, int16_t (*line)[SPAN])
 {
     const uint8_t *start = image.red + within(y, image.height) * image.stride;
     const ptrdiff_t first = (ptrdiff_t)left - WINDOW_WIDTH / 2;
@@ -72,6 +73,19 @@ static void load_line(colour_pixels image, int32_t left, int32_t count, ptrdiff_
     }
 }
 
+/* Puts it in the place of the oldest line of the ring. */
+static void load_line(colour_pixels image, int32_t left, int32_t count, ptrdiff_t y, strip *s, int32_t place)
+{
+    int16_t oldest[3][SPAN];
+    int32_t channel, x, i;
+    memcpy(oldest, s->lines[place], sizeof oldest);
+    read_line(image, left, count, y, s->lines[place]);
+    for (channel = 0; channel < 3; channel++)
+        for (x = 0; x < count + WINDOW_WIDTH - 1; x += CHUNK)
+            EACH_OF_CHUNK(i)
+                s->down[channel][x + i] += (int16_t)(s->lines[place][channel][x + i] - oldest[channel][x + i]);
+}
+
 /* A cosine is the same, or for an odd frequency opposite, at places that mirror each other. So
  * both passes first fold the window in half. */
 static void pass_down(strip *s, int32_t top, const dct_row *dct, uint32_t chunks)
@@ -83,7 +97,10 @@ static void pass_down(strip *s, int32_t top, const dct_row *dct, uint32_t chunks
         int32_t sums[CHUNK] = {0};
         if (!(chunks & 1))
             continue;
-        for (y = 0; y <= WINDOW_HEIGHT / 2; y++) {
+        if (!dct->v) /* the cosine is flat */
+            EACH_OF_CHUNK(i)
+                sums[i] = DCT_UNIT * s->down[dct->channel][x + i];
+        for (y = 0; dct->v && y <= WINDOW_HEIGHT / 2; y++) {
             const int16_t *upper = s->lines[(top + y) % WINDOW_HEIGHT][dct->channel] + x;
             const int16_t *lower = s->lines[(top + WINDOW_HEIGHT - 1 - y) % WINDOW_HEIGHT][dct->channel] + x;
             const int16_t weight = (int16_t)(y < WINDOW_HEIGHT / 2 ? cosines[y] : cosines[y] / 2);

@@ -10,13 +10,12 @@ static void segment_lines(const exact_tables *model, const colour_pixels *image,
     for (left = 0; left < image->width; left += count) {
         count = image->width - left < STRIP ? image->width - left : STRIP;
         for (y = 0; y < WINDOW_HEIGHT - 1; y++)
-            load_line(*image, left, count, (ptrdiff_t)first - WINDOW_HEIGHT / 2 + y, s->lines[y]);
+            load_line(*image, left, count, (ptrdiff_t)first - WINDOW_HEIGHT / 2 + y, s, y);
         for (y = first; y < end; y++) {
             const int32_t top = (y - first) % WINDOW_HEIGHT;
             const size_t place = (size_t)y * (size_t)image->width + (size_t)left;
             row_batch rows;
-            load_line(*image, left, count, (ptrdiff_t)y + WINDOW_HEIGHT / 2,
-                      s->lines[(top + WINDOW_HEIGHT - 1) % WINDOW_HEIGHT]);
+            load_line(*image, left, count, (ptrdiff_t)y + WINDOW_HEIGHT / 2, s, (top + WINDOW_HEIGHT - 1) % WINDOW_HEIGHT);
 #if HAS_EXITS
             if (!scores) {
                 decide_line(model, s, top, count, mask + place);

@@ -13,7 +13,7 @@ static void classify(const void *const *tables, const void *samples, size_t coun
         int32_t k;
         int yes;
         for (k = 0; k < WINDOW_HEIGHT; k++)
-            load_line(patch, WINDOW_WIDTH / 2, 1, k, s->lines[k]);
+            load_line(patch, WINDOW_WIDTH / 2, 1, k, s, k);
         tabulate(s, 0, 1);
         for (k = 0; k < COLUMNS; k++)
             row[k] = s->values[k][0];

@@ -16,7 +16,9 @@ def _passes(features: list[Dct]) -> list[tuple[int, int]]:
 
 def dct_tables(window: PixelPatch, features: list[Dct]) -> list[Table]:
     passes = _passes(features)
-    rows = [(each.channel, each.u, each.v, passes.index((each.channel, each.v))) for each in features]
+    rows = [
+        (each.channel, each.u, each.v, passes.index((each.channel, each.v))) for each in features
+    ]
     across, down = (dct_basis(side).astype("i1") for side in (window.width, window.height))
     return [
         Table("dcts", "dct_row", records(rows, *["u1"] * 4), "Each is channel, u and v."),
