@@ -43,7 +43,7 @@ def test_shorten_writes_what_python_gives(run, tmp_path, samples):
 
 
 def test_shorten_states_its_bound(run):
-    output = run("shorten model.json rows.csv -o short.json --max-loss 0.1")
+    output = run("shorten model.json rows.csv -o short.json --max-loss 0.1 --max-extra 0.1")
     bound = stumpc.read("short.json").notes["certified_loss"]
     assert f"the bounded model loses at most {bound:.2%}" in output
 

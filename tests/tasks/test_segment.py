@@ -11,6 +11,7 @@ from scipy.fft import dctn
 
 import stumpc
 from stumpc.cli.main import main
+from stumpc.compiler.pipeline import generate
 from stumpc.compiler.toolchain import ISA_FLAGS, usable_isas
 from stumpc.formats.masks import patches_at, truth
 from stumpc.model import (
@@ -20,10 +21,12 @@ from stumpc.model import (
     Less,
     Model,
     PixelPatch,
+    Prefilter,
     Rect,
     Sum,
     Window,
     reference,
+    rules,
     stump,
 )
 from stumpc.model.samples import PixelPatches
@@ -104,7 +107,28 @@ def test_shortening_keeps_its_promises(trained, scenes):
     bounded = stumpc.shorten(trained, images, max_loss=0.05, max_extra=0.05, max_nodes=30)
     outcome = stumpc.compile(bounded).outcome(patches)
     assert (outcome.accepted != plain.accepted).mean() < 0.07
-    assert outcome.path.mean() < exact.path.mean()
+    assert outcome.path.mean() < plain.path.mean() / 2
+    asked, known = (
+        {test.feature for test in rules.tests(r)} for r in (bounded.rule.sum, trained.rule)
+    )
+    assert len(asked) <= 0.6 * len(known)
+
+
+@pytest.mark.parametrize(("side", "shape"), [(21, "auto"), (45, "portable")])
+def test_features_left_out_by_early_exits_change_nothing(side, shape):
+    rng = np.random.default_rng(side)
+    image = random_colour_image(rng, 20, 300)
+    image[:, 100:250] //= 8  # so that whole runs of pixels leave together
+    samples = PixelPatches(patches_at(image, PixelPatch(side, side)))
+    features = [Dct(0, 0, 0), *(Dct(*map(int, rng.integers(3, size=3))) for _ in range(7))]
+    cuts = [Less(each, float(np.median(samples.value(each)))) for each in features]
+    first = Sum(tuple(stump(cut, -2.0, 1.0) for cut in cuts[:4]), -2.0, floors=(-2.0, -3, -3, -4))
+    original = Sum(tuple(stump(cut, *rng.normal(size=2)) for cut in cuts))
+    model = Model(PixelPatch(side, side), Prefilter(original, first, (9.0, 2.0, 9.0, 1.0)))
+    assert "take_exits" in generate(model, shape=shape)
+    for view in (image, image[:, :, ::-1], image[:, :40], image[:, 110:240]):
+        mask = stumpc.compile(model, shape=shape).segment(view)
+        assert np.array_equal(mask, next(expected(model, view)))
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "tcc"])
