@@ -7,7 +7,7 @@ typedef struct {
 
 typedef struct {
     int64_t x, y; /* of the next row's first pixel */
-    int32_t u, v;
+    int32_t u, v, down_u, down_v; /* the steps to the next pixel, and to the next row */
     int32_t count, octave, width, height;
 } turner;
 
@@ -20,6 +20,7 @@ static turner plan_turned_rows(pose at, int32_t count, int32_t rows, int32_t wid
     t.x = at.x + ((at.u * (1 - count) - at.v * (1 - rows)) >> 1) - ONE / 2 + ONE / 32;
     t.y = at.y + ((at.v * (1 - count) + at.u * (1 - rows)) >> 1) - ONE / 2 + ONE / 32;
     t.u = (int32_t)at.u, t.v = (int32_t)at.v;
+    t.down_u = -t.v, t.down_v = t.u;
     t.count = count;
     t.width = halved(width, t.octave), t.height = halved(height, t.octave);
     return t;
@@ -67,4 +68,4 @@ static void turned_row(const turner *t, const picture *p, int32_t plane, uint16_
     }
 }
 
-static inline void next_turned_row(turner *t) { t->x -= t->v, t->y += t->u; }
+static inline void next_turned_row(turner *t) { t->x += t->down_u, t->y += t->down_v; }

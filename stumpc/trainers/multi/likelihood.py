@@ -11,8 +11,6 @@ from stumpc.model.reference import CERTAIN
 from stumpc.trainers.jit import kernel
 from stumpc.trainers.weak.kernels import Array
 
-SHUT = 1e-9  # the lowest gate, so that every sample keeps some weight
-
 
 @kernel
 def view_odds(scores: Array, gates: Array) -> Array:

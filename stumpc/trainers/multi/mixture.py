@@ -1,11 +1,15 @@
 """MCBQ's weighting function Q: a Gaussian mixture on the positives' first principal components."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.model.gate import mode_shares
-from stumpc.trainers.multi.likelihood import SHUT
-from stumpc.trainers.weak.kernels import Array
 
+Array = NDArray[Any]  # the kernels' name for it would load numba, which the tracker does without
+
+SHUT = 1e-9  # the lowest gate, so that every sample keeps some weight
 _EM_ROUNDS = 30
 _FEWEST = 1e-6  # the mass that an empty mode keeps, so that it can fill again
 

@@ -7,8 +7,8 @@ import numpy as np
 from stumpc.model import Less, Model, NoisyOr, Sum, Window, stump
 from stumpc.trainers.multi import selectors
 from stumpc.trainers.multi.clusters import k_means_start, shares_of
-from stumpc.trainers.multi.likelihood import SHUT, view_odds
-from stumpc.trainers.multi.mixture import Mixture
+from stumpc.trainers.multi.likelihood import view_odds
+from stumpc.trainers.multi.mixture import SHUT, Mixture
 from stumpc.trainers.weak.catalogue import Catalogue
 from stumpc.trainers.weak.kernels import Array
 

@@ -9,7 +9,8 @@ from scipy.optimize import minimize_scalar
 from stumpc.model import Graph, NoisyOr, Sum
 from stumpc.trainers.boosting import Booster
 from stumpc.trainers.multi.clusters import shares_of
-from stumpc.trainers.multi.likelihood import SHUT, any_odds, gradient, log_likelihoods, view_odds
+from stumpc.trainers.multi.likelihood import any_odds, gradient, log_likelihoods, view_odds
+from stumpc.trainers.multi.mixture import SHUT
 from stumpc.trainers.settings import Variant
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.trees import Partition, TreeSearch
