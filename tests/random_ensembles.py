@@ -19,7 +19,7 @@ from stumpc.model import (
 from stumpc.model.validate import validate
 
 VALUES = np.array([-np.inf, -2.5, -0.5, -0.0, 0.0, 0.1, 1, 1.5, 2, 3, 7, 40, np.inf])
-LINKS = ("identity", "sigmoid", "softmax", "exp", "softplus", "square")
+LINKS = ("identity", "sigmoid", "softmax", "exp", "softplus", "square", "sorted")
 
 
 def random_ensemble(seed, trees=12, nodes=9, outputs=None, forest=None, sets=None):

@@ -29,6 +29,7 @@ STEPS = (
 _UNOPTIMISED = """sh -c 'exec cc "$@" -O0' cc"""
 # TinyCC builds in milliseconds. It lacks <cpuid.h> and atomics, which one thread does not need.
 _TINY = "tcc -I{folder} '-D__atomic_fetch_add(at,n,order)=((*(at)+=n)-n)'"
+_NO_CPUID = "#define __get_cpuid(...) 0\n#define __get_cpuid_count(...) 0\n"
 
 
 def main() -> None:
@@ -58,7 +59,7 @@ def _prepare(names: list[str], sanitized: bool) -> Fuzzer:
             SANITIZING_CC, SANITIZING_CC, plain=0.02, integer=0.04, vector=0.03, interpreted=1
         )
     else:
-        Path("cpuid.h").touch()
+        Path("cpuid.h").write_text(_NO_CPUID)
         plain = _TINY.format(folder=Path.cwd()) if shutil.which("tcc") else _UNOPTIMISED
         effort = Effort(
             plain,

@@ -104,6 +104,15 @@ def byte(rng: Random, content: bytes) -> bytes:
     return head + rng.choice(tails)
 
 
+def overwritten(rng: Random, content: bytes) -> bytes:
+    """For files of offsets and lengths, which few survive a change of size."""
+    at, value = (
+        rng.randrange(len(content)),
+        rng.choice((0, 1, 2, 127, 128, 255, rng.randrange(256))),
+    )
+    return content[:at] + bytes([value]) + content[at + 1 :]
+
+
 def packed(rng: Random, content: bytes) -> bytes:
     return byte(rng, gzip.compress(content, 1, mtime=0))
 
@@ -183,5 +192,6 @@ TEXT = (*_VALUED, word, line, cell, byte)
 JSON = (*_VALUED, json_value, json_value, json_value, word, byte)
 XML = (*_VALUED, xml_element, xml_element, word, cell, byte)
 BYTES = (byte,)
+FIXED = (byte, *[overwritten] * 7)
 NPY = (array, array, array, number, word, byte)
 NPZ = (member, member, member, byte)

@@ -14,7 +14,7 @@ from PIL import Image
 import stumpc
 from benchmarks.fuzz import seeds
 from benchmarks.fuzz.models import Effort, exercise
-from benchmarks.fuzz.mutations import BYTES, JSON, NPY, NPZ, TEXT, XML, Mutation, packed
+from benchmarks.fuzz.mutations import BYTES, FIXED, JSON, NPY, NPZ, TEXT, XML, Mutation, packed
 from stumpc.formats.tables.rows import read_rows
 from stumpc.formats.training.sources import Picture, read_backgrounds, read_positives
 from stumpc.model import Columns
@@ -95,9 +95,9 @@ TARGETS = {
     "XGBoost": Target("booster.json", 7, seeds.xgboost, JSON),
     "LightGBM ensemble": Target("many.txt", 4, seeds.lightgbm_ensembles, TEXT),
     "XGBoost ensemble": Target("many.json", 4, _text(seeds.xgboost_ensembles), JSON),
-    "XGBoost UBJSON": Target("many.ubj", 4, partial(seeds.xgboost_ensembles, "ubj"), BYTES),
+    "XGBoost UBJSON": Target("many.ubj", 4, partial(seeds.xgboost_ensembles, "ubj"), FIXED),
     "CatBoost JSON": Target("cat.json", 4, _text(seeds.catboost), JSON),
-    "CatBoost": Target("cat.cbm", 4, partial(seeds.catboost, "cbm"), BYTES),
+    "CatBoost": Target("cat.cbm", 4, partial(seeds.catboost, "cbm"), FIXED),
     "stumpc ensemble": Target("forest.json", 4, seeds.native_ensembles, (*JSON, *TEXT)),
     ".vec": Target("crops.vec", 4, seeds.vec, BYTES, _positives, _train_on),
     ".npy": Target("crops.npy", 2, seeds.npy, NPY, _positives, _train_on),

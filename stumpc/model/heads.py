@@ -11,7 +11,7 @@ from stumpc.errors import require
 from stumpc.model.inputs import Label
 from stumpc.model.limits import MAX_MAGNITUDE
 
-Link = Literal["identity", "sigmoid", "softmax", "exp", "softplus", "square"]
+Link = Literal["identity", "sigmoid", "softmax", "exp", "softplus", "square", "sorted"]
 Scores = NDArray[np.float64]
 
 
@@ -83,4 +83,5 @@ _LINKS: dict[Link, Callable[[Scores], Scores]] = {
     "exp": np.exp,
     "softplus": lambda scores: np.logaddexp(0, scores),
     "square": lambda scores: scores * np.abs(scores),  # it keeps the sign
+    "sorted": np.sort,  # so that quantiles never cross
 }

@@ -37,10 +37,10 @@ def assert_right(detector, model, rows):
         assert [detector.predict(row)[0] for row in rows] == labels.tolist()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(14))
 def test_built_answers_are_the_references(seed):
     model, shape = random_ensemble(seed), ("auto", "portable", "branches", "small")[seed % 4]
-    model = replace(model, head=replace(model.head, link=LINKS[seed % 6]))
+    model = replace(model, head=replace(model.head, link=LINKS[seed % 7]))
     assert_right(stumpc.compile(model, shape=shape), model, random_rows(model, seed))
 
 

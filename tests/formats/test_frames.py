@@ -153,7 +153,7 @@ def test_random_frames_get_the_librarys_labels_or_a_refusal(name, seed, tmp_path
         )
     if seed % 2 and whole and name == "lightgbm":
         options["categorical_feature"] = whole
-    if seed % 2 and whole and name == "ada" and TREES_TAKE_CATEGORIES:
+    if seed % 2 and whole and name == "ada" and TREES_TAKE_CATEGORIES and classes < 3:
         estimator.set_params(estimator__categorical_features=list(map(list(train).index, whole)))
     if seed % 2 and whole and name in ("tree", "forest") and TREES_TAKE_CATEGORIES and classes < 3:
         estimator.set_params(categorical_features=whole)

@@ -28,15 +28,15 @@ from stumpc.model.limits import MAX_OUTPUTS
 
 _LINKS: dict[Link, str] = {
     "identity": """reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror
-        reg:absoluteerror reg:quantileerror rank:pairwise rank:ndcg rank:map binary:logitraw
-        binary:hinge""",
+        reg:absoluteerror reg:quantileerror reg:expectileerror rank:pairwise rank:ndcg rank:map
+        binary:logitraw binary:hinge""",
     "exp": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
     "sigmoid": "binary:logistic reg:logistic",
     "softmax": "multi:softprob multi:softmax",
 }
 _CLASSIFYING = "binary:logistic", "binary:hinge", "multi:softprob", "multi:softmax"
 _HALF = 1.5 * 2.0**-24 + 2.0**-47  # the lowest margin whose float32 sigmoid exceeds one half
-_LATEST_MAJOR, _WHOLE_CATEGORIES = 3, [3, 4]  # releases
+_LATEST_MAJOR, _WHOLE_CATEGORIES, _SORTED_QUANTILES = 3, [3, 4], [3, 4]  # releases
 
 _FIELDS = {
     "document": "learner version",
@@ -45,7 +45,7 @@ _FIELDS = {
     "learner_model_param": "base_score boost_from_average num_class num_feature num_target",
     "objective": """name reg_loss_param softmax_multiclass_param quantile_loss_param aft_loss_param
         tweedie_regression_param poisson_regression_param pseudo_huber_param lambdarank_param
-        lambda_rank_param ti+ tj-""",
+        lambda_rank_param expectile_loss_param ti+ tj-""",
     "reg_loss_param": "scale_pos_weight",
     "gradient_booster": "name model gbtree weight_drop",
     "gbtree": "name model",
@@ -103,6 +103,10 @@ def from_document(
         _check_fields("document", document)
         outputs = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)))
         require(1 <= outputs <= MAX_OUTPUTS, f"a model has 1 to {MAX_OUTPUTS:,} outputs")
+        if outputs > 1 and objective == "reg:quantileerror" and version >= _SORTED_QUANTILES:
+            link = "sorted"
+        if outputs > 1 and objective == "reg:expectileerror":
+            raise Error("several expectiles in one model are not supported")
         if classes is None:
             classes = _saved_classes(attributes, objective, outputs)
         head = _head(objective, link, classes)

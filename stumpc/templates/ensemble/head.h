@@ -44,6 +44,15 @@ HOT void apply_link(total_type *restrict scores, int lanes, const total_type *re
     for (score = scores; score != scores + OUTPUT_COUNT * lanes; score += lanes)
         for (j = 0; j < lanes; j++)
             score[j] /= sum[j];
+#elif LINK_SORTED
+    int32_t i, at;
+    (void)best;
+    for (i = 0; i < OUTPUT_COUNT * lanes; i++) {
+        const double value = LINK_SCALE * scores[i];
+        for (at = i; at >= lanes && scores[at - lanes] > value; at -= lanes)
+            scores[at] = scores[at - lanes];
+        scores[at] = value;
+    }
 #elif INTEGER
     (void)scores, (void)lanes, (void)best;
 #else
