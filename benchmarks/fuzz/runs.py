@@ -99,6 +99,7 @@ class Fuzzer:
                     steps.append(step)
             except Exception:
                 fault = traceback.format_exc(-3)
+            Path(TARGETS[self.name_of(number)].file).unlink()  # another reader might look at it
             results.send(Trial(number, steps, hash(content), fault))
 
     def _steps(self, number: int, content: bytes) -> Iterator[str]:

@@ -44,6 +44,7 @@ def write_images() -> None:
     logging.getLogger("stumpc").setLevel(logging.ERROR)  # notes on skipped boxes are no fault
     for index, name in enumerate(seeds.IMAGES):
         Image.fromarray(random_image(np.random.default_rng(index), 48, 64)).save(name)
+    Path(seeds.IMAGES[-1]).with_suffix(".txt").write_text(next(seeds.yolo_labels()))
 
 
 def _positives(path: Path) -> list[Picture]:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -22,6 +23,7 @@ _LEVEL_INTEGERS = "width height columns rows step box_width box_height"
 LEVEL = np.dtype([("scale", "f4")] + [(name, "i4") for name in _LEVEL_INTEGERS.split()])
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
+_CLOSE_ON_EXEC = 1
 
 ffi = cffi.FFI()
 ffi.cdef("typedef double score_type;" + (_TEMPLATES / "scan/hit.h").read_text(encoding="utf-8"))
@@ -88,7 +90,7 @@ def open_code(path: Path) -> Any:
         try:
             return ffi.dlopen(str(path))
         except OSError:
-            if not hasattr(os, "memfd_create"):
+            if sys.platform != "linux":
                 raise
             return _open_from_memory(path.read_bytes())
     except OSError as error:
@@ -115,10 +117,10 @@ def open_saved(content: bytes) -> tuple[Library, bytes]:
 
 def _open_from_memory(content: bytes) -> Any:
     """For folders mounted noexec. The link gives the loader a name that it has not seen."""
-    with (
-        os.fdopen(os.memfd_create("stumpc"), "wb") as file,
-        tempfile.TemporaryDirectory() as folder,
-    ):
+    import ctypes  # conda's Pythons have no os.memfd_create
+
+    descriptor = ctypes.CDLL(None).memfd_create(b"stumpc", _CLOSE_ON_EXEC)
+    with os.fdopen(descriptor, "wb") as file, tempfile.TemporaryDirectory() as folder:
         file.write(content)
         file.flush()
         link = Path(folder, "library")

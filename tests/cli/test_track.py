@@ -81,7 +81,10 @@ def test_labelled_frames_as_a_spreadsheet_saves_them(folder, capsys):
         (["text.zip", *BOX], "text.zip: the zip cannot be read"),
         (["frames", "--boxes", "far.csv"], "frames: it has no frame named f99.png"),
         (["frames", "--boxes", "twice.csv"], "twice.csv: frame f1.png has two boxes"),
-        (["frames.zip", *BOX, "--video", "frames.zip"], "each output needs a name of its own"),
+        (
+            ["frames.zip", *BOX, "--video", "frames.zip"],
+            "frames.zip: an output would overwrite this input",
+        ),
         (["frames", *BOX], "frames: frame g.png: the frame is 9x9"),
     ],
 )

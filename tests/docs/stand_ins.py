@@ -14,6 +14,7 @@ from PIL import Image
 import stumpc
 from stumpc.formats.video import writing_video
 from tests.clips import frame
+from tests.formats.training.scenes import put, voc_text
 from tests.pictures import portrait
 from tests.trainers.scenes import marks, textures
 
@@ -89,6 +90,15 @@ def masks(path):
     folder(path, [np.pad(corner, ((0, 130), (0, 180)), constant_values=11) for corner in corners])
 
 
+def data_set(path):
+    """Pascal VOC, with a training and a test split."""
+    cars = [("car", x, y, *CAR) for x, y in parked()]
+    for number in range(6):
+        home = path / ("train" if number else "test")
+        put(home / f"{number}.xml", voc_text(f"{number}.png", cars, (180, 120)))
+        Image.fromarray(street(number)).save(home / f"{number}.png")
+
+
 def image_list(path):
     provide("photo.jpg")
     path.write_text("photo.jpg\n")
@@ -121,6 +131,7 @@ MAKERS = {
     "test": lambda path: folder(path, [street()]),
     r"test\.csv": car_boxes,
     "frames|new_frames": lambda path: folder(path, map(frame, WALK)),
+    "dataset": data_set,
     "masks": masks,
     r"frames\.zip": zipped_frames,
     r"labelled\.csv": lambda path: path.write_text("image,x,y,width,height\n0.png,120,60,50,50\n"),

@@ -117,7 +117,7 @@ def test_write_refuses_other_names(tmp_path):
         ('"type":"any"', '"type":"most"', "unknown type 'most'"),
         ("[0,0.1,", "[-1,0.1,", "feature index -1 is out of range"),
         ('"float64"', '"float64); abort("', "expected one of float32, float64"),
-        ('"rules":[', '"rules":' + "[" * 100_000, "nested too deeply"),
+        ('"rules":[', '"rules":' + "[" * 2_000_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
 )

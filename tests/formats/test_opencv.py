@@ -216,7 +216,7 @@ FAULTS = {
     "entity": CASCADE.replace("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>'),
     "nested more than": CASCADE.replace("BOOST", "<a>" * 50_000 + "</a>" * 50_000),
     "nested more than 32": "%YAML:1.0\na: " + "[" * 50 + "]" * 50,
-    "nested too deeply": '{"a":' + "[" * 50_000,
+    "nested too deeply": '{"a":' + "[" * 2_000_000,
     "alias": "%YAML:1.0\na: &x [1]\nb: *x\n",
     "damaged or truncated:": "%YAML:1.0\ncascade: { stages: [",
     "holds no model": json.dumps({"camera": [1, 2]}),

@@ -125,7 +125,7 @@ def test_one_npz_gives_positives_and_negatives(tmp_path):
         ("b.csv", "image,x,y,w,h\nc.png,0.1,0.1,0.5,0.5", "not fractions"),
         ("b.dat", "c.png 2 1 1 5 5", "line 1: 2 boxes need 8 numbers, not 4"),
         ("b.json", '{"images": []}', "'annotations' is missing"),
-        ("b.json", "[" * 100_000, "nested too deeply"),
+        ("b.json", "[" * 2_000_000, "nested too deeply"),
         ("b.xml", "<annotation>", "not well-formed"),
         ("b.xml", "<opencv_storage/>", "<opencv_storage> starts no Pascal VOC, CVAT or imglab"),
         ("b.npz", "junk", "not a NumPy file"),
