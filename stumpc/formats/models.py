@@ -54,6 +54,11 @@ def write(model: object, path: PathLike) -> None:
         if writer is None:
             raise Error("the name must end in .json (a stumpc model) or .xml (an OpenCV cascade)")
         content = writer(as_model(model)).encode()
+        if len(content) > MAX_BYTES:
+            raise Error(
+                f"the model is larger than the limit of {MAX_BYTES >> 20} MB for a file; "
+                "compile it, and save the detector"
+            )
     claim((path, kinds.MODEL), inputs=model)
     write_atomically(path, content if plain == Path(path) else gzip.compress(content, 6, mtime=0))
 
