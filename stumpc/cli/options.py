@@ -17,6 +17,10 @@ MaxLoss = Annotated[
 MaxExtra = Annotated[
     float | None, typer.Option(help="The share of rejected rows or patches that may be accepted.")
 ]
+MaxChanged = Annotated[
+    float | None,
+    typer.Option(help="The share of table rows whose label may change, such as 0.002."),
+]
 Positives = Annotated[
     list[Path] | None, typer.Option(help="The rows or patches that --max-loss is about.")
 ]

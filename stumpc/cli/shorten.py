@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 import typer
 
 from stumpc.cli.display import print_lines, progress_bar
-from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
+from stumpc.cli.options import (
+    SAMPLES_HELP,
+    Label,
+    MaxChanged,
+    MaxExtra,
+    MaxLoss,
+    ModelFile,
+    Positives,
+)
 from stumpc.errors import Error
 from stumpc.formats.outputs import claim, kinds
 
@@ -21,6 +29,7 @@ def shorten(
     ] = "exact",
     max_loss: MaxLoss = None,
     max_extra: MaxExtra = None,
+    max_changed: MaxChanged = None,
     positives: Positives = None,
     label: Label = None,
     max_nodes: Annotated[int, typer.Option(help="The most nodes in the super trees.")] = 1000,
@@ -41,7 +50,7 @@ def shorten(
     claim((output, kinds.MODEL), (dot, kinds.GRAPH), inputs=[model, samples, positives])
     original = read(model)
     loaded = read_samples(samples, original.input, label)
-    bounds = read_bounds(loaded, positives, original.input, label, max_loss, max_extra)
+    bounds = read_bounds(loaded, positives, original.input, label, max_loss, max_extra, max_changed)
     with progress_bar() as report:
         short = run(
             original, loaded.values, method=method, max_nodes=max_nodes, report=report, **bounds

@@ -47,12 +47,13 @@ def read_samples(paths: list[Path] | None, source: Input, label: str | None = No
 
 def read_bounds(
     samples: Samples, positives: list[Path] | None, source: Input, label: str | None,
-    max_loss: float | None, max_extra: float | None,
+    max_loss: float | None, max_extra: float | None, max_changed: float | None = None,
 ) -> dict[str, Any]:  # fmt: skip
     """The options of bounded loss. Groups come from the files that the bound is about."""
     known = read_samples(positives, source, label)
-    groups = (known if positives else samples).groups if max_loss or max_extra else None
-    return {
+    is_bounded = max_loss or max_extra or max_changed
+    groups = (known if positives else samples).groups if is_bounded else None
+    return ({"max_changed": max_changed} if max_changed is not None else {}) | {
         "max_loss": max_loss,
         "max_extra": max_extra,
         "positives": known.values,

@@ -12,7 +12,18 @@ from stumpc.model.inspection import Inspection, Look
 from stumpc.model.model import Model
 from stumpc.model.planes import Plane
 from stumpc.model.refiners import BoxRegression
-from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
+from stumpc.model.rules import (
+    All,
+    Any,
+    NoisyOr,
+    OpenEnd,
+    Prefilter,
+    Rule,
+    Stage,
+    Staged,
+    Sum,
+    SuperTree,
+)
 from stumpc.model.transforms import Transform
 from stumpc.model.views import View
 
@@ -54,6 +65,8 @@ __all__ = [
     "Rule",
     "ScanPolicy",
     "Softmax",
+    "Stage",
+    "Staged",
     "Sum",
     "SuperTree",
     "Suppression",

@@ -11,6 +11,7 @@ MAX_COLUMNS = 1_000_000
 MAX_NODES = 4_000_000
 MAX_ENSEMBLE_NODES = 20_000_000
 MAX_OUTPUTS = 10_000
+MAX_STAGES = 64  # of a model of rows; each has a queue in the workspace
 MAX_NESTING = 16
 MAX_CATEGORY = 65_535
 MAX_SET_BITS = 500_000_000  # a set is built as a bit for each number up to its largest member

@@ -1,6 +1,7 @@
 """The reference evaluator: what a model means. Every pass and back end is tested against it."""
 
 import typing
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,18 @@ from stumpc.errors import Error
 from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph
 from stumpc.model.model import Model
-from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
+from stumpc.model.rules import (
+    All,
+    Any,
+    NoisyOr,
+    OpenEnd,
+    Prefilter,
+    Rule,
+    Staged,
+    Sum,
+    SuperTree,
+    unshortened,
+)
 from stumpc.model.samples import Samples, prepare
 
 Indices = NDArray[np.intp]
@@ -46,17 +58,45 @@ def run(rule: Rule, samples: Samples) -> Outcome:
 
 def add_up(model: Model, rows: NDArray[typing.Any]) -> tuple[NDArray[np.float64], Indices]:
     """An ensemble's scores (N, outputs) for rows, and the number of tests that each row takes."""
-    rule, samples = model.rule, prepare(model.input, rows)
+    rule, samples = unshortened(model.rule), prepare(model.input, rows)
     assert isinstance(rule, Ensemble)
     totals = np.tile(np.array(rule.biases, rule.precision), (len(rows), 1))
+    path = _add_trees(rule, range(len(rule.outputs)), samples, np.arange(len(rows)), totals)
+    return totals.astype(np.float64) / rule.divisor, path
+
+
+def classify(model: Model, rows: NDArray[typing.Any]) -> tuple[Indices, Indices]:
+    """An ensemble's class for each row, by its stages if it has any, and the tests that takes."""
+    scores, whole_path = add_up(model, rows)
+    rule, classes = model.rule, scores.argmax(1)
+    if not (isinstance(rule, Staged) and isinstance(trees := rule.original, Ensemble)):
+        return classes, whole_path
+    samples, going, start = prepare(model.input, rows), np.arange(len(rows)), 0
+    totals = np.tile(np.array(trees.biases, trees.precision), (len(rows), 1))
     path = np.zeros(len(rows), np.intp)
-    for root, first in zip(rule.starts, rule.outputs, strict=False):
-        at = np.full(len(rows), root)
+    for stage in rule.stages:
+        path[going] += _add_trees(trees, rule.order[start : stage.end], samples, going, totals)
+        leader, (second, best) = totals.argmax(1), np.sort(totals)[:, -2:].T
+        leaving = best - second > np.array(stage.leads)[leader]
+        classes[going[leaving]] = leader[leaving]
+        going, totals, start = going[~leaving], totals[~leaving], stage.end
+    path[going] += whole_path[going]
+    return classes, path
+
+
+def _add_trees(
+    rule: Ensemble, trees: Iterable[int], samples: Samples, chosen: Indices,
+    totals: NDArray[typing.Any],
+) -> Indices:  # fmt: skip
+    """Adds to the totals of the chosen rows, and returns the number of tests for each."""
+    path = np.zeros(len(chosen), np.intp)
+    for tree in trees:
+        at, first = np.full(len(chosen), rule.starts[tree]), rule.outputs[tree]
         while len(going := np.flatnonzero(at >= 0)):
-            at[going] = rule.children[at[going], _answers(rule, at[going], samples, going)]
+            at[going] = rule.children[at[going], _answers(rule, at[going], samples, chosen[going])]
             path[going] += 1
         totals[:, first : first + rule.width] += rule.leaves[~at].astype(rule.precision)
-    return totals.astype(np.float64) / rule.divisor, path
+    return path
 
 
 def _answers(rule: Ensemble, nodes: Indices, samples: Samples, chosen: Indices) -> Indices:
@@ -110,7 +150,9 @@ def _rule(rule: Rule, samples: Samples, chosen: Indices) -> Outcome:
             return _super_tree(rule, samples, chosen)
         case Prefilter():
             return _prefilter(rule, samples, chosen)
-        case Ensemble():
+        case Staged(original=Sum()):
+            return _prefilter(rule.prefilter, samples, chosen)
+        case Ensemble() | Staged():
             raise Error("a model of many classes, or of values, gives no yes or no")
         case _:
             typing.assert_never(rule)

@@ -1,7 +1,7 @@
 """Rules: how the values of graphs become a decision and a score.
 
-A score is a margin: it is at least zero exactly when the rule accepts. Only a `Prefilter`, which
-may overrule the rule that it stands before, can part the two. An `Ensemble` has a score for each
+A score is a margin: it is at least zero exactly when the rule accepts. Only a `Prefilter` or
+`Staged`, which may overrule their original, can part the two. An `Ensemble` has a score for each
 output, and leaves the decision to the head.
 """
 
@@ -17,8 +17,8 @@ from stumpc.errors import require
 from stumpc.model.ensemble import Ensemble
 from stumpc.model.gate import Gate
 from stumpc.model.graphs import Graph, Test
-from stumpc.model.inputs import Input, Precision
-from stumpc.model.limits import MAX_MAGNITUDE
+from stumpc.model.inputs import Columns, Input, Precision
+from stumpc.model.limits import MAX_MAGNITUDE, MAX_STAGES
 
 T = typing.TypeVar("T")
 
@@ -188,7 +188,70 @@ class Prefilter:
         self.sum.check_bounds(self.ceilings, "ceiling")
 
 
-Rule = Sum | All | Any | NoisyOr | SuperTree | Prefilter | Ensemble
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """It ends after so many trees in all, and has for each class the lead that decides for it."""
+
+    end: int
+    leads: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Adds up the trees of `original` in another order, and stops once a class is far enough ahead.
+
+    A row leaves after a stage if its leading class is ahead of every other by more than that
+    class's lead. In a sum, the lead is the total's distance from the threshold. The original
+    decides the rows that never leave, and always gives the scores.
+    """
+
+    original: Sum | Ensemble
+    order: tuple[int, ...]
+    stages: tuple[Stage, ...]
+
+    @property
+    def bars(self) -> list[tuple[float, float]]:
+        """A sum's leads as a floor and a ceiling for each stage."""
+        assert isinstance(self.original, Sum)
+        middle, pairs = self.original.threshold, (stage.leads for stage in self.stages)
+        return [(middle - low, math.nextafter(middle + high, math.inf)) for low, high in pairs]
+
+    @cached_property
+    def prefilter(self) -> Prefilter:
+        """A sum's stages, as the prefilter that means the same."""
+        assert isinstance(self.original, Sum)
+        bars = dict(zip((stage.end - 1 for stage in self.stages), self.bars, strict=True))
+        each = (bars.get(index, (-math.inf, math.inf)) for index in range(len(self.order)))
+        floors, ceilings = zip(*each, strict=True)
+        terms = tuple(self.original.terms[index] for index in self.order)
+        own = replace(self.original, terms=terms, threshold=floors[-1], floors=floors)
+        return Prefilter(self.original, own, ceilings)
+
+    def __str__(self) -> str:
+        return f"{self.original} in {len(self.stages)} stage{'s' * (len(self.stages) != 1)}"
+
+    def check(self, source: Input) -> None:
+        require(isinstance(source, Columns), f"stages take table rows, not {source}")
+        if isinstance(self.original, Sum):
+            require(not self.original.floors, "a soft cascade cannot be put in stages")
+            trees, classes = len(self.original.terms), 2
+        else:
+            trees, classes = len(self.original.outputs), len(self.original.biases)
+        require(sorted(self.order) == list(range(trees)), "stages must take each tree once")
+        ends = [0, *(stage.end for stage in self.stages)]
+        require(
+            1 <= len(self.stages) <= MAX_STAGES and ends == sorted(set(ends)) and ends[-1] == trees,
+            f"there must be 1 to {MAX_STAGES} stages, which follow each other to the last tree",
+        )
+        require(
+            classes > 1
+            and all(len(stage.leads) == classes for stage in self.stages)
+            and all(0 <= lead <= MAX_MAGNITUDE for stage in self.stages for lead in stage.leads),
+            f"a stage needs a lead from 0 to {MAX_MAGNITUDE:g} for each of two or more classes",
+        )
+
+
+Rule = Sum | All | Any | NoisyOr | SuperTree | Prefilter | Ensemble | Staged
 
 
 def _same(value: T) -> T:
@@ -216,6 +279,8 @@ def rebuilt(
             return replace(rule, original=original, tree=tree, tail=tuple(map(graph, rule.tail)))
         case Prefilter():
             return replace(rule, sum=part(rule.sum), original=part(rule.original))
+        case Staged():
+            return replace(rule, original=part(rule.original))
         case Ensemble():  # its trees are arrays
             return rule
         case _:
@@ -255,8 +320,8 @@ def tests(rule: Rule) -> Iterator[Test]:
 
 
 def unshortened(rule: Rule) -> Rule:
-    """The rule as it was before any super tree or prefilter was put in."""
-    if isinstance(rule, SuperTree | Prefilter):
+    """The rule as it was before any super tree, prefilter or stage was put in."""
+    if isinstance(rule, SuperTree | Prefilter | Staged):
         return unshortened(rule.original)
     return rule if isinstance(rule, Sum) else rebuilt(rule, unshortened)
 

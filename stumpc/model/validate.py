@@ -20,7 +20,9 @@ def validate(model: Model) -> Model:
     """Return the model, or raise an `Error` that says what is wrong with it."""
     for part in (model.input, model.policy):
         part.check()
-    check_head(model.head, len(model.rule.biases) if isinstance(model.rule, Ensemble) else None)
+    top = model.rule.original if isinstance(model.rule, rules.Staged) else model.rule
+    check_head(model.head, len(top.biases) if isinstance(top, Ensemble) else None)
+    require(top is model.rule or model.head.labels, "a regressor has no decision to put in stages")
     every_rule = [model.rule, *(view.rule for view in model.views if view.rule)]
     for rule in every_rule:
         _check_rule(rule, model.input, 1)
@@ -76,7 +78,11 @@ def _check_coarse_pass(model: Model) -> None:
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:
     require(depth <= MAX_NESTING, f"rules are nested more than {MAX_NESTING} deep")
     for part in rules.parts(rule):
-        require(not isinstance(part, Ensemble), "an ensemble cannot stand inside another rule")
+        require(
+            isinstance(rule, rules.Staged) or not isinstance(part, Ensemble),
+            "an ensemble cannot stand inside another rule",
+        )
+        require(not isinstance(part, rules.Staged), "stages cannot stand inside another rule")
         _check_rule(part, source, depth + 1)
     rule.check(source)
 

@@ -10,14 +10,13 @@ from stumpc.compiler.lowering.target import TARGETS
 from stumpc.model import Graph, Label, Model, Prefilter, Rule, Sum, Window, rules
 from stumpc.model.samples import prepare
 from stumpc.optimiser import exits, frugal, imitation, lookalikes
-from stumpc.optimiser.certificate import CONFIDENCE, Trial
+from stumpc.optimiser.certificate import Trial, notes
 from stumpc.optimiser.evidence import Evidence
 from stumpc.optimiser.inputs import room
 from stumpc.optimiser.traffic import Array, Traffic, thin
 from stumpc.optimiser.usage import with_usage
 from stumpc.progress import Report
 
-NOTES = "certified_loss", "loss_trial", "certified_extra", "extra_trial", "confidence"
 _SCAN_HITS = 0.01  # at most this share of a scan's windows is accepted, whatever the samples hold
 _OVERHEAD = 0.15  # of the mean path, that accepted inputs may spend on the prefilter
 _PIXEL_LEFT_OVER = 300  # in tests: it makes a whole run of pixels compute every feature
@@ -174,9 +173,5 @@ def _prefilter(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: 
 
 
 def _notes(evidence: Evidence) -> dict[str, Label]:
-    notes: dict[str, Label] = {}
-    for name, trial in (("loss", evidence.loss), ("extra", evidence.extra)):
-        if trial:
-            notes[f"certified_{name}"] = trial.certified
-            notes[f"{name}_trial"] = f"at most {trial.allowed:,} of {trial.units:,} {trial.things}"
-    return notes | {"confidence": CONFIDENCE}
+    trials = {"loss": evidence.loss, "extra": evidence.extra}
+    return notes({kind: trial for kind, trial in trials.items() if trial})

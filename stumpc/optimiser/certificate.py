@@ -14,9 +14,12 @@ import numpy as np
 from scipy.special import bdtr, betainc, betaincinv
 
 from stumpc.errors import Error
+from stumpc.model import Label
 from stumpc.optimiser.traffic import Array
 
 CONFIDENCE = 0.95
+_KINDS = "loss", "extra", "changed"
+NOTES = (*map("certified_{}".format, _KINDS), *map("{}_trial".format, _KINDS), "confidence")
 _FEWEST_TO_FIT = 20
 
 
@@ -55,6 +58,15 @@ class Trial:
                 break
             passed = candidate
         return passed
+
+
+def notes(trials: dict[str, Trial]) -> dict[str, Label]:
+    """What a model that passed these trials says of itself."""
+    found: dict[str, Label] = {}
+    for kind, trial in trials.items():
+        found[f"certified_{kind}"] = trial.certified
+        found[f"{kind}_trial"] = f"at most {trial.allowed:,} of {trial.units:,} {trial.things}"
+    return found | {"confidence": CONFIDENCE}
 
 
 def fewest_units(bound: float, errors: int = 0) -> int:

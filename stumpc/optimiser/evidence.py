@@ -15,7 +15,7 @@ from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 
-_POSITIVES, _NEGATIVES = "independent accepted samples", "independent rejected samples"
+POSITIVES, NEGATIVES = "independent accepted samples", "independent rejected samples"
 _OBJECTS = "detected objects"
 # An object with no hit to spare is lost to almost any prefilter, so a trial should allow for a few.
 _FAINT_OBJECTS = 4
@@ -63,16 +63,16 @@ def _from_arrays(
     if positives is not None:
         kept = reference.evaluate(model, positives).accepted
         # Drawn before the model has its say, so that a group counts by how much of it is accepted.
-        speakers = np.flatnonzero(np.isin(np.flatnonzero(kept), _one_of_each(ranks, rng)))
+        speakers = np.flatnonzero(np.isin(np.flatnonzero(kept), one_of_each(ranks, rng)))
         positives, positive_ranks, ranks = positives[kept], ranks[kept], rng.random(len(data))
     else:
         positives, positive_ranks = data[accepted], ranks[accepted]
-        speakers = _one_of_each(positive_ranks, rng)
-    loss, positive_cut = _hold_out(
-        "max_loss", max_loss, _POSITIVES, positives, positive_ranks, speakers
+        speakers = one_of_each(positive_ranks, rng)
+    loss, positive_cut = hold_out(
+        "max_loss", max_loss, POSITIVES, positives, positive_ranks, speakers
     )
-    speakers = np.flatnonzero(~accepted)[_one_of_each(ranks[~accepted], rng)]
-    extra, cut = _hold_out("max_extra", max_extra, _NEGATIVES, data, ranks, speakers)
+    speakers = np.flatnonzero(~accepted)[one_of_each(ranks[~accepted], rng)]
+    extra, cut = hold_out("max_extra", max_extra, NEGATIVES, data, ranks, speakers)
     if not apart:
         cut = positive_cut = max(cut, positive_cut)
     traffic = thinned(model, data[ranks > cut])
@@ -128,13 +128,13 @@ def shuffled_ranks(groups: Any, count: int, rng: np.random.Generator) -> Array:
     return np.asarray(rng.random(len(names))[group])
 
 
-def _one_of_each(ranks: Array, rng: np.random.Generator) -> Array:
+def one_of_each(ranks: Array, rng: np.random.Generator) -> Array:
     """The place of a random sample of each group."""
     order = rng.permutation(len(ranks))
     return order[np.unique(ranks[order], return_index=True)[1]]
 
 
-def _hold_out(
+def hold_out(
     option: str, bound: float | None, things: str, data: Array, ranks: Array, speakers: Array
 ) -> tuple[Trial | None, float]:
     """The trial of the lowest-ranked speakers, and the highest rank in it."""

@@ -1,8 +1,8 @@
 """Shortens a model's mean path. Scores never change; the method says what else may.
 
 exact, fast-exit                every decision stays, on every input
-the same, with max_loss or
-max_extra                       a certified share of the decisions may change
+the same, with max_loss,
+max_extra or max_changed        a certified share of the decisions may change
 two-stage, two-fast-exits       nothing new is accepted; the loss has no bound
 region, extended-region         decisions may change either way, with no bound
 """
@@ -15,17 +15,19 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from stumpc.errors import Error
+from stumpc.errors import Error, require
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.models import as_model
 from stumpc.model import (
     All,
     CellWindow,
     Ensemble,
+    Identity,
     Model,
     PixelPatch,
     Prefilter,
     Rule,
+    Staged,
     Sum,
     SuperTree,
     rules,
@@ -34,9 +36,11 @@ from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 from stumpc.optimiser import evidence, inputs, two_stage
-from stumpc.optimiser.bounded import NOTES, prefiltered
+from stumpc.optimiser.bounded import prefiltered
+from stumpc.optimiser.certificate import NOTES
 from stumpc.optimiser.exact import exact_tree
 from stumpc.optimiser.regions import region_tree
+from stumpc.optimiser.stages import staging
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Traffic, generator
 from stumpc.optimiser.usage import with_usage
@@ -57,6 +61,7 @@ def shorten(
     method: Method = "exact",
     max_loss: float | None = None,
     max_extra: float | None = None,
+    max_changed: float | None = None,
     positives: Any = None,
     groups: Any = None,
     max_nodes: int = 1000,
@@ -76,6 +81,7 @@ def shorten(
     max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
         In whole images, it is a share of the detected objects.
     max_extra : likewise, the share of rejected rows or patches that it may now accept.
+    max_changed : likewise, the share of all table rows whose label may change, to any class.
     positives : rows or patches that `max_loss` is about, instead of the accepted samples.
         Beside whole images, they only help the fit.
     groups : where each sample (or each of `positives`) came from, if some are near copies.
@@ -83,12 +89,13 @@ def shorten(
     random_state : seeds the choice of what is held out for a bound.
     """
     model = as_model(model)
-    check_options(method, max_nodes, max_loss, max_extra)
-    if not (max_loss or max_extra) and (positives is not None or groups is not None):
-        raise Error("positives and groups are used only with max_loss or max_extra")
+    check_options(method, max_nodes, max_loss, max_extra, max_changed)
     request = Request(
-        method, max_loss or None, max_extra or None, positives, groups, max_nodes, random_state
-    )
+        method, max_loss or None, max_extra or None, positives, groups, max_nodes, random_state,
+        max_changed or None,
+    )  # fmt: skip
+    if not request.bounded and (positives is not None or groups is not None):
+        raise Error("positives and groups are used only with max_loss, max_extra or max_changed")
     short = shortened(model, samples, request, report)
     if warning := caution(short):
         _log.warning(warning)
@@ -106,17 +113,22 @@ class Request:
     groups: Any = None
     max_nodes: int = 1000
     random_state: int = 0
+    max_changed: float | None = None
 
     @property
     def bounded(self) -> bool:
-        return bool(self.max_loss or self.max_extra)
+        return bool(self.max_loss or self.max_extra or self.max_changed)
 
 
 def shortened(model: Model, samples: Any, request: Request, report: Report = silent) -> Model:
     """As `shorten`, with no warning."""
     if request.bounded or request.method not in EXACT:  # so that losses do not pile up
         model = without_shortening(model)
-    if isinstance(model.input, CellWindow) or isinstance(model.rule, Ensemble):
+    if isinstance(model.head, Identity):
+        raise Error("a regressor has no decision to shorten: its value needs every tree")
+    if staged := _in_stages(model, samples, request, report):
+        return validate(staged)
+    if isinstance(model.input, CellWindow):
         return model
     if isinstance(window := model.input, PixelPatch):
         table, features = as_columns(model)
@@ -128,6 +140,38 @@ def shortened(model: Model, samples: Any, request: Request, report: Report = sil
         short = _by_tests(table, rows, replace(request, positives=wanted), report, of_pixels=True)
         return validate(from_columns(short, window, features))
     return validate(_by_tests(model, samples, request, report))
+
+
+def _in_stages(model: Model, samples: Any, request: Request, report: Report) -> Model | None:
+    """None where super trees and prefilters should be tried instead. Stumps do best in those."""
+    rule, rng = model.rule, generator(request.random_state)
+    if isinstance(rule, Staged):
+        return model
+    is_only_way = isinstance(rule, Ensemble) or bool(request.max_changed)
+    if not staging.is_one_sum(model):
+        require(
+            not is_only_way,
+            "max_changed is for a booster or a forest on table rows; use max_loss and max_extra",
+        )
+        return None
+    if is_only_way:
+        require(
+            request.method in EXACT, f"the {request.method} method takes only two-class boosters"
+        )
+        require(request.positives is None, "stages take their positives from the samples")
+    elif (
+        (request.method != "exact" and not request.bounded)
+        or request.positives is not None
+        or all(len(term.nodes) < 2 for term in rules.graphs(rule))
+    ):
+        return None
+    rows = np.asarray(inputs.gather(model.input, samples))
+    bounds = {"loss": request.max_loss, "extra": request.max_extra, "changed": request.max_changed}
+    if given := {kind: bound for kind, bound in bounds.items() if bound}:
+        staged = staging.bounded_stages(model, rows, request.groups, given, rng, report)
+    else:
+        staged = staging.exact_stages(model, rows, rng)
+    return staged if is_only_way or staged is not model else None
 
 
 def _by_tests(
@@ -159,13 +203,14 @@ def without_shortening(model: Model) -> Model:
 
 def check_options(
     method: str = "exact", max_nodes: int = 0,
-    max_loss: float | None = None, max_extra: float | None = None,
+    max_loss: float | None = None, max_extra: float | None = None, max_changed: float | None = None,
 ) -> None:  # fmt: skip
     if method not in METHODS:
         raise Error(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
     if not (isinstance(max_nodes, Integral) and 0 <= max_nodes <= MAX_NODES):
         raise Error(f"max_nodes must be a whole number from 0 to {MAX_NODES:,}, not {max_nodes!r}")
-    for name, bound in (("max_loss", max_loss), ("max_extra", max_extra)):
+    bounds = {"max_loss": max_loss, "max_extra": max_extra, "max_changed": max_changed}
+    for name, bound in bounds.items():
         if bound is not None and not (
             isinstance(bound, Real) and (bound == 0 or 1e-9 <= bound < 1)
         ):

@@ -6,13 +6,15 @@ from stumpc.compiler.lowering.plan import Plan
 from stumpc.compiler.lowering.rows.engine import lower_patches, lower_rows
 from stumpc.compiler.lowering.scan import lower_scan
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import CellWindow, Columns, Ensemble, Model, PixelPatch
+from stumpc.model import CellWindow, Columns, Ensemble, Model, PixelPatch, Staged
+from stumpc.model.rules import unshortened
 
 
 def lower(model: Model, target: Target) -> Plan:
     source = model.input
-    if isinstance(source, Columns) and isinstance(model.rule, Ensemble):
-        return lower_ensemble(model.rule, model.head, source, target)
+    if isinstance(source, Columns) and isinstance(plain := unshortened(model.rule), Ensemble):
+        staged = model.rule if isinstance(model.rule, Staged) else None
+        return lower_ensemble(plain, staged, model.head, source, target)
     if isinstance(source, Columns):
         return lower_rows(model.rule, source, target)
     if isinstance(source, PixelPatch):

@@ -17,11 +17,12 @@ from stumpc.compiler.lowering.exact.integer import (
 )
 from stumpc.compiler.lowering.exact.tables import SET, set_words
 from stumpc.compiler.lowering.plan import Plan
+from stumpc.compiler.lowering.rows.stages import stage_constants, stage_tables
 from stumpc.compiler.lowering.rows.vectors import add_vectors
 from stumpc.compiler.lowering.table import C_TYPES, Table, literal, records
 from stumpc.compiler.lowering.target import Target
 from stumpc.errors import Error, require
-from stumpc.model import Columns, Ensemble, Head, Identity, Threshold
+from stumpc.model import Columns, Ensemble, Head, Identity, Staged, Threshold
 from stumpc.model.graphs import rounded_up
 from stumpc.model.heads import Link
 
@@ -39,7 +40,9 @@ class Branch(NamedTuple):
     yes: int
 
 
-def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target) -> Plan:
+def lower_ensemble(
+    rule: Ensemble, staged: Staged | None, head: Head, columns: Columns, target: Target
+) -> Plan:
     assert not isinstance(head, Threshold)
     require(not target.interpreted, "an ensemble cannot be interpreted; compile it")
     plan = Plan("ensemble")
@@ -82,9 +85,13 @@ def lower_ensemble(rule: Ensemble, head: Head, columns: Columns, target: Target)
     ]
     is_written_out = target.row_nodes == math.inf
     plan.code["branches"] = list(_branches(rule, thresholds)) if is_written_out else []
-    plan.constants["WALKS"] = int(not (is_written_out or target.small))
+    walks = not (is_written_out or target.small)
+    plan.constants |= {"WALKS": int(walks), "WRITTEN_OUT": int(bool(plan.code["branches"]))}
+    plan.constants |= stage_constants(staged)
+    if staged:
+        plan.tables["stages"] = stage_tables(staged, plan.constants.get("TOTAL_BITS"))
     if target.vectors:
-        add_vectors(plan, rule, columns)
+        add_vectors(plan, rule, staged, columns)
     return plan
 
 

@@ -9,7 +9,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.images import grey
 from stumpc.formats.parsing import brief
-from stumpc.model import Model, PixelPatch, reference
+from stumpc.model import Model, PixelPatch, Softmax, reference
 from stumpc.optimiser.evidence import shuffled_ranks
 from stumpc.optimiser.inputs import Photos, gather, pixels, room
 from stumpc.optimiser.traffic import Array, generator
@@ -124,6 +124,8 @@ def mean_paths(models: Sequence[Model], samples: Any) -> list[float]:
     found = gather(models[0].input, samples)
     if isinstance(found, np.ndarray) or _is_segmenter(models[0]):  # these need no C compiler
         found = drawn(models[0], found)
+        if isinstance(models[0].head, Softmax):
+            return [float(reference.classify(model, found[:2000])[1].mean()) for model in models]
         return [float(reference.evaluate(model, found).path.mean()) for model in models]
     detectors = list(map(interpret, models))
     windows = _windows(detectors[0], found)

@@ -2,7 +2,6 @@
 
 #if !VECTOR_BYTES
 #define BLOCK_ROWS (COLUMNS <= 1024 ? WALKERS : 32)
-#define FEWEST_WALKED_ROWS 32
 
 typedef struct {
     sum_type totals[BLOCK_ROWS][OUTPUT_COUNT];

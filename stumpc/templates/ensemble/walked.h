@@ -1,15 +1,21 @@
 /* ---- One row goes down many trees at once ------------------------------------------------ */
 
-static void total_row(sample row, sum_type *totals)
+/* The trees from `first` to before `end`, in the model's order or in that of its stages. */
+static inline void add_trees(sample row, int plain, int32_t first, int32_t end, const int32_t *order, sum_type *totals)
 {
-    const int plain = is_plain(row);
-    int32_t at[WALKERS], first, count, i;
-    start_totals(totals);
-    for (first = 0; first < TREE_COUNT; first += count) {
-        for (count = 0; count < WALKERS && first + count < TREE_COUNT; count++)
-            at[count] = EXACT.roots[first + count];
+    int32_t at[WALKERS], count, i;
+    for (; first < end; first += count) {
+        count = end - first < WALKERS ? end - first : WALKERS;
+        for (i = 0; i < count; i++)
+            at[i] = EXACT.roots[order ? order[first + i] : first + i];
         (void)(plain ? walk(&EXACT, row, 0, 1, at, (size_t)count) : walk(&EXACT, row, 0, 0, at, (size_t)count));
         for (i = 0; i < count; i++)
-            add_leaf(~at[i], totals + EXACT.outputs[first + i]);
+            add_leaf(~at[i], totals + EXACT.outputs[order ? order[first + i] : first + i]);
     }
+}
+
+static void total_row(sample row, sum_type *totals)
+{
+    start_totals(totals);
+    add_trees(row, is_plain(row), 0, TREE_COUNT, NULL, totals);
 }

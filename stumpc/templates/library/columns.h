@@ -4,7 +4,7 @@
 static double classify_row(const void *const *tables, const char *row, int why)
 {
     verdict found;
-    const int yes = accepts_row(tables[0], (const void *)row, (purpose)why, &found);
+    const int yes = accepts_row(tables[0], (const void *)row, why == TO_SCORE ? ONLY_TO_SCORE : (purpose)why, &found);
     return why == TO_DECIDE ? yes : why == TO_COUNT ? found.tests : found.total - found.bar;
 }
 

@@ -8,7 +8,7 @@ static double classify_row(const void *const *tables, const char *row, int why)
     double results[OUTPUT_COUNT];
     (void)tables;
     if (why == FOR_CLASS)
-        return answer_row((sample)(const void *)row, 0, NULL);
+        return class_of_row((sample)(const void *)row, NULL);
     answer_row((sample)(const void *)row, why == FOR_LINKED, results);
     return results[0];
 }
@@ -21,11 +21,10 @@ static void fill_row(const char *row, int why, void *results)
 static void count_tests(const void *const *tables, const void *samples, size_t count, int why, void *workspace,
                         void *results)
 {
-    sum_type totals[OUTPUT_COUNT];
     size_t i;
     (void)tables, (void)why, (void)workspace;
     for (i = 0; i < count; i++)
-        ((int64_t *)results)[i] = walk_trees((sample)samples + i * COLUMNS, totals);
+        ((int64_t *)results)[i] = path_of_row((sample)samples + i * COLUMNS);
 }
 
 static void classify_rows(const void *const *tables, uintptr_t first, size_t count, ptrdiff_t row_stride,
@@ -33,8 +32,10 @@ static void classify_rows(const void *const *tables, uintptr_t first, size_t cou
 {
     const row_batch rows = {(const char *)first, count, row_stride, column_stride, cell_bytes};
     (void)tables;
-    answer_rows(&rows, workspace, why == FOR_LINKED, why == FOR_CLASS ? (class_type *)results : NULL,
-                why == FOR_CLASS ? NULL : (double *)results);
+    if (why == FOR_CLASS)
+        classes_of_rows(&rows, workspace, (class_type *)results, NULL);
+    else
+        answer_rows(&rows, workspace, why == FOR_LINKED, NULL, (double *)results);
 }
 
 #define KERNELS \

@@ -1,5 +1,8 @@
 /* ---- A batch, row by row ----------------------------------------------------------------- */
 
+/* Stages have no part in a score. */
+#define ONLY_TO_SCORE (STAGED ? TO_SKIP : TO_SCORE)
+
 /* A super tree that does not pay must not even cost the calls that lead past it. */
 static inline int accepts_row(const exact_tables *model, sample row, purpose why, verdict *out)
 {
@@ -13,10 +16,11 @@ static inline int accepts_row(const exact_tables *model, sample row, purpose why
 static void classify_each(const exact_tables *model, const row_batch *rows, column_type *copy,
                           uint8_t *accepted, total_type *scores)
 {
+    const purpose why = !scores ? TO_DECIDE : accepted ? TO_SCORE : ONLY_TO_SCORE;
     size_t i;
     for (i = 0; i < rows->count; i++) {
         verdict found;
-        const int yes = accepts_row(model, row_at(rows, i, copy), scores ? TO_SCORE : TO_DECIDE, &found);
+        const int yes = accepts_row(model, row_at(rows, i, copy), why, &found);
         if (accepted)
             accepted[i] = (uint8_t)yes;
         if (scores)

@@ -1,7 +1,22 @@
 /* ---- A batch of rows, by the quickest way ------------------------------------------------ */
 
 #if VECTOR_BYTES
-#define ROWS_BYTES (64 + BLOCK_ROWS * sizeof(sum_type) + sizeof(row_block) + COLUMNS * sizeof(column_type))
+#if !STAGED
+#define STAGE_BYTES sizeof(row_block)
+#endif
+#define ROWS_BYTES (64 + BLOCK_ROWS * sizeof(sum_type) + STAGE_BYTES + COLUMNS * sizeof(column_type))
+
+#if STAGED
+static void classify_stages(const exact_tables *model, const row_batch *rows, void *workspace, uint8_t *accepted)
+{
+    verdict found;
+    size_t i;
+    decide_in_vectors(rows, workspace, accepted);
+    for (i = 0; i < rows->count; i++)
+        if (accepted[i] == (uint8_t)UNDECIDED)
+            accepted[i] = (uint8_t)accepts_row(model, row_at(rows, i, (column_type *)workspace), TO_SKIP, &found);
+}
+#endif
 
 static void classify_blocks(const row_batch *rows, void *workspace, uint8_t *accepted, double *scores)
 {
@@ -27,6 +42,14 @@ static void classify_batch(const exact_tables *model, const row_batch *rows, voi
 {
     void *aligned = (char *)workspace + (0 - (uintptr_t)workspace) % 64;
 #if VECTOR_BYTES
+#if STAGED
+    if (rows->count >= GROUP_ROWS && accepted) {
+        classify_stages(model, rows, aligned, accepted);
+        if (scores)
+            classify_blocks(rows, aligned, NULL, scores);
+        return;
+    }
+#endif
     /* A prefilter may overrule the sum, which then gives only the scores. */
     if (rows->count >= GROUP_ROWS && !(HAS_SCREEN && accepted)) {
         classify_blocks(rows, aligned, accepted, scores);

@@ -8,7 +8,6 @@
 #define EACH(i, count) UNROLLED for (i = 0; i < count; i++)
 
 typedef value_type value_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
-typedef value_bits_type value_bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef sum_type total_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
 enum {
@@ -19,6 +18,31 @@ enum {
 typedef column_type column_vec __attribute__((vector_size(VALUE_LANES * sizeof(column_type))));
 
 INLINE total_vec in_every_lane(sum_type value) { return value - (total_vec){0}; }
+
+INLINE int any_lane(wide set)
+{
+    uint64_t parts[VECTOR_BYTES / 8], any = 0;
+    int i;
+    memcpy(parts, &set, sizeof set);
+    EACH(i, VECTOR_BYTES / 8)
+        any |= parts[i];
+    return any != 0;
+}
+
+/* Compilers do not find AVX's blend by themselves. */
+#if VECTOR_BYTES == 32
+INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
+{
+    if (sizeof(sum_type) == sizeof(float))
+        return (total_vec)_mm256_blendv_ps((__m256)no, (__m256)yes, _mm256_cmp_ps((__m256)threshold, (__m256)value, _CMP_GT_OQ));
+    return (total_vec)_mm256_blendv_pd((__m256d)no, (__m256d)yes, _mm256_cmp_pd((__m256d)threshold, (__m256d)value, _CMP_GT_OQ));
+}
+#else
+INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
+{
+    return (total_vec)(((wide)(value < threshold) & ((wide)yes ^ (wide)no)) ^ (wide)no);
+}
+#endif
 
 INLINE void load_cells(const char *cell, ptrdiff_t stride, size_t cell_bytes, value_vec *values)
 {

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from stumpc.compiler.lowering.exact.tables import ExactTables, RuleRow
 from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import C_TYPES, literal
@@ -61,7 +63,7 @@ class Term(NamedTuple):
 class Unrolled(NamedTuple):
     """A super tree's graph and then its tail, or a sum: all of it or, with `rest`, its first terms.
 
-    With no terms, it is the sum in row `walked` of the rules, which `rows/walk.h` runs.
+    With no terms, it is the sum in row `walked` of the rules, which `rows/walk_sum.h` runs.
     """
 
     terms: list[Term]
@@ -117,7 +119,8 @@ def unroll(tables: ExactTables, target: Target) -> list[Unrolled]:
 def _is_walked(rule: Sum, ceilings: tuple[float, ...]) -> bool:
     """Stumps need no branch anyway, and a few trees leave the CPU nothing to overlap."""
     trees = sum(len(term.nodes) > 1 for term in rule.terms)
-    return not rule.floors and not ceilings and trees >= max(_FEWEST_WALKED, len(rule.terms) / 4)
+    exits = {index for own in (rule.floors, ceilings) for index in np.flatnonzero(np.isfinite(own))}
+    return trees >= max(_FEWEST_WALKED, len(rule.terms) / 4, 4 * len(exits))
 
 
 def _tail(rule: SuperTree) -> tuple[Graph[float], ...]:

@@ -9,14 +9,13 @@ from stumpc.compiler.lowering.rows.blocks import lower_blocks
 from stumpc.compiler.lowering.rows.moves import unfold
 from stumpc.compiler.lowering.rows.stumps import is_stumps, lower_stumps
 from stumpc.compiler.lowering.table import C_TYPES, Table
-from stumpc.model import Columns, Ensemble, Sum
+from stumpc.model import Columns, Ensemble, Staged, Sum
 from stumpc.model.columns import as_ensemble
 
 _MOST_FETCHED_LINES = 16
-_BITS = {"float32": "uint32_t", "float64": "uint64_t"}
 
 
-def add_vectors(plan: Plan, rule: Sum | Ensemble, columns: Columns) -> None:
+def add_vectors(plan: Plan, rule: Sum | Ensemble, staged: Staged | None, columns: Columns) -> None:
     """Give the plan a vector path, if the rule's trees fit one."""
     trees = as_ensemble(rule)
     if not (moves := unfold(trees)):
@@ -27,21 +26,23 @@ def add_vectors(plan: Plan, rule: Sum | Ensemble, columns: Columns) -> None:
         (constants, tables), value, stumps = lower_blocks(trees, moves, columns), "float32", False
     if isinstance(rule, Sum):
         tables.append(Table("biases", "sum_type", np.array(trees.biases, trees.precision)))
+    first_trees = staged.stages[0].end if staged else len(trees.outputs)
     plan.constants |= constants | {
         "ONLY_STUMPS": int(stumps),
         "OUTPUT_COUNT": len(trees.biases),
         "LEAF_WIDTH": trees.width,
         "TREE_COUNT": len(trees.outputs),
-        "FETCHED_LINES": _fetched_lines(trees, columns, not stumps),
+        "FETCHED_LINES": _fetched_lines(trees, columns, not stumps, first_trees),
     }
-    plan.types |= {"value": C_TYPES[value], "value_bits": _BITS[value]}
-    plan.types["sum"] = C_TYPES[trees.precision]
+    plan.types |= {"value": C_TYPES[value], "sum": C_TYPES[trees.precision]}
     plan.tables["batch"], plan.vector = tables, True
 
 
-def _fetched_lines(trees: Ensemble, columns: Columns, is_ranked: bool) -> int:
-    """For 64 rows, with each tree and each column ranked. It is a waste unless most are read."""
+def _fetched_lines(trees: Ensemble, columns: Columns, is_ranked: bool, count: int) -> int:
+    """For 64 rows, with each column ranked and each of `count` trees; none if few are read."""
     used = len(np.unique(trees.columns))
     row_bytes = columns.count * np.dtype(columns.precision).itemsize
-    lines = math.ceil(row_bytes / (used * is_ranked + len(trees.outputs) * trees.width))
-    return lines if row_bytes <= 64 * used and lines <= _MOST_FETCHED_LINES else 0
+    lines = math.ceil(row_bytes / (used * is_ranked + count * trees.width))
+    return min(lines, _MOST_FETCHED_LINES) * (
+        row_bytes <= 64 * min(used, count / 4 + used * is_ranked)
+    )

@@ -63,7 +63,14 @@ INLINE void descend(word_vec *places, value_vec *passed, value_vec thresholds, v
     *passed = (value_vec)_mm512_mask_mov_ps((__m512)*passed, reached, (__m512)thresholds);
 }
 
-INLINE int any_lane(word_vec set) { return _mm512_test_epi32_mask((__m512i)set, (__m512i)set); }
+INLINE int all_below(const value_vec *lows, const value_vec *highs)
+{
+    __mmask16 below[2] = {0xffff, 0xffff};
+    int k;
+    EACH(k, SEARCHES)
+        below[k % 2] = _mm512_mask_cmp_ps_mask(below[k % 2], (__m512)lows[k], (__m512)highs[k], _CMP_LT_OQ);
+    return (below[0] & below[1]) == 0xffff;
+}
 
 INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, int8_t bar, uint8_t least)
 {

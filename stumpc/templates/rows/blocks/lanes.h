@@ -8,12 +8,13 @@ INLINE void descend(word_vec *places, value_vec *passed, value_vec thresholds, v
     *passed = (value_vec)(((word_vec)thresholds & reached) | ((word_vec)*passed & ~reached));
 }
 
-INLINE int any_lane(word_vec set)
+INLINE int all_below(const value_vec *lows, const value_vec *highs)
 {
-    int32_t any = 0, i;
-    EACH(i, WORDS)
-        any |= set[i];
-    return any;
+    word_vec below = ~(word_vec){0};
+    int k;
+    EACH(k, SEARCHES)
+        below &= lows[k] < highs[k];
+    return !any_lane((wide)~below);
 }
 #endif
 

@@ -1,11 +1,6 @@
 /* ---- From rows to their ranks ------------------------------------------------------------ */
 
-/* Some groups are searched together, since each step of a search waits long for the last. */
-enum { TOGETHER = 2, SEARCHES = 4 * TOGETHER };
-
 typedef value_vec column_values[SEARCHES]; /* rounded to float */
-
-INLINE word_vec is_nan(value_vec values) { return values != values; }
 
 /* Four neighbouring cells of each row, turned into four columns. */
 INLINE void load_four_columns(const char *cell, ptrdiff_t stride, size_t cell_bytes, column_values *columns,
@@ -43,27 +38,22 @@ INLINE int32_t load_columns(const row_batch *rows, const size_t *firsts, int32_t
     return column + (by_fours ? 4 : 1);
 }
 
-/* Counts the thresholds that each value reaches, by binary search. Rounding to float keeps order, so the count
- * is right unless it made a value equal to the last threshold passed. Returns whether it may have. */
-INLINE int search(const ranking_row *ranking, const value_vec *values, word_vec *found)
+/* Counts the thresholds that each value reaches, by binary search, and notes the last that it passed. */
+INLINE void search(const ranking_row *ranking, const value_vec *values, word_vec *ranks, value_vec *passed)
 {
     const float *tree = SEARCHED + ranking->first;
-    word_vec ranks[SEARCHES], tied = {0};
-    value_vec passed[SEARCHES];
     int level, k;
     EACH(k, SEARCHES)
-        ranks[k] = (word_vec){0}, passed[k] = (value_vec)~ranks[k];
+        ranks[k] = (word_vec){0}, passed[k] = (float)MINUS_INFINITY - (value_vec){0};
     EACH(level, MOST_LEVELS) {
         if (level == ranking->levels)
             break;
         EACH(k, SEARCHES)
             descend(ranks + k, passed + k, pick_words(tree + (1 << level), 1 << level, ranks[k]), values[k]);
     }
-    EACH(k, SEARCHES)
-        found[k] = ranks[k], tied |= passed[k] == values[k];
-    return sizeof(column_type) > sizeof(float) && any_lane(tied);
 }
 
+/* Rounding to float keeps order, so a count is right unless it made a value equal to a threshold. */
 static void break_ties(const row_batch *rows, const size_t *firsts, const ranking_row *ranking, int32_t *ranks)
 {
     size_t i;
@@ -74,29 +64,47 @@ static void break_ties(const row_batch *rows, const size_t *firsts, const rankin
     }
 }
 
+/* NaN has reached no threshold, and is given `nan_rank`. */
+INLINE void store_ranks(const word_vec *ranks, const value_vec *values, int32_t nan_rank, const size_t *firsts,
+                        char *plane)
+{
+    word_vec words[SEARCHES];
+    int k;
+    EACH(k, SEARCHES)
+        words[k] = ranks[k] | ((values[k] != values[k]) & nan_rank);
+    EACH(k, TOGETHER)
+        store(plane + firsts[k], (vec)(narrow_ranks(words + 4 * k) ^ 128));
+}
+
 static void rank_groups(const row_batch *rows, const size_t *firsts, row_block *block, fetcher *shared)
 {
+    const int is_rounded = sizeof(column_type) > sizeof(float);
     const ranking_row *ranking;
     fetcher ahead = *shared;
     column_values columns[4];
     int32_t loaded = 0;
     for (ranking = RANKINGS; ranking != RANKINGS + RANKING_COUNT; ranking++) {
         const value_vec *values;
-        word_vec ranks[SEARCHES], words[4];
-        int plane, g, k;
+        word_vec ranks[SEARCHES], settled[SEARCHES], tied = {0};
+        value_vec passed[SEARCHES];
+        int plane, k;
         if (ranking->column >= loaded)
             loaded = load_columns(rows, firsts, ranking->column, columns);
         values = columns[4 + ranking->column - loaded];
-        EACH(g, TOGETHER)
+        EACH(k, TOGETHER)
             fetch_some(&ahead);
-        if (search(ranking, values, ranks))
-            break_ties(rows, firsts, ranking, (int32_t *)ranks);
+        search(ranking, values, ranks, passed);
+        if (is_rounded && all_below(passed, values)) { /* neither a tie nor NaN */
+            for (plane = 0; plane < ranking->planes; plane++)
+                store_ranks(ranks, values, 0, firsts, place_in(block, ranking->plane + plane, 0));
+            continue;
+        }
+        EACH(k, SEARCHES)
+            settled[k] = ranks[k], tied |= passed[k] == values[k];
+        if (is_rounded && any_lane((wide)tied))
+            break_ties(rows, firsts, ranking, (int32_t *)settled);
         for (plane = 0; plane < ranking->planes; plane++)
-            EACH(g, TOGETHER) {
-                EACH(k, 4) /* NaN reached no threshold */
-                    words[k] = ranks[4 * g + k] | (is_nan(values[4 * g + k]) & ranking->nan_ranks[plane]);
-                store(place_in(block, ranking->plane + plane, firsts[g]), (vec)(narrow_ranks(words) ^ 128));
-            }
+            store_ranks(settled, values, ranking->nan_ranks[plane], firsts, place_in(block, ranking->plane + plane, 0));
     }
     *shared = ahead;
 }

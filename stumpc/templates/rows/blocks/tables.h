@@ -45,7 +45,8 @@ typedef uint8_t byte_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef int8_t rank_vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t word_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 
-enum { WORDS = VECTOR_BYTES / 4 };
+/* Some groups are ranked together, since each step of a search waits long for the last. */
+enum { WORDS = VECTOR_BYTES / 4, TOGETHER = 2, SEARCHES = 4 * TOGETHER };
 
 /* The spare group takes the stores that overshoot, and spreads the planes over the cache's sets. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 static void fill_planes(row_batch rows, row_block *block)
 {
-    const value_bits lowest = (value_bits)in_every_lane(-INFINITY);
+    const wide lowest = (wide)in_every_lane(-INFINITY);
     const source_row *source;
     int k;
     for (source = SOURCES; source != SOURCES + SOURCE_COUNT; source++) {
@@ -14,27 +14,11 @@ static void fill_planes(row_batch rows, row_block *block)
                 kept[k] = values[k];
         if (source->planes[1])
             EACH(k, VALUE_VECTORS) {
-                const value_bits known = (value_bits)(values[k] == values[k]);
-                lowered[k] = (value_vec)(((value_bits)values[k] & known) | (lowest & ~known));
+                const wide known = (wide)(values[k] == values[k]);
+                lowered[k] = (value_vec)(((wide)values[k] & known) | (lowest & ~known));
             }
     }
 }
-
-/* Compilers do not find AVX's blend by themselves. */
-#if VECTOR_BYTES == 32
-INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
-{
-    if (sizeof(sum_type) == sizeof(float))
-        return (total_vec)_mm256_blendv_ps((__m256)no, (__m256)yes, _mm256_cmp_ps((__m256)threshold, (__m256)value, _CMP_GT_OQ));
-    return (total_vec)_mm256_blendv_pd((__m256d)no, (__m256d)yes, _mm256_cmp_pd((__m256d)threshold, (__m256d)value, _CMP_GT_OQ));
-}
-#else
-INLINE total_vec where_below(total_vec value, total_vec threshold, total_vec yes, total_vec no)
-{
-    const value_bits change = (value_bits)yes ^ (value_bits)no;
-    return (total_vec)(((value_bits)(value < threshold) & change) ^ (value_bits)no);
-}
-#endif
 
 INLINE void add_stump(const stump_row *stump, const row_block *block, total_vec *totals, fetcher *ahead)
 {
