@@ -45,7 +45,7 @@ def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> D
     def library(isas: list[str]) -> Path:
         return cached(repr((shape, isas)).encode() + key, lambda: _build(model(), shape, isas))
 
-    built = Library(library([_choose_isa(isa)]))
+    built = Library(library([choose_isa(isa)]))
     return Detector(
         built,
         lambda: (_rebuild, (_text(model()), shape)),
@@ -64,7 +64,7 @@ def interpret(model: Model) -> Detector:
 
     if isinstance(model.input, PixelPatch):
         raise Error("a segmenter cannot be interpreted; compile it")
-    plan, isas = lower(_as_model(model), INTERPRETED), [_choose_isa(None)]
+    plan, isas = lower(_as_model(model), INTERPRETED), [choose_isa(None)]
     key = repr((plan.constants, plan.types, isas)).encode()
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
     tables = [[table.rows for table in group] for group in plan.tables.values()]
@@ -210,7 +210,7 @@ def _rebuild(text: str, shape: str | None = None) -> Detector:
     return compile(loads(text), shape=shape) if shape else interpret(loads(text))
 
 
-def _choose_isa(isa: str | None) -> str:
+def choose_isa(isa: str | None) -> str:
     usable = toolchain.usable_isas()
     chosen = isa or os.environ.get("STUMPC_ISA") or usable[0]
     _check_choice("instruction set, on this CPU,", chosen, tuple(usable))

@@ -55,6 +55,15 @@ def rgb(image: ImageLike) -> Pixels:
     return found[:, :, :3]
 
 
+def in_rgb_order(image: ImageLike, order: str) -> Pixels:
+    """Only an array has an order to choose. It is never copied."""
+    if order not in ("rgb", "bgr"):
+        raise Error(f"the order must be 'rgb' or 'bgr', not {order!r}")
+    found = pixels(image)
+    is_reversed = order == "bgr" and found.ndim == 3 and isinstance(image, np.ndarray)
+    return found[:, :, 2::-1] if is_reversed else found
+
+
 def pixels(image: ImageLike) -> Pixels:
     """The image as (height, width), or (height, width, 3 or 4). A uint8 array is never copied.
 
