@@ -97,7 +97,7 @@ def random_inspection(rng, window, landmarks=2):
     looks = (
         Look(random_sum(rng, window, kept=0.8, deepest=6), 0.5, trees(4, 60)),
         Look(alignment=trees(4, 40)),
-        Look(random_sum(rng, window, kept=0.8, deepest=5), 1.25, trees(4, 20)),
+        Look(random_sum(rng, window, kept=0.8, deepest=5), 1.25, trees(4, 20), mirrored=True),
     )
     box = window.width / 2, window.height / 2 + 1, 20, 24
     shape = (*box, *(rng.integers(4 * window.width, size=2 * landmarks) / 4).tolist())

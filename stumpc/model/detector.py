@@ -23,6 +23,10 @@ class Suppression:
     merge: float = 0.5
     pooled: float = 0.0
 
+    def check(self) -> None:
+        shares = astuple(self)
+        require(all(0 <= s <= 1 for s in shares), "each share of a suppression must be from 0 to 1")
+
 
 @dataclass(frozen=True)
 class CoarsePass:
@@ -79,5 +83,4 @@ class ScanPolicy:
             and len(scores) <= 256,
             "a calibration is up to 256 rising scores, each with a chance from 0 to 1",
         )
-        shares = astuple(self.suppression)
-        require(all(0 <= s <= 1 for s in shares), "each share of a suppression must be from 0 to 1")
+        self.suppression.check()

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass, field
 
 from stumpc.errors import require
+from stumpc.model.detector import Suppression
 from stumpc.model.graphs import Graph
 from stumpc.model.inputs import CellWindow
 from stumpc.model.limits import MAX_LANDMARKS, MAX_LOOK_TREES, MAX_LOOKS
@@ -25,11 +26,15 @@ class Look:
 
     The leaves of `alignment` add up to (dx, dy, a, b). The centre then moves by z (dx + i dy) /
     `BOX_UNIT`, and z is multiplied by 1 + (a + ib) / `TURN_UNIT`; a and b are held to 512.
+
+    If it is `mirrored`, each of the verifier's trees also reads the mirrored cells, and both votes
+    are added before the tree's floor is tested.
     """
 
     verifier: Sum | None = field(default=None, repr=False)
     carry: float = 0.0
     alignment: tuple[Graph[tuple[int, int, int, int]], ...] = field(default=(), repr=False)
+    mirrored: bool = False
 
     def check(self, window: CellWindow) -> None:
         require(0 <= self.carry <= 16, "a look's carry must be from 0 to 16")
@@ -58,6 +63,8 @@ class Inspection:
     window's pixels. The leaves of `outline` add to it, in 1 / `BOX_UNIT`. They read the last
     look's cells, whose pose takes the shape into the image. The last score is `weight` times
     the looks', plus `bias`.
+
+    The policy's suppression thins the results. It also makes the groups, unless `grouping` does.
     """
 
     window: CellWindow
@@ -68,6 +75,7 @@ class Inspection:
     outline: tuple[Graph[tuple[int, ...]], ...] = field(default=(), repr=False)
     weight: float = 1.0
     bias: float = 0.0
+    grouping: Suppression | None = None
 
     @property
     def landmarks(self) -> int:
@@ -104,5 +112,7 @@ class Inspection:
             "a leaf of an outline needs a number for each of the shape's",
         )
         check_small_trees(self.outline, "an outline", DEEPEST)
+        if self.grouping:
+            self.grouping.check()
         for look in self.looks:
             look.check(self.window)

@@ -21,14 +21,14 @@ class Transform:
 
     def cells(self, cells: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """The cells (..., channels, rows, columns) of the transformed pictures."""
-        sources = np.argsort([self._channel(channel) for channel in range(cells.shape[-3])])
+        sources = np.argsort([self.channel(channel) for channel in range(cells.shape[-3])])
         moved = cells[..., sources, :, :: -1 if self.mirrored else 1]
         return np.ascontiguousarray(np.rot90(moved, self.turns, (-2, -1)))
 
     def tap(self, tap: Tap, window: CellWindow) -> Tap:
         cell = tap.x, tap.y, tap.x + 1, tap.y + 1
         x, y, _, _ = self.edges(cell, window.columns, window.rows)
-        return Tap(self._channel(tap.channel), int(x), int(y))
+        return Tap(self.channel(tap.channel), int(x), int(y))
 
     def edges(self, edges: Edges, width: float = 0, height: float = 0) -> Edges:
         """Of a box in a window of this size. With no size, of a change to a box."""
@@ -43,7 +43,7 @@ class Transform:
     def angle(self, degrees: float) -> float:
         return 180 - (180 + (degrees if self.mirrored else -degrees) - 90 * self.turns) % 360
 
-    def _channel(self, channel: int) -> int:
+    def channel(self, channel: int) -> int:
         direction = channel - Channel.BIN_0
         if not 0 <= direction < BINS:
             return channel

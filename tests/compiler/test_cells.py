@@ -8,9 +8,17 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import usable_isas
 from stumpc.formats.images import grey
 from stumpc.formats.native import dumps, loads
-from stumpc.model import All, CellWindow, Model, reference
+from stumpc.model import All, BoxRegression, CellWindow, Model, ScanPolicy, View, reference
 from stumpc.model.octaves import Octaves
-from tests.cell_models import FINE_GREY, SQUARE, picture, probes, random_detector
+from tests.cell_models import (
+    FINE_GREY,
+    SQUARE,
+    picture,
+    probes,
+    random_detector,
+    random_regression,
+    random_sum,
+)
 
 
 def check_scan(model, detector, image):
@@ -59,6 +67,26 @@ def test_interpreted(window, whole):
         np.testing.assert_array_equal(got, expected)
 
 
+@pytest.mark.parametrize("isa", usable_isas())
+def test_long_sums_run_in_batches(isa, monkeypatch):
+    """The windows of each quarter turn are packed, and must come out as they do one at a time."""
+    monkeypatch.setenv("STUMPC_ISA", isa)
+    rng, window = np.random.default_rng(6), CellWindow(36, 36, cell=2)
+    rule, moves = random_sum(rng, window, 170, deepest=3), (random_regression(rng, window),)
+    view = View("long", (4, 2, 28, 30), rule, refiners=moves)
+    model = Model(
+        window, random_sum(rng, window), policy=ScanPolicy(1.4, max_angle=45), views=(view,)
+    )
+    image = np.tile(picture(width=30), (2, 1, 1))
+    check_scan(model, interpret(model), image)
+    found, expected = (
+        each.detect(image, min_neighbors=0, max_angle=180)
+        for each in (interpret(model), stumpc.compile(model, shape="small", isa="plain"))
+    )
+    for field in ("boxes", "scores", "angles"):
+        np.testing.assert_array_equal(getattr(found, field), getattr(expected, field))
+
+
 def test_any_layout_of_an_array_gives_the_same_objects():
     detector, image = interpret(random_detector(np.random.default_rng(1))), picture()
     found = detector.detect(image, min_neighbors=1)
@@ -88,3 +116,16 @@ def test_grey_suits_only_a_grey_model():
 def test_file_round_trip():
     model = random_detector(np.random.default_rng(1))
     assert loads(dumps(model)) == model
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_many_trees_are_packed_when_nothing_is_lost(whole):
+    rng = np.random.default_rng(1)
+    moves = BoxRegression(random_regression(rng, SQUARE).terms * 8)
+    view = View("a", (0, 0, 24, 24), refiners=(moves,))
+    model = Model(SQUARE, random_sum(rng, SQUARE, 40, whole=whole), views=(view,))
+    text = dumps(model)
+    assert text.count('"paired"') == 1 + whole and loads(text) == model
+    for damaged in (text.replace('"x":[0,"', '"x":[0,";'), text.replace('"y":[0', '"y":[-1')):
+        with pytest.raises(stumpc.Error):
+            loads(damaged)

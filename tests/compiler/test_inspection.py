@@ -1,12 +1,14 @@
 """Turned windows, and the looks that follow a scan, against a plain evaluation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.native import dumps, loads
-from stumpc.model import Model, reference
+from stumpc.model import Model, Transform, View, reference
 from stumpc.model.octaves import ONE, Octaves
 from stumpc.model.samples import prepare
 from tests.cell_models import CLOSER, inspecting_detector, picture
@@ -22,6 +24,15 @@ def leaf_totals(terms, cells):
     return np.sum(leaves, 0).tolist()
 
 
+def with_twins(look):
+    if not look.mirrored:
+        return look.verifier
+    rule, box = look.verifier, (0, 0, 1, 1)
+    twins = View("", box, rule).transformed(Transform(mirrored=True), CLOSER).rule.terms
+    terms = sum(zip(rule.terms, twins, strict=True), ())
+    return replace(rule, terms=terms, floors=sum(((-np.inf, f) for f in rule.floors), ()))
+
+
 def looked_at(inspection, octaves, pose, votes):
     """The last pose, the score, and the shape's points in the image; or None if rejected."""
     x, y, u, v = (round(ONE * value) for value in pose)
@@ -29,7 +40,7 @@ def looked_at(inspection, octaves, pose, votes):
         centre, step = complex(x, y) / ONE, complex(u, v) / ONE
         cells = octaves.cells_around(np.array([[x, y, u, v]]) / ONE)
         if look.verifier:
-            outcome = reference.evaluate(Model(CLOSER, look.verifier), cells)
+            outcome = reference.evaluate(Model(CLOSER, with_twins(look)), cells)
             if not outcome.accepted[0]:
                 return None
             votes = np.floor(256 * votes * look.carry) / 256 + outcome.score[0]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.native import schema
+from stumpc.formats.native.packed import unpack
 from stumpc.formats.parsing import brief, storable
 from stumpc.model import Feature, Graph, InSet, Label, Less, Node
 
@@ -53,6 +54,8 @@ class Reader:
         origin, inner = typing.get_origin(hint), typing.get_args(hint)
         if origin is Graph:
             return partial(self._graph, self._decoder(inner[0]))
+        if leaf_type := schema.leaf_of_trees(hint):
+            return partial(self._trees, self._decoder(inner[0]), leaf_type)
         if origin is tuple and inner[-1] is ...:
             return partial(_each, self._decoder(inner[0]))
         if origin is tuple:
@@ -103,6 +106,13 @@ class Reader:
     def _graph(self, leaf: Decode, graph: Any) -> Graph[Any]:
         nodes, leaves = _typed(graph, list, "a list")
         return Graph(_each(self._node, nodes), _each(leaf, leaves))
+
+    def _trees(self, plain: Decode, leaf_type: Any, given: Any) -> tuple[Graph[Any], ...]:
+        if type(given) is not dict:
+            return _each(plain, given)
+        trees = unpack(given, leaf_type is not float)
+        self._decoder(leaf_type)(np.array(trees[0].leaves[0]).tolist())  # all are of one length
+        return trees
 
     def _node(self, node: Any) -> Node:
         index, against, missing, yes, no = node

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.model import Graph
+
 _ELEMENTS = {NDArray[np.bool_]: "?", NDArray[np.int32]: "<i4", NDArray[np.float64]: "<f8"}
 
 
@@ -35,6 +37,12 @@ def choices(hint: Any) -> tuple[Any, ...]:
 def element(hint: Any) -> np.dtype[Any] | None:
     """How the values of an array are stored, or None for another type."""
     return np.dtype(_ELEMENTS[hint]) if hint in _ELEMENTS else None
+
+
+def leaf_of_trees(hint: Any) -> Any:
+    """The type of a leaf, if the hint is a tuple of graphs; or else None."""
+    item = typing.get_args(hint)[0] if typing.get_origin(hint) is tuple else None
+    return typing.get_args(item)[0] if typing.get_origin(item) is Graph else None
 
 
 def is_named_tuple(hint: Any) -> bool:

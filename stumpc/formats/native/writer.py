@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from stumpc.formats.native import schema
+from stumpc.formats.native.packed import pack
 from stumpc.model import Feature, Graph, Label, Less
 
 Encode = Callable[[Any], Any]
@@ -41,6 +42,9 @@ class Writer:
         if origin is Graph:
             leaf = self._encoder(inner[0])
             return lambda graph: [self._nodes(graph), list(map(leaf, graph.leaves))]
+        if leaf_type := schema.leaf_of_trees(hint):
+            plain = self._encoder(inner[0])
+            return lambda trees: pack(trees, leaf_type is not float) or list(map(plain, trees))
         if origin is tuple:
             item = self._encoder(inner[0])
             return lambda values: list(map(item, values))

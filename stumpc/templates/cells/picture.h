@@ -21,12 +21,14 @@ static size_t turned_tap_bytes(const detector_row *d, int32_t max_angle)
     return makes_quarter_turns(d) && max_angle > d->own_angle && max_angle > 45 ? (bytes + 64) / 64 * 64 : 0;
 }
 
+/* The channel that a quarter turn makes of this one. */
+static inline uint32_t crossed(uint32_t channel) { return channel - BIN_0 < 3 ? channel + 3 : channel - BIN_0 < 6 ? channel - 3 : channel; }
+
 static tap_type *turn_taps(const tap_type *from, int32_t count, uint32_t side, tap_type *to)
 {
     for (; count; count--, from++) {
         const uint32_t y = *from / ROW_BYTES, channel = *from % ROW_BYTES / TILE_STRIDE, x = *from % TILE_STRIDE;
-        const uint32_t turned = channel - BIN_0 < 3 ? channel + 3 : channel - BIN_0 < 6 ? channel - 3 : channel;
-        *to++ = channel == CHANNELS ? *from : (tap_type)((side - 1 - x) * ROW_BYTES + turned * TILE_STRIDE + y);
+        *to++ = channel == CHANNELS ? *from : (tap_type)((side - 1 - x) * ROW_BYTES + crossed(channel) * TILE_STRIDE + y);
     }
     return to;
 }

@@ -3,8 +3,13 @@
 #define HELD_ROWS (WINDOW_ROWS + SPARE_ROWS)
 
 typedef struct {
-    channel_maker maker;
     uint8_t cells[HELD_ROWS][ROW_BYTES];
+#if HAS_TAILS && VECTOR_BYTES
+    vec packed[WINDOW_ROWS * (CHANNELS + 1) * WINDOW_COLUMNS];
+    waiting_windows waiting[4][VIEW_COUNT];
+    int32_t waiting_counts[4][VIEW_COUNT];
+#endif
+    channel_maker maker;
     region windows[4][VIEW_COUNT]; /* that each view tries at this level, for each quarter turn */
     int64_t aligner;       /* so that hits may follow */
 } scan_memory;
@@ -18,6 +23,7 @@ typedef struct {
     hit *hits;
     size_t count, capacity; /* the count goes on past the capacity */
     uint32_t wanted_turns;  /* a bit for each quarter turn that has windows at this level */
+    int32_t left, top;      /* the level's cell that is first in the memory */
 } scanner;
 
 /* An edge of a box in the window whose corner is at this cell, in the frame's pixels. */
@@ -29,17 +35,21 @@ static int32_t framed_edge(const ladder *at, int32_t corner, int32_t edge, int32
 }
 
 /* A hit's view counts on through the quarter turns. Only an inspection gets boxes that are not cut
- * at the frame's edges. */
-static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t column, int32_t row, score_type score)
+ * at the frame's edges. `moves` are the box regression's, if it has run already. */
+static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, score_type score, const int32_t *moves)
 {
+    const int32_t place = (int32_t)(cells - (const uint8_t *)s->memory->cells);
+    const int32_t column = s->left + place % ROW_BYTES, row = s->top + place / ROW_BYTES;
     const ladder *at = &s->at;
     const view_row *view = at->forest->views + index;
     const int32_t beyond = HAS_INSPECTION && at->forest->inspection->columns ? MAX_IMAGE_SIDE : 0;
     const int32_t width = at->frame->width + beyond, height = at->frame->height + beyond;
-    int32_t edges[4];
+    int32_t edges[4], i;
     hit h;
     edges_of(view, edges);
-    if (HAS_REGRESSION && view->regression)
+    for (i = 0; moves && i < 4; i++)
+        edges[i] += moves[i];
+    if (HAS_REGRESSION && view->regression && !moves)
         regress(at->of->forests + turn, view->regression, cells, 4, edges);
     turn_edges(edges, window_side(at->forest->detector), turn);
     h.x = framed_edge(at, column, edges[LEFT], -beyond, width - 1);
@@ -79,6 +89,87 @@ static int exactly_accepts(const scanner *s, int32_t turn, int32_t index, const 
 }
 #endif
 
+/* The cells of a window that a view reads. */
+static region cells_read(const detector_row *d, const view_row *view, int32_t turn)
+{
+    const region upright = {view->first_column, view->first_row, view->end_column, view->end_row};
+    const region whole = {0, 0, d->columns, d->rows};
+    return turn ? whole : upright;
+}
+
+#if HAS_TAILS
+static void finish_alone(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t total)
+{
+    const forest_tables *forest = s->at.of->forests + turn;
+    const part_row *tail = forest->parts + forest->views[index].tail;
+    int32_t score;
+    if (finish_sum(forest, tail, start_of(forest, tail), cells, total, &score))
+        add_hit(s, turn, index, cells, as_score(score), NULL);
+}
+
+#if VECTOR_BYTES
+static void finish_batch(scanner *s, int32_t turn, int32_t index)
+{
+    const forest_tables *forest = s->at.forest;
+    const view_row *view = forest->views + index;
+    const part_row *tail = forest->parts + view->tail, *regression = forest->parts + view->regression;
+    const uint8_t *cells = (const uint8_t *)s->memory->cells;
+    const int32_t count = s->memory->waiting_counts[turn][index];
+    waiting_windows *batch = &s->memory->waiting[turn][index];
+    uint8_t *packed = (uint8_t *)s->memory->packed;
+    lane_totals all_moves[4];
+    window_set live;
+    int32_t moves[4], score, has_moves, i;
+    s->memory->waiting_counts[turn][index] = 0;
+    if (count < SMALLEST_BATCH) {
+        for (i = 0; i < count; i++)
+            finish_alone(s, turn, index, cells + batch->places[i], batch->totals[i]);
+        return;
+    }
+    for (i = count; i < VECTOR_BYTES; i++)
+        batch->places[i] = batch->places[0];
+    pack_windows(forest->detector, turn, cells_read(forest->detector, view, turn), cells, batch->places, packed);
+    live = run_tail(forest, tail, packed, count, batch->totals);
+    has_moves = HAS_REGRESSION && view->regression && regression->narrow_rounds && has_over_two(live);
+    if (has_moves)
+        regress_packed(forest, regression, packed, all_moves);
+    for (; live; live &= live - 1) {
+        const int32_t x = first_window(live);
+        for (i = 0; has_moves && i < 4; i++)
+            moves[i] = total_of(all_moves + i, x);
+        if (conclude_sum(tail, batch->totals[x], &score))
+            add_hit(s, turn, index, cells + batch->places[x], as_score(score), has_moves ? moves : NULL);
+    }
+}
+#endif
+
+static inline void await_tail(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t total)
+{
+#if VECTOR_BYTES
+    waiting_windows *batch = &s->memory->waiting[turn][index];
+    const int32_t lane = s->memory->waiting_counts[turn][index]++;
+    batch->places[lane] = (int32_t)(cells - (const uint8_t *)s->memory->cells);
+    batch->totals[lane] = total;
+    if (lane + 1 == VECTOR_BYTES)
+        finish_batch(s, turn, index);
+#else
+    finish_alone(s, turn, index, cells, total);
+#endif
+}
+#endif
+
+/* Before the cells that they wait in are overwritten. */
+static inline void finish_batches(scanner *s)
+{
+#if HAS_TAILS && VECTOR_BYTES
+    int32_t turn, i;
+    for (turn = 0; turn < s->at.of->turns; turn++)
+        for (i = 0; i < s->at.forest->detector->views; i++)
+            finish_batch(s, turn, i);
+#endif
+    (void)s;
+}
+
 /* Tries ROW_WINDOWS neighbouring windows, or those of them before the column `end`. */
 static void try_windows(scanner *s, int32_t turn, const uint8_t *cells, int32_t column, int32_t end, int32_t row)
 {
@@ -95,12 +186,19 @@ static void try_windows(scanner *s, int32_t turn, const uint8_t *cells, int32_t 
             live = run_part(forest, view->rule, cells, live, own_scores);
         for (; live; live &= live - 1) {
             const int32_t x = first_window(live);
-            score_type score = as_score(view->rule ? own_scores[x] : shared_scores[x]);
+            const int32_t fixed = view->rule ? own_scores[x] : shared_scores[x];
+            score_type score = as_score(fixed);
+#if HAS_TAILS
+            if (view->tail) {
+                await_tail(s, turn, i, cells + x, fixed);
+                continue;
+            }
+#endif
 #if HAS_EXACT
             if (!view->is_exact && !exactly_accepts(s, turn, i, cells + x, &score))
                 continue;
 #endif
-            add_hit(s, turn, i, cells + x, column + x, row, score);
+            add_hit(s, turn, i, cells + x, score, NULL);
         }
     }
 }
@@ -113,20 +211,23 @@ static void scan_tile(scanner *s, region windows, region read)
     const grid first = {(windows.left + read.left) * step, (windows.top + read.top) * step, s->at.pitch, s->at.pitch};
     const int32_t across = windows.right - windows.left;
     int32_t top = 0, row, turn, x, y;
+    s->left = windows.left, s->top = windows.top;
     open_channels(&s->memory->maker, s->at.frame, first, across + read.right - read.left - 1);
     for (y = read.top; y < read.bottom - 1; y++)
         make_cells(&s->memory->maker, cells[y] + read.left);
     for (row = windows.top; row < windows.bottom; row++, top++) {
         if (top + read.bottom > HELD_ROWS) {
+            finish_batches(s);
             for (y = read.top; y < read.bottom - 1; y++)
                 memcpy(cells[y], cells[top + y], CHANNELS * TILE_STRIDE);
-            top = 0;
+            top = 0, s->top = row;
         }
         make_cells(&s->memory->maker, cells[top + read.bottom - 1] + read.left);
         for (turn = 0; turn < s->at.of->turns; turn++)
             for (x = 0; x < across && s->wanted_turns >> turn & 1; x += ROW_WINDOWS)
                 try_windows(s, turn, (const uint8_t *)(cells + top) + x, windows.left + x, windows.right, row);
     }
+    finish_batches(s);
 }
 
 static void clear_zeros(scan_memory *memory)
@@ -148,10 +249,8 @@ static region plan_level(scanner *s, region *read)
         for (i = 0; i < d->views; i++) {
             const view_row *view = s->at.forest->views + i;
             const region own = s->memory->windows[turn][i] = windows_of(&s->at, view, turn);
-            const region upright = {view->first_column, view->first_row, view->end_column, view->end_row};
-            const region whole = {0, 0, d->columns, d->rows};
             if (!is_empty(own)) {
-                all = joined(all, own), *read = joined(*read, turn ? whole : upright);
+                all = joined(all, own), *read = joined(*read, cells_read(d, view, turn));
                 s->wanted_turns |= 1u << turn;
             }
         }
@@ -165,6 +264,9 @@ static int scan_tiles(scanner *s, int64_t *counter, size_t pause_at)
 {
     int64_t first = 0, tile = take_tile(counter);
     clear_zeros(s->memory);
+#if HAS_TAILS && VECTOR_BYTES
+    memset(s->memory->waiting_counts, 0, sizeof s->memory->waiting_counts);
+#endif
     while (next_level(&s->at)) {
         region read, own;
         const region all = plan_level(s, &read);

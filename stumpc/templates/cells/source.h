@@ -15,7 +15,7 @@ static uint64_t scan_source(const pixel_source *source, const options_type *opti
 {
     const subject *of = open_subject(&FOREST, source, heading, max_angle, memory + SCAN_BYTES);
     const size_t most = room / sizeof(hit) < INT32_MAX ? room / sizeof(hit) : INT32_MAX;
-    scanner s = {open_ladder(of, options), NULL, (scan_memory *)aligned(memory), (hit *)(void *)found, 0, most, 0};
+    scanner s = {open_ladder(of, options), NULL, (scan_memory *)aligned(memory), (hit *)(void *)found, 0, most, 0, 0, 0};
     int64_t counter = 0;
     uint64_t needed;
     size_t groups, i;

@@ -7,8 +7,7 @@ static int is_earlier(const hit *a, const hit *b)
     return a->column != b->column ? a->column < b->column : a->view < b->view;
 }
 
-static int is_surer(const hit *a, const hit *b) { return a->score != b->score ? a->score > b->score : is_earlier(a, b); }
-static int is_higher(const hit *a, const hit *b) { return a->y < b->y; }
+static inline int is_surer(const hit *a, const hit *b) { return a->score != b->score ? a->score > b->score : is_earlier(a, b); }
 
 static inline int64_t area_of(const hit *h) { return (int64_t)h->width * h->height; }
 
@@ -25,23 +24,86 @@ static inline int32_t rounded(int64_t dividend, int64_t divisor)
     return (int32_t)((dividend + (dividend < 0 ? -divisor : divisor) / 2) / divisor);
 }
 
-/* Hits are in order of their tops, with votes as their scores. One that is taken has no neighbours.
- * The group's own top waits in `total`, since the order must hold until the end. */
-static void gather(const forest_tables *forest, hit *hits, int32_t count, int32_t leader, int32_t tallest)
+/* Hits lie in bands by their tops, so that a leader meets only those near it. */
+#define BANDS 64
+#define WAITING (-1) /* as a hit's neighbours */
+
+typedef struct {
+    int32_t top, bits, tallest;
+    int32_t ends[BANDS];
+} banding;
+
+static inline int32_t band_at(const banding *b, int32_t y) { return smaller(larger(y - b->top, 0) >> b->bits, BANDS - 1); }
+
+/* A counting sort, in place. Each hit's `link` holds its place until it gets there. */
+static void sort_into_bands(hit *hits, int32_t count, banding *b)
+{
+    int32_t bottom = INT32_MIN, start = 0, i;
+    memset(b, 0, sizeof *b);
+    b->top = INT32_MAX;
+    for (i = 0; i < count; i++)
+        b->top = smaller(b->top, hits[i].y), bottom = larger(bottom, hits[i].y), b->tallest = larger(b->tallest, hits[i].height);
+    while (count && (bottom - b->top) >> b->bits >= BANDS)
+        b->bits++;
+    for (i = 0; i < count; i++)
+        b->ends[band_at(b, hits[i].y)]++;
+    for (i = 0; i < BANDS; i++) {
+        const int32_t size = b->ends[i];
+        b->ends[i] = start, start += size;
+    }
+    for (i = 0; i < count; i++)
+        hits[i].link = b->ends[band_at(b, hits[i].y)]++;
+    for (i = 0; i < count; i++) {
+        while (hits[i].link != i) {
+            const hit held_hit = hits[i];
+            hits[i] = hits[held_hit.link];
+            hits[held_hit.link] = held_hit;
+        }
+    }
+}
+
+/* The links are a heap of the hits that wait, with the surest on top. */
+static void sift_down(hit *hits, int32_t size, int32_t place)
+{
+    const int32_t sinking = hits[place].link;
+    int32_t child;
+    for (; (child = 2 * place + 1) < size; place = child) {
+        child += child + 1 < size && is_surer(hits + hits[child + 1].link, hits + hits[child].link);
+        if (!is_surer(hits + hits[child].link, hits + sinking))
+            break;
+        hits[place].link = hits[child].link;
+    }
+    hits[place].link = sinking;
+}
+
+/* Drops the hits that were taken from the heap, and returns its size. */
+static int32_t rebuild_heap(hit *hits, int32_t size)
+{
+    int32_t left = 0, i;
+    for (i = 0; i < size; i++)
+        if (hits[hits[i].link].neighbors == WAITING)
+            hits[left++].link = hits[i].link;
+    for (i = left / 2; i > 0; i--)
+        sift_down(hits, left, i - 1);
+    return left;
+}
+
+/* Hits have their votes as their scores, and their scores as their totals. One that is taken has no
+ * neighbours. Returns how many the leader takes, itself included. */
+static int32_t gather(const forest_tables *forest, hit *hits, const banding *bands, hit *best)
 {
     const detector_row *rules = forest->detector;
-    hit *best = hits + leader;
+    const int32_t first = band_at(bands, best->y - bands->tallest), last = band_at(bands, best->y + best->height);
     int64_t left = 0, top = 0, right = 0, bottom = 0, strength = 0, others = 0;
-    int32_t members = 0, i = leader;
-    while (i > 0 && hits[i - 1].y + tallest > best->y)
-        i--;
-    for (; i < count && hits[i].y < best->y + best->height; i++) {
+    int32_t members = 0, taken = 0, i;
+    for (i = first ? bands->ends[first - 1] : 0; i < bands->ends[last]; i++) {
         hit *h = hits + i;
-        const int64_t shared = h->neighbors < 0 ? shared_area(best, h) : 0;
+        const int64_t shared = h->neighbors == WAITING ? shared_area(best, h) : 0;
         const int is_alike = shared && view_of(forest, h)->label == view_of(forest, best)->label;
         if (h != best && !(shared && overlaps_too_much(&rules->limits, is_alike, shared, area_of(best), area_of(h))))
             continue;
         h->neighbors = 0;
+        taken++;
         if (h == best || (is_alike && shared << SCORE_BITS > rules->merge * (area_of(best) + area_of(h) - shared))) {
             const int64_t own = strength_of(h->total);
             left += own * h->x, right += own * (h->x + h->width);
@@ -55,15 +117,18 @@ static void gather(const forest_tables *forest, hit *hits, int32_t count, int32_
     best->score = as_score(held(as_fixed(best->score) + (others * rules->pooled >> SCORE_BITS), INT32_MAX));
     best->x = rounded(left, strength);
     best->width = larger(rounded(right, strength) - best->x, 1);
-    best->total = (score_type)rounded(top, strength);
-    best->height = larger(rounded(bottom, strength) - rounded(top, strength), 1);
+    best->y = rounded(top, strength);
+    best->height = larger(rounded(bottom, strength) - best->y, 1);
+    best->total = best->score;
+    return taken;
 }
 
 /* Replaces hits by their groups of more than `threshold` votes, the surest first, and returns how
  * many. With a threshold below 0, it only puts the hits in order. */
 static int32_t suppress(const forest_tables *forest, hit *hits, int32_t count, int32_t threshold)
 {
-    int32_t i, tallest = 0, kept = 0;
+    int32_t waiting = count, size, kept = 0, i;
+    banding bands;
     if (threshold < 0) {
         sort_hits(hits, count, is_earlier);
         return count;
@@ -71,23 +136,22 @@ static int32_t suppress(const forest_tables *forest, hit *hits, int32_t count, i
     for (i = 0; i < count; i++) {
         hits[i].total = hits[i].score;
         hits[i].score = as_score(view_of(forest, hits + i)->weight * strength_of(hits[i].score) >> SCORE_BITS);
-        tallest = larger(tallest, hits[i].height);
+        hits[i].neighbors = WAITING;
     }
-    sort_hits(hits, count, is_surer);
-    for (i = 0; i < count; i++)
-        hits[i].neighbors = ~i; /* a hit that waits holds its rank here */
-    sort_hits(hits, count, is_higher);
-    for (i = 0; i < count; i++)
-        hits[~hits[i].neighbors].link = i;
-    for (i = 0; i < count; i++)
-        if (hits[hits[i].link].neighbors < 0)
-            gather(forest, hits, count, hits[i].link, tallest);
+    sort_into_bands(hits, count, &bands);
+    for (size = rebuild_heap(hits, count); waiting;) {
+        hit *best = hits + hits[0].link;
+        hits[0].link = hits[--size].link;
+        sift_down(hits, size, 0);
+        if (best->neighbors == WAITING)
+            waiting -= gather(forest, hits, &bands, best);
+        if (waiting < size / 2)
+            size = rebuild_heap(hits, size);
+    }
     for (i = 0; i < count; i++) {
-        if (hits[i].neighbors && as_fixed(hits[i].score) > (int64_t)threshold << SCORE_BITS) {
-            hits[i].y = (int32_t)hits[i].total;
-            hits[i].total = hits[i].score;
+        hits[i].link = 0;
+        if (hits[i].neighbors && as_fixed(hits[i].score) > (int64_t)threshold << SCORE_BITS)
             hits[kept++] = hits[i];
-        }
     }
     sort_hits(hits, kept, is_surer);
     return kept;

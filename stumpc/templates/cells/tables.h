@@ -33,6 +33,7 @@ typedef struct {
     int32_t angle;
     direction leaning;
     int32_t rule;       /* the part that follows part 0, or 0 for none */
+    int32_t tail;       /* the rest of its last sum, which runs in batches, or 0 */
     int32_t regression; /* the part that moves its box, or 0 */
     int32_t is_exact;   /* or else its parts only filter windows for the exact rules */
 } view_row;
@@ -54,7 +55,8 @@ typedef struct {
 } round_row;
 
 /* Node i of a tree leads to node 2i + 2 if its first tap less its second is above its threshold,
- * and else to node 2i + 1. The tree's bytes are its thresholds, and then its leaves. */
+ * and else to node 2i + 1. The tree's bytes are its thresholds, and then its leaves: all their first
+ * numbers, all their second, and so on. */
 typedef struct {
     const detector_row *detector;
     const view_row *views;
@@ -64,6 +66,7 @@ typedef struct {
     const part_row *parts; /* the first tests, which all views share, are part 0 */
     const round_row *rounds;
     const tap_type *taps;
+    const tap_type *packed_taps; /* the same, for a batch */
     const int8_t *bytes;
     const tap_type *features; /* the two taps of each feature of the exact rules */
 } forest_tables;

@@ -13,18 +13,80 @@ static inline cursor start_of(const forest_tables *forest, const part_row *sum)
     return start;
 }
 
-/* The leaf that one window reaches, in a tree of so many bytes a leaf. Moves on to the next tree. */
-INLINE const int8_t *walk_tree(cursor *at, const uint8_t *cells, const int32_t depth, const size_t leaf_bytes)
+#define SIDE_BY_SIDE (VECTOR_BYTES ? 4 : 1) /* cores without vectors seldom have the registers */
+
+HOT size_t child_of(size_t node, const tap_type *taps, const int8_t *thresholds, const uint8_t *cells)
 {
-    const size_t nodes = ((size_t)1 << depth) - 1;
-    const int8_t *bytes = at->bytes;
-    size_t node = 0;
-    int32_t i;
-    for (i = 0; i < depth; i++)
-        node = 2 * node + 1 + (cells[at->taps[2 * node]] - cells[at->taps[2 * node + 1]] > bytes[node]);
-    at->taps += 2 * nodes;
-    at->bytes += nodes + (nodes + 1) * leaf_bytes;
-    return bytes + nodes + (node - nodes) * leaf_bytes;
+    return 2 * node + 1 + (cells[taps[2 * node]] - cells[taps[2 * node + 1]] > thresholds[node]);
+}
+
+/* The leaves that one window reaches in the next trees, which have so many bytes a leaf. Each step
+ * waits for its loads, so the trees go down side by side. Moves on past them. */
+INLINE void walk_trees(cursor *at, const uint8_t *cells, const int32_t trees, const int32_t depth,
+                       const size_t leaf_bytes, const int8_t **leaves)
+{
+    const size_t nodes = ((size_t)1 << depth) - 1, tree_bytes = nodes + (nodes + 1) * leaf_bytes;
+    size_t reached[SIDE_BY_SIDE] = {0};
+    int32_t level, i;
+    UNROLLED for (level = 0; level < depth; level++) {
+        UNROLLED for (i = 0; i < trees; i++)
+            reached[i] = child_of(reached[i], at->taps + 2 * nodes * i, at->bytes + tree_bytes * i, cells);
+    }
+    UNROLLED for (i = 0; i < trees; i++)
+        leaves[i] = at->bytes + i * tree_bytes + reached[i];
+    at->taps += 2 * nodes * trees;
+    at->bytes += tree_bytes * trees;
+}
+
+/* Adds the leaves of a round's trees, of `count` numbers each, to the totals. */
+INLINE void add_leaves(cursor *at, const uint8_t *cells, const int32_t depth, const int32_t count, int32_t *totals)
+{
+    const int8_t *leaves[SIDE_BY_SIDE];
+    int32_t left = at->round->trees, i, k;
+    for (; left >= SIDE_BY_SIDE; left -= SIDE_BY_SIDE) {
+        walk_trees(at, cells, SIDE_BY_SIDE, depth, (size_t)count, leaves);
+        UNROLLED for (i = 0; i < SIDE_BY_SIDE; i++)
+            UNROLLED for (k = 0; k < count; k++)
+                totals[k] += leaves[i][k << depth];
+    }
+    for (; SIDE_BY_SIDE > 1 && left; left--) {
+        walk_trees(at, cells, 1, depth, (size_t)count, leaves);
+        UNROLLED for (k = 0; k < count; k++)
+            totals[k] += leaves[0][k << depth];
+    }
+}
+
+INLINE void add_any_leaves(cursor *at, const uint8_t *cells, const int32_t count, int32_t *totals)
+{
+    const size_t nodes = ((size_t)1 << at->round->depth) - 1;
+    int32_t left, k;
+    for (left = at->round->trees; left; left--, at->taps += 2 * nodes, at->bytes += nodes + (nodes + 1) * count) {
+        size_t node = 0;
+        while (node < nodes)
+            node = child_of(node, at->taps, at->bytes, cells);
+        for (k = 0; k < count; k++)
+            totals[k] += at->bytes[node + k * (nodes + 1)];
+    }
+}
+
+/* The same, with a loop of its own for each of the model's likely depths. */
+INLINE void add_round(cursor *at, const uint8_t *cells, const int32_t count, int32_t *totals)
+{
+    const int32_t depth = at->round->depth;
+    if (DEPTHS >> 3 & 1 && depth == 3)
+        add_leaves(at, cells, 3, count, totals);
+    else if (DEPTHS >> 4 & 1 && depth == 4)
+        add_leaves(at, cells, 4, count, totals);
+    else if (DEPTHS >> 5 & 1 && depth == 5)
+        add_leaves(at, cells, 5, count, totals);
+    else
+        add_any_leaves(at, cells, count, totals);
+}
+
+static inline int conclude_sum(const part_row *sum, int32_t total, int32_t *score)
+{
+    *score = total * sum->unit + sum->bias;
+    return total >= sum->threshold;
 }
 
 /* Runs the rest of a sum on one window. */
@@ -32,16 +94,12 @@ static int finish_sum(const forest_tables *forest, const part_row *sum, cursor a
                       int32_t total, int32_t *score)
 {
     const round_row *end = forest->rounds + sum->first + sum->count;
-    int32_t i;
     for (; at.round < end; at.round++) {
-        const int32_t depth = at.round->depth;
-        for (i = at.round->trees; i; i--)
-            total += depth == COMMON_DEPTH ? *walk_tree(&at, cells, COMMON_DEPTH, 1) : *walk_tree(&at, cells, depth, 1);
+        add_round(&at, cells, 1, &total);
         if (total < at.round->floor)
             return 0;
     }
-    *score = total * sum->unit + sum->bias;
-    return total >= sum->threshold;
+    return conclude_sum(sum, total, score);
 }
 
 #if VECTOR_BYTES
@@ -58,47 +116,89 @@ static inline window_set windows_before(int32_t end)
     return (((window_set)1 << (count + 1) / 2) - 1) | (((window_set)1 << count / 2) - 1) << 32;
 }
 
-/* Every test is made for every window, and the answers choose among the leaves. */
-INLINE void add_trees(cursor *at, const uint8_t *cells, const int32_t depth, vec *even, vec *odd)
+static inline int has_over_two(window_set set) { return set &= set - 1, (set & (set - 1)) != 0; }
+
+/* Every test is made for every window, and the answers choose among the bytes from `ends`, one for
+ * each leaf. A tap counts `scale` bytes. */
+INLINE byte_vec choose_leaves(const cursor *at, const uint8_t *cells, const size_t scale, const int32_t depth, const int8_t *ends)
 {
     const int32_t nodes = (1 << depth) - 1;
-    int32_t tree, i;
-    for (tree = at->round->trees; tree; tree--, at->taps += 2 * nodes, at->bytes += 2 * nodes + 1) {
-        byte_vec values[16];
-        UNROLLED for (i = nodes - 1; i >= 0; i--) {
-            const byte_vec none = {0}, value = difference_of_bytes(cells + at->taps[2 * i], cells + at->taps[2 * i + 1]);
-            const byte_vec below = 2 * i + 1 < nodes ? values[2 * i + 1] : none + at->bytes[2 * i + 1];
-            const byte_vec above = 2 * i + 1 < nodes ? values[2 * i + 2] : none + at->bytes[2 * i + 2];
-            values[i] = choose_bytes((byte_vec)(value > at->bytes[i]), above, below);
-        }
-        *even += shift_signed((vec)values[0] << 8, 8);
-        *odd += shift_signed((vec)values[0], 8);
+    const byte_vec none = {0};
+    byte_vec values[16];
+    int32_t i;
+    UNROLLED for (i = nodes - 1; i >= 0; i--) {
+        const byte_vec value = difference_of_bytes(cells + scale * at->taps[2 * i], cells + scale * at->taps[2 * i + 1]);
+        const byte_vec below = 2 * i + 1 < nodes ? values[2 * i + 1] : none + ends[2 * i + 1 - nodes];
+        const byte_vec above = 2 * i + 1 < nodes ? values[2 * i + 2] : none + ends[2 * i + 2 - nodes];
+        values[i] = choose_bytes((byte_vec)(value > byte_of_block(at->bytes, i)), above, below);
     }
+    return values[0];
+}
+
+/* The totals of the even and the odd windows. */
+typedef struct {
+    vec even, odd;
+} lane_totals;
+
+/* Runs a round's trees, whose leaves have `count` numbers. Where it can, it looks the leaves up. */
+INLINE void add_trees(cursor *at, const uint8_t *cells, const size_t scale, const int32_t depth, const int32_t count, lane_totals *totals)
+{
+    const int32_t leaves = 1 << depth, nodes = leaves - 1;
+    const int8_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    int32_t tree, k;
+    for (tree = at->round->trees; tree; tree--, at->taps += 2 * nodes, at->bytes += nodes + leaves * count) {
+        const int is_looked_up = PICKS_BYTES || count > 1;
+        const vec reached = (vec)choose_leaves(at, cells, scale, depth, is_looked_up ? numbers : at->bytes + nodes);
+        UNROLLED for (k = 0; k < count; k++) {
+            const vec values = is_looked_up ? pick_bytes(repeat_block(at->bytes + nodes + leaves * k), reached) : reached;
+            totals[k].even += shift_signed(values << 8, 8);
+            totals[k].odd += shift_signed(values, 8);
+        }
+    }
+}
+
+INLINE void add_vector_round(cursor *at, const uint8_t *cells, const size_t scale, const int32_t count, lane_totals *totals)
+{
+    const int32_t depth = at->round->depth;
+    if (DEPTHS >> 3 & 1 && depth == 3)
+        add_trees(at, cells, scale, 3, count, totals);
+    else if (DEPTHS >> 4 & 1 && depth == 4)
+        add_trees(at, cells, scale, 4, count, totals);
+    else if (DEPTHS >> 2 & 1 && depth == 2)
+        add_trees(at, cells, scale, 2, count, totals);
+    else if (DEPTHS >> 1 & 1)
+        add_trees(at, cells, scale, 1, count, totals);
+}
+
+INLINE window_set windows_below(const lane_totals *totals, int32_t floor)
+{
+    const vec bar = each_lane(larger(floor, INT16_MIN));
+    return lanes_above(bar, totals->even) | (window_set)lanes_above(bar, totals->odd) << 32;
+}
+
+INLINE int32_t total_of(const lane_totals *totals, int32_t x)
+{
+    int16_t total;
+    memcpy(&total, (const char *)totals + x % 2 * VECTOR_BYTES + x / 2 * 2, sizeof total);
+    return total;
 }
 
 static window_set run_trees(const forest_tables *forest, const part_row *sum, const uint8_t *cells, window_set live,
                             int32_t *scores)
 {
     cursor at = start_of(forest, sum);
-    const round_row *end = at.round + sum->narrow_rounds;
-    vec even = {0}, odd = {0};
-    int16_t totals[2][LANES];
+    const round_row *end = at.round + sum->narrow_rounds, *last = at.round + sum->count;
+    lane_totals running = {{0}, {0}}, totals;
     window_set left;
-    for (; at.round < end && (live & (live - 1)); at.round++) {
-        const vec bar = each_lane(larger(at.round->floor, INT16_MIN));
-        switch (at.round->depth) {
-        case 1: add_trees(&at, cells, 1, &even, &odd); break;
-        case 2: add_trees(&at, cells, 2, &even, &odd); break;
-        case 3: add_trees(&at, cells, 3, &even, &odd); break;
-        default: add_trees(&at, cells, 4, &even, &odd);
-        }
-        live &= ~(lane_bits(greater(bar, even)) | (window_set)lane_bits(greater(bar, odd)) << 32);
+    for (; at.round < end && has_over_two(live); at.round++) {
+        add_vector_round(&at, cells, 1, 1, &running);
+        live &= ~windows_below(&running, at.round->floor);
     }
-    store(totals[0], even);
-    store(totals[1], odd);
+    totals = running; /* a copy, so that the running totals stay in registers */
     for (left = live; left; left &= left - 1) {
         const int32_t x = first_window(left);
-        if (!finish_sum(forest, sum, at, cells + x, totals[x % 2][x / 2], scores + x))
+        const int32_t total = total_of(&totals, x);
+        if (!(at.round == last ? conclude_sum(sum, total, scores + x) : finish_sum(forest, sum, at, cells + x, total, scores + x)))
             live ^= left & (0 - left);
     }
     return live;

@@ -71,6 +71,7 @@ static void read_first_octaves(const picture *p)
                 for (y = top; y < top + cell && x < cell * columns; y++) {
                     const int32_t row = smaller(y, height - 1);
                     const pixel_lanes read = read_pixels(&frame, x, row);
+                    foresee_pixels(&frame, x, smaller(y + 2 * cell, height - 1));
                     if (!FIRST_KEPT_OCTAVE && x < width)
                         store_bytes(grey + (size_t)row * row_bytes(width) + x, read.grey);
                     blue += read.blue;

@@ -5,16 +5,9 @@ INLINE void regress(const forest_tables *forest, int32_t part, const uint8_t *ce
 {
     cursor at = start_of(forest, forest->parts + part);
     const round_row *end = at.round + forest->parts[part].count;
-    int32_t sums[4 + 2 * LANDMARKS] = {0}, i, k; /* a copy, which no store can change */
-    for (; at.round < end; at.round++) {
-        const int32_t depth = at.round->depth;
-        for (i = at.round->trees; i; i--) {
-            const int8_t *leaf = depth == COMMON_DEPTH ? walk_tree(&at, cells, COMMON_DEPTH, (size_t)count)
-                                                       : walk_tree(&at, cells, depth, (size_t)count);
-            UNROLLED for (k = 0; k < count; k++)
-                sums[k] += leaf[k];
-        }
-    }
+    int32_t sums[4 + 2 * LANDMARKS] = {0}, k; /* a copy, which no store can change */
+    for (; at.round < end; at.round++)
+        add_round(&at, cells, count, sums);
     for (k = 0; k < count; k++)
         totals[k] += sums[k];
 }

@@ -44,7 +44,8 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
     exact_target = replace(target, vectors=False, row_nodes=math.inf if as_code else 0)
     plan = plan_rules("cells", model.whole_rule, exact, exact_target)
     forest = Forest(tile)
-    view_rows = _view_rows(model, forest, as_code)
+    view_rows = _view_rows(model, forest, as_code, target.vectors)
+    has_tails = any(row[-3] for row in view_rows)
     detector_row = _detector_row(model, window, forest.tap_count, len(exact.taps))
     plan.tables["forest"] = [
         Table(
@@ -53,10 +54,10 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
         Table(
             "views",
             "view_row",
-            records(view_rows, "i8", "i8", *["i4"] * 11, ("i4", 2), *["i4"] * 3),
+            records(view_rows, "i8", "i8", *["i4"] * 11, ("i4", 2), *["i4"] * 4),
         ),
         *_inspection_tables(model.inspection, forest),
-        *forest.tables(),
+        *forest.tables(window.columns * has_tails),
         Table("features", "tap_type", np.array(exact.taps, tile.tap_type)),
     ]
     plan.types["tap"] = C_TYPES[tile.tap_type]
@@ -64,14 +65,15 @@ def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
         "SMALLEST_CELL": window.cell,
         "FIRST_KEPT_OCTAVE": FIRST_SMALL_OCTAVE if target.small else 0,
         "VIEW_COUNT": len(views),
-        "COMMON_DEPTH": forest.common_depth,
+        "DEPTHS": forest.depths,
+        "HAS_TAILS": int(has_tails or target.interpreted),
         "HAS_REGRESSION": int(any(view.refiners for view in views)),
         "HAS_INSPECTION": int(bool(model.inspection or target.interpreted)),
         "LANDMARKS": model.inspection.landmarks if model.inspection else 0,
         "HAS_EXACT": int(not all(row[-1] for row in view_rows)),
     }
     if target.interpreted:
-        plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "COMMON_DEPTH": 3}
+        plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "DEPTHS": 0b1111110}
         plan.constants |= {"HAS_REGRESSION": 1, "HAS_EXACT": 1, "HAS_GATE": 0}
     plan.vector = target.vectors
     plan.scan_bytes = tile.scan_bytes(len(views)) if target.small else 0
@@ -86,7 +88,8 @@ def _largest_window(model: Model, window: CellWindow) -> CellWindow:
 
 def _detector_row(model: Model, window: CellWindow, *tap_counts: int) -> tuple[object, ...]:
     policy = model.policy
-    *limits, merge, pooled = (round(SCORE_ONE * share) for share in astuple(policy.suppression))
+    grouping = (model.inspection and model.inspection.grouping) or policy.suppression
+    *limits, merge, pooled = (round(SCORE_ONE * share) for share in astuple(grouping))
     views = len(model.plain_views), model.whole_rule is not model.rule
     sizes = window.cell // 2, window.colour, window.columns, window.rows
     reach = round(SCORE_ONE * policy.overhang), policy.max_angle
@@ -97,7 +100,8 @@ def _inspection_tables(inspection: Inspection | None, forest: Forest) -> list[Ta
     row, looks, shape = (0,) * 8, [], []
     if inspection:
         for look in inspection.looks:
-            verifier = forest.add_verifier(look.verifier) if look.verifier else 0
+            mirrored = inspection.window if look.mirrored else None
+            verifier = forest.add_verifier(look.verifier, mirrored) if look.verifier else 0
             carry = round(SCORE_ONE * look.carry)
             looks.append((verifier, forest.add_regression(look.alignment), carry))
         shape = [round(BOX_UNIT * length) for length in inspection.shape]
@@ -113,13 +117,18 @@ def _inspection_tables(inspection: Inspection | None, forest: Forest) -> list[Ta
     ]
 
 
-def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[object, ...]]:
+def _view_rows(
+    model: Model, forest: Forest, as_code: bool, batches: bool
+) -> list[tuple[object, ...]]:
     """Rules that are written out as code leave the forest nothing to filter."""
     _, first_is_exact = forest.add_rule(Sum(()) if as_code else model.rule)
     first_cells = _cells_read(rules.graphs(model.rule))
     rows: list[tuple[object, ...]] = []
     for view in model.plain_views:
         rule, is_exact = forest.add_rule(view.rule) if view.rule and not as_code else (0, True)
+        is_exact &= first_is_exact and not as_code
+        owns_rule = view.rule or len(model.plain_views) == 1
+        tail = forest.split_tail(rule) if batches and is_exact and owns_rule else 0
         terms = [term for refiner in view.refiners for term in refiner.terms]
         columns, cell_rows = zip(*first_cells | _cells_read(view.graphs) or [(0, 0)], strict=True)
         rows.append(
@@ -132,8 +141,9 @@ def _view_rows(model: Model, forest: Forest, as_code: bool) -> list[tuple[object
                 round(_DEGREE * view.angle),
                 [round(ONE * turn(math.radians(view.angle))) for turn in (math.cos, math.sin)],
                 rule,
+                tail,
                 forest.add_regression(terms),
-                first_is_exact and is_exact and not as_code,
+                is_exact,
             )
         )
     return rows

@@ -6,16 +6,28 @@ favour, and only filters windows for the exact rules.
 
 import math
 import typing
-from collections import Counter
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import accumulate, chain, takewhile
 
 import numpy as np
 
 from stumpc.compiler.lowering.cells.tile import Tile
 from stumpc.compiler.lowering.table import Table, records
-from stumpc.model import All, Any, Graph, Less, NoisyOr, Prefilter, Rule, Sum, SuperTree, inspection
+from stumpc.model import (
+    All,
+    Any,
+    CellWindow,
+    Graph,
+    Less,
+    NoisyOr,
+    Prefilter,
+    Rule,
+    Sum,
+    SuperTree,
+    inspection,
+)
 from stumpc.model.graphs import depth
 from stumpc.model.reference import CERTAIN
 from stumpc.model.refiners import DEEPEST
@@ -24,6 +36,8 @@ SCORE_ONE = 256
 _SUM, _ALL, _ANY = range(3)
 _NO_BAR = -(1 << 30)  # beyond every total
 _MOST_TREES_A_ROUND = 255
+_HEAD, _SHORTEST_TAIL = 96, 64  # trees of a sum before a batch takes over, and after
+_BLOCK = 16  # bytes that a vector loads at once, from any tree
 _LEAF, _TOTAL = 127, 32767  # the largest of each, in vectors
 
 
@@ -47,11 +61,11 @@ class Forest:
         self._rounds: list[list[int]] = []
         self._taps: list[int] = []
         self._bytes: list[int] = []
-        self._depths: Counter[int] = Counter({1: 0})
 
     @property
-    def common_depth(self) -> int:
-        return self._depths.most_common(1)[0][0]
+    def depths(self) -> int:
+        """A bit for each depth of tree."""
+        return sum({1 << levels for _, levels, _ in self._rounds})
 
     def add_rule(self, rule: Rule) -> tuple[int, bool]:
         """The rule's part, and whether that gives its decisions and scores exactly."""
@@ -62,11 +76,21 @@ class Forest:
     def tap_count(self) -> int:
         return len(self._taps)
 
-    def add_verifier(self, rule: Sum) -> int:
-        """It runs on one window at a time, so its trees may be deeper."""
+    def add_verifier(self, rule: Sum, mirrored: CellWindow | None) -> int:
+        """Its trees may be deeper than a scan's. With a window, each is followed by its twin."""
+        if mirrored:
+            floors = chain(*((-math.inf, floor) for floor in rule.floors))
+            rule = replace(
+                rule, terms=tuple(chain(*zip(*[rule.terms] * 2, strict=True))), floors=tuple(floors)
+            )
         self._parts.append(part := self._begun(_Part()))
         is_exact = self._lower_sum(rule, part, deepest=inspection.DEEPEST)
         assert is_exact
+        if mirrored:
+            sizes = [2 * (2 ** max(depth(term), 1) - 1) for term in rule.terms]
+            taps, is_twin = np.array(self._taps[part.first_tap :], int), np.arange(len(sizes)) % 2
+            twins = self._tile.mirrored(taps, mirrored)
+            self._taps[part.first_tap :] = np.where(is_twin.repeat(sizes), twins, taps).tolist()
         return len(self._parts) - 1
 
     def add_regression(self, terms: Sequence[Graph[tuple[int, ...]]]) -> int:
@@ -76,15 +100,44 @@ class Forest:
         self._parts.append(part := self._begun(_Part()))
         for term in terms:
             self._add_tree(part, term, term.leaves, _NO_BAR)
+        part.narrow_rounds = part.count if len(terms) * _LEAF <= _TOTAL else 0
         return len(self._parts) - 1
 
-    def tables(self) -> list[Table]:
+    def split_tail(self, index: int) -> int:
+        """Cut an exact rule's last sum in two, if it is long, and give the second part or 0.
+
+        The first then scores its plain total, from which the second goes on.
+        """
+        head = self._parts[index]
+        if head.kind == _ALL:
+            return self.split_tail(head.first + head.count - 1)
+        if head.kind == _ANY or head.narrow_rounds < head.count:
+            return 0
+        rounds = self._rounds[head.first : head.first + head.count]
+        counts = list(accumulate(trees for _, _, trees in rounds))
+        kept = bisect_left(counts, _HEAD) + 1
+        if kept >= len(rounds) or counts[-1] - counts[kept - 1] < _SHORTEST_TAIL:
+            return 0
+        nodes = sum(trees * (2**levels - 1) for _, levels, trees in rounds[:kept])
+        tail = replace(head, first=head.first + kept, count=head.count - kept)
+        tail.first_tap += 2 * nodes
+        tail.first_byte += 2 * nodes + counts[kept - 1]
+        head.count = head.narrow_rounds = kept
+        head.threshold, head.unit, head.bias = _NO_BAR, 1, 0
+        self._parts.append(tail)
+        return len(self._parts) - 1
+
+    def tables(self, packed_columns: int) -> list[Table]:
+        """With no columns, nothing runs in batches."""
+        taps = np.array(self._taps, self._tile.tap_type)
+        packed = self._tile.packed(taps, packed_columns) if packed_columns else taps[:0]
         parts = [tuple(vars(part).values()) for part in self._parts]
         return [
             Table("parts", "part_row", records(parts, *["i4"] * len(parts[0]))),
             Table("rounds", "round_row", records(list(map(tuple, self._rounds)), "i4", "u1", "u1")),
-            Table("taps", "tap_type", np.array(self._taps, self._tile.tap_type)),
-            Table("bytes", "int8_t", np.array(self._bytes, "i1")),
+            Table("taps", "tap_type", taps),
+            Table("packed_taps", "tap_type", packed),
+            Table("bytes", "int8_t", np.array(self._bytes + [0] * _BLOCK, "i1")),
         ]
 
     def _lower(self, rule: Rule, part: _Part) -> bool:
@@ -154,8 +207,7 @@ class Forest:
         reached = [0 if graph.nodes else ~0]
         for _ in range(levels):
             reached = [child for place in reached for child in self._add_node(graph, place)]
-        self._bytes += [value for place in reached for value in leaves[~place]]
-        self._depths[levels] += 1
+        self._bytes += chain(*zip(*(leaves[~place] for place in reached), strict=True))
         last = self._rounds[-1] if part.count else None
         if last and last[:2] == [_NO_BAR, levels] and last[2] < _MOST_TREES_A_ROUND:
             last[:] = floor, levels, last[2] + 1

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import CellWindow, Feature
+from stumpc.model import CellWindow, Channel, Feature, Transform
 from stumpc.model.channels import MARGIN
 from stumpc.model.features.cells import Cell, CellPair
 from stumpc.model.limits import MAX_WINDOW_CELLS
 
 FIRST_SMALL_OCTAVE = 2  # with little memory, grey is worked out from the frame before this octave
+_PACKED_UNIT = 8  # so that x86 scales a packed tap to any vector for free
 _LANES = 32  # of the widest vector
 # A scan whose tables come at run time has room for any window.
 _LARGEST = CellWindow(4 * MAX_WINDOW_CELLS, 4 * MAX_WINDOW_CELLS)
@@ -28,7 +32,7 @@ class Tile:
     window: CellWindow
     columns: int = 192
     rows: int = 128
-    spare_rows: int = 24
+    spare_rows: int = 64
     lanes: int = _LANES
 
     @classmethod
@@ -53,7 +57,9 @@ class Tile:
 
     @property
     def tap_type(self) -> str:
-        return "uint16" if self.window.rows * self.row_bytes <= 1 << 16 else "uint32"
+        packed_row = _PACKED_UNIT * self.window.columns * (self.window.shape[0] + 1)
+        row = max(self.row_bytes, packed_row * (self.lanes > 1))
+        return "uint16" if self.window.rows * row <= 1 << 16 else "uint32"
 
     def taps(self, feature: Feature) -> tuple[int, int]:
         """The places of the byte to take and the byte to take from it."""
@@ -63,6 +69,19 @@ class Tile:
             return first, self.zero
         row = feature.other_y * self.row_bytes
         return first, row + feature.other_channel * self.stride + feature.other_x
+
+    def mirrored(self, taps: NDArray[Any], window: CellWindow) -> NDArray[Any]:
+        channels, x = np.divmod(taps % self.row_bytes, self.stride)
+        twins = np.array(
+            [Transform(mirrored=True).channel(each) for each in range(len(Channel) + 1)]
+        )
+        moved = taps + (twins[channels] - channels) * self.stride + window.columns - 1 - 2 * x
+        return np.where(taps == self.zero, taps, moved)
+
+    def packed(self, taps: NDArray[Any], columns: int) -> NDArray[Any]:
+        """The same taps in `templates/cells/batch.h`, for a window so many cells wide."""
+        rows, x = np.divmod(taps, self.stride)
+        return np.asarray(_PACKED_UNIT * (rows * columns + x), taps.dtype)
 
     def scan_bytes(self, views: int) -> int:
         """At least the size of a `scan_memory` and a `picture` without vectors, on any CPU."""
@@ -74,6 +93,7 @@ class Tile:
         return {
             "CHANNELS": self.window.shape[0],
             "WINDOW_ROWS": self.window.rows,
+            "WINDOW_COLUMNS": self.window.columns,
             "LARGEST_CELL": self.window.cell,
             "TILE_COLUMNS": self.columns,
             "TILE_ROWS": self.rows,

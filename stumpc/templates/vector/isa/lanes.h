@@ -84,6 +84,38 @@ INLINE vec magnitude(vec v) { return greatest(v, -v); }
 INLINE vec weigh_bytes(vec v, vec by) { return (v & 255) * (by & 255) + (v >> 8) * (by >> 8); }
 #endif
 
+/* Byte i of the 16 from here, in every byte. With a shuffle, one load serves them all. */
+INLINE byte_vec byte_of_block(const int8_t *block, int32_t i)
+{
+    const byte_vec none = {0};
+    return PICKS_BYTES ? (byte_vec)pick_bytes(repeat_block(block), each_lane(0x0101 * i)) : none + block[i];
+}
+
+/* `zip_bytes` interleaves the low, or the high, halves of each block. */
+#if VECTOR_BYTES == 64
+INLINE uint32_t lanes_above(vec a, vec b) { return _mm512_cmpgt_epi16_mask((__m512i)a, (__m512i)b); }
+
+INLINE vec zip_bytes(vec a, vec b, int high)
+{
+    return (vec)(high ? _mm512_unpackhi_epi8((__m512i)a, (__m512i)b) : _mm512_unpacklo_epi8((__m512i)a, (__m512i)b));
+}
+#else
+INLINE uint32_t lanes_above(vec a, vec b) { return lane_bits(greater(a, b)); }
+
+INLINE vec zip_bytes(vec a, vec b, int high)
+{
+#if VECTOR_BYTES == 32
+    return (vec)(high ? _mm256_unpackhi_epi8((__m256i)a, (__m256i)b) : _mm256_unpacklo_epi8((__m256i)a, (__m256i)b));
+#elif defined(__clang__)
+    return (vec)(high ? __builtin_shufflevector((byte_vec)a, (byte_vec)b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)
+                      : __builtin_shufflevector((byte_vec)a, (byte_vec)b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+#else
+    const byte_vec low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return (vec)__builtin_shuffle((byte_vec)a, (byte_vec)b, high ? low + 8 : low);
+#endif
+}
+#endif
+
 #if VECTOR_BYTES == 32
 INLINE vec add_pairs(vec a, vec b)
 {
