@@ -1,6 +1,7 @@
 """A constant array, as C source or as memory that a library reads at run time."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +28,15 @@ class Table:
     rows: NDArray[Any]
     about: str = ""  # one line, for whoever reads the C
     is_linked: bool = False  # the C only declares it, and its bytes are linked in
+    first_field: Sequence[str] = ()  # as C, in place of the numbers
 
     def cells(self) -> list[str]:
+        if self.first_field:
+            rests = (cell.partition(",")[2] for cell in cells_of(self.rows))
+            return list(map("{{{},{}".format, self.first_field, rests))
         # C has no empty arrays.
         shape = max(len(self.rows), 1), *self.rows.shape[1:]
-        return _cells(self.rows if len(self.rows) else np.zeros(shape, self.rows.dtype))
+        return cells_of(self.rows if len(self.rows) else np.zeros(shape, self.rows.dtype))
 
 
 def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
@@ -42,10 +47,10 @@ def records(rows: list[Any], *fields: object) -> NDArray[np.void]:
     return table
 
 
-def _cells(values: NDArray[Any]) -> list[str]:
+def cells_of(values: NDArray[Any]) -> list[str]:
     if values.dtype.names or values.ndim > 1:
         fields = [values[name] for name in values.dtype.names] if values.dtype.names else values.T
-        return [f"{{{','.join(row)}}}" for row in zip(*map(_cells, fields), strict=True)]
+        return [f"{{{','.join(row)}}}" for row in zip(*map(cells_of, fields), strict=True)]
     if values.dtype.kind == "f":
         precision = values.dtype.name
         return [literal(value, precision) for value in values.tolist()]

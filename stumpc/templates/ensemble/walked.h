@@ -1,7 +1,8 @@
 /* ---- One row goes down many trees at once ------------------------------------------------ */
 
 /* The trees from `first` to before `end`, in the model's order or in that of its stages. */
-static inline void add_trees(sample row, int plain, int32_t first, int32_t end, const int32_t *order, sum_type *totals)
+static inline void add_trees(sample row, int plain, int32_t first, int32_t end, const FLASH_MEMORY int32_t *order,
+                             sum_type *totals)
 {
     int32_t at[WALKERS], count, i;
     for (; first < end; first += count) {
@@ -17,5 +18,5 @@ static inline void add_trees(sample row, int plain, int32_t first, int32_t end, 
 static void total_row(sample row, sum_type *totals)
 {
     start_totals(totals);
-    add_trees(row, is_plain(row), 0, TREE_COUNT, NULL, totals);
+    add_trees(row, is_plain(row), 0, TREE_COUNT, 0, totals);
 }

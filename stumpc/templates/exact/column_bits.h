@@ -6,7 +6,7 @@ typedef const column_type *sample;
 #define INFINITE_BITS ((2 * EXPONENT_BIAS + 1) * LEADING_ONE)
 
 /* Is the value in the set? Unless sets are exact, it is first cut to a whole number toward zero. */
-static inline int is_member(const uint32_t *set, int negative, threshold_type size)
+static inline int is_member(const FLASH_MEMORY uint32_t *set, int negative, threshold_type size)
 {
     const int exponent = (int)(size >> FRACTION_BITS) - EXPONENT_BIAS;
     uint32_t whole = 0;
@@ -30,7 +30,7 @@ static inline int is_below(const column_type *value, threshold_type threshold, i
 
 static inline int answer(const exact_tables *model, const node_row *node, sample row)
 {
-    const uint32_t *set;
+    const FLASH_MEMORY uint32_t *set;
     threshold_type bits, size;
     if (!HAS_SETS || node->kind == TEST_COLUMN)
         return is_below(row + node->feature, node->threshold, node->missing);

@@ -10,7 +10,7 @@ static inline int is_listed(column_type value, int32_t count)
 
 static inline int answer(const exact_tables *model, const node_row *node, sample row)
 {
-    const uint32_t *set;
+    const FLASH_MEMORY uint32_t *set;
     column_type value;
     if (!HAS_SETS || node->kind == TEST_COLUMN) {
         value = row[node->feature];

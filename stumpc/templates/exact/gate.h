@@ -19,7 +19,7 @@ static double gate_input(sample window, int32_t i)
 #endif
 
 /* `gate` holds the axes, then each mode's log weight, centre and whitening matrix. */
-static void share_out(const double *gate, int32_t dimensions, int32_t modes, sample in,
+static void share_out(const FLASH_MEMORY double *gate, int32_t dimensions, int32_t modes, sample in,
                       double *shares)
 {
     double place[GATE_MOST] = {0}, top = -FARTHEST, total = 0;
@@ -31,7 +31,7 @@ static void share_out(const double *gate, int32_t dimensions, int32_t modes, sam
     }
     gate += dimensions * GATE_INPUTS;
     for (k = 0; k < modes; k++, gate += 1 + dimensions + dimensions * dimensions) {
-        const double *centre = gate + 1, *whitener = centre + dimensions;
+        const FLASH_MEMORY double *centre = gate + 1, *whitener = centre + dimensions;
         double distance = 0;
         for (i = 0; i < dimensions; i++) {
             double offset = 0;

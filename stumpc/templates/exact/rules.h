@@ -4,7 +4,7 @@ static decision run_rule(const exact_tables *, const rule_row *, sample, purpose
 
 static decision run_sum(const exact_tables *model, const rule_row *sum, sample in, verdict *out)
 {
-    const index_type *terms = model->terms + sum->first;
+    const FLASH_MEMORY index_type *terms = model->terms + sum->first;
     total_type total = sum->bias, bar = sum->threshold;
     decision if_reached = ACCEPTED;
     int32_t i = 0, tests = 0;

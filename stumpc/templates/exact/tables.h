@@ -1,7 +1,7 @@
 /* ---- The tables that describe a model ---------------------------------------------------- */
 
 /* The corners are origin, origin + across, origin + down and origin + across + down. */
-typedef struct {
+typedef FLASH_MEMORY struct {
     offset_type origin, down;
     across_type across;
     weight_type weight;
@@ -11,7 +11,7 @@ enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_SCREEN, RUL
 
 /* A sum or a tail spans `terms`; the other rules span `rules`. A screen holds its trace and its
  * original. A super tree holds its original and its tail. */
-typedef struct {
+typedef FLASH_MEMORY struct {
     total_type threshold;
     total_type bias; /* in a tail: how far rounding can move the total */
     index_type kind, first, count;
@@ -22,18 +22,18 @@ typedef struct {
 } rule_row;
 
 /* A leaf of a super tree: the totals still in reach, and a bit in `sets` for each settled term. */
-typedef struct {
+typedef FLASH_MEMORY struct {
     total_type low, high;
     int32_t settled;
 } end_row;
 
 typedef struct {
     const rule_row *rules; /* the model is rule 0 */
-    const index_type *terms;
+    const FLASH_MEMORY index_type *terms;
     const node_row *nodes;
-    const leaf_type *leaves;
+    const FLASH_MEMORY leaf_type *leaves;
     const rect_row *rects;
-    const uint32_t *sets; /* a set is its feature, its length in words, and a bit for each member */
-    const total_type *bounds;
+    const FLASH_MEMORY uint32_t *sets; /* a set is its feature, its length in words, and a bit for each member */
+    const FLASH_MEMORY total_type *bounds;
     const end_row *ends;
 } exact_tables;
