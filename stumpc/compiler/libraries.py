@@ -40,7 +40,7 @@ def build_library(
     if linked:
         units.append((emit.render("library/linked.c.j2", files=names), []))
     files = {names[name]: content for name, content in linked.items()}
-    return toolchain.build([*units, (entry, [])], target, files)
+    return toolchain.build([*units, (entry, [])], target, **files)
 
 
 def _linking(plan: Plan) -> tuple[Plan, dict[str, bytes]]:

@@ -85,11 +85,7 @@ def cached(key: bytes, make: Callable[[], bytes]) -> Path:
     return cache.cached(identity.encode() + key, SUFFIX, make)
 
 
-def build(
-    units: list[tuple[str, list[str]]],
-    target: str | None = None,
-    files: dict[str, bytes] | None = None,
-) -> bytes:
+def build(units: list[tuple[str, list[str]]], target: str | None = None, **files: bytes) -> bytes:
     """Compile each source with its own flags, beside the files, and link them into one library."""
     compiler, library = find_compiler(target), "library" + library_suffix(target)
     is_zig = Path(compiler[0]).stem == "zig"
@@ -97,7 +93,7 @@ def build(
     bare = ["-nostdlib"] if is_zig and _system(target) == "linux" else []
     with tempfile.TemporaryDirectory(prefix="stumpc-") as scratch:
         folder = Path(scratch)
-        for name, content in (files or {}).items():
+        for name, content in files.items():
             (folder / name).write_bytes(content)
         commands = []
         for index, (source, flags) in enumerate(units):
