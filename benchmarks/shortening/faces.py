@@ -3,6 +3,7 @@
     python -m benchmarks.shortening.faces          the figure's table, and a pruned decision tree
     python -m benchmarks.shortening.faces optimum  the exact tree against dynamic programming
     python -m benchmarks.shortening.faces seeds    how often the certified bound holds
+    python -m benchmarks.shortening.faces large_trial  max_loss=0.01, certified on FairFace
     python -m benchmarks.shortening.faces cost     time and memory for 200 learners, 100,000 samples
 
 The Caltech faces are parted by source image: 42% train the booster, 40% are for shortening, and
@@ -141,6 +142,17 @@ def seeds(data: Data) -> None:
     print("losses:", *(f"{loss:.2%}" for loss in sorted(losses)))
 
 
+def large_trial(data: Data, sizes: tuple[int, ...] = (20, 40, 60, 200)) -> None:
+    """FairFace's 18,000 faces let the trial spend most of its bound; its test part is unseen."""
+    known, unseen = (datasets.faces(part).patches for part in ("train", "test"))
+    for size in sizes:
+        booster = data.booster(size)
+        short = stumpc.shorten(booster, data.samples[:50_000], max_loss=0.01, positives=known)
+        lost = 1 - accepts(short, unseen[accepts(booster, unseen)]).mean()
+        path = interpret(short).path_lengths(data.test).mean()
+        print(f"{size} learners: path {path:.2f}, {lost:.2%} lost ({short.notes['loss_trial']})")
+
+
 def cost(data: Data) -> None:
     booster = data.booster(200)
     samples = np.concatenate([data.backgrounds[:90_000], data.known[:10_000]])
@@ -153,7 +165,7 @@ def cost(data: Data) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (figure, pruned, optimum, seeds, cost)}
+    parts = {part.__name__: part for part in (figure, pruned, optimum, seeds, large_trial, cost)}
     shared = Data()
     for name in sys.argv[1:] or ["figure", "pruned"]:
         parts[name](shared)

@@ -1,4 +1,4 @@
-"""`stumpc compare`: the shortening methods side by side."""
+"""`stumpc compare`: the ways to ship a model side by side, and which to choose."""
 
 import json
 from pathlib import Path
@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from stumpc.cli.display import print_lines, progress_bar
-from stumpc.cli.options import SAMPLES_HELP, Label, MaxExtra, MaxLoss, ModelFile, Positives
+from stumpc.cli.options import (
+    SAMPLES_HELP,
+    Label,
+    MaxChanged,
+    MaxExtra,
+    MaxLoss,
+    ModelFile,
+    Positives,
+)
 from stumpc.formats.outputs import claim, kinds
 
 
@@ -19,32 +27,37 @@ def compare(
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(help="One of shorten's, boosting or bounded-loss; repeat for more."),
+        typer.Option(help="One of shorten's, boosting, bounded-loss or coarser-scan; repeat it."),
     ] = None,
     shape: Annotated[
-        list[str] | None, typer.Option(help="vector, portable or branches; by default all.")
+        list[str] | None,
+        typer.Option(help="vector, portable, branches, small or integer; repeat it."),
     ] = None,
     max_loss: MaxLoss = 0.01,
     max_extra: MaxExtra = None,
+    max_changed: MaxChanged = None,
     positives: Positives = None,
     label: Label = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
 ) -> None:
-    """Shorten a model by each method, and measure path, changed decisions, size and time."""
+    """Measure the time, changed answers and size of each way to ship a model, and recommend one."""
     from stumpc.formats.models import read
     from stumpc.formats.samples import read_bounds, read_samples
-    from stumpc.tasks.compare import METHODS, SHAPES
     from stumpc.tasks.compare import compare as run
+    from stumpc.tasks.compare.advice import Sources
 
     claim((html, kinds.PAGE), inputs=[model, samples, test, positives])
     found = read(model)
     seen, unseen = (read_samples(paths, found.input, label) for paths in (samples, test))
-    bounds = read_bounds(seen, positives, found.input, label, max_loss, max_extra)
-    with progress_bar() as report:
+    bounds = read_bounds(seen, positives, found.input, label, max_loss, max_extra, max_changed)
+    options = [word for path in positives or () for word in ("--positives", str(path))]
+    options += ["--label", label] if label else []
+    sources = Sources(str(model), list(map(str, samples)), options)
+    with progress_bar(even_piped=True) as report:
         comparison = run(
             found, seen.values, (unseen if test else seen).labels, test=unseen.values,
-            methods=method or METHODS, shapes=shape or SHAPES, report=report, **bounds,
+            methods=method or None, shapes=shape or None, sources=sources, report=report, **bounds,
         )  # fmt: skip
     print_lines(json.dumps(comparison.as_dict()) if as_json else comparison)
     if html:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import print_lines, print_table, progress_bar
+from stumpc.cli.display import print_lines, progress_bar
 
-_METHODS = ("boosting", "fast-exit", "region", "exact")
+_METHODS = ("boosting", "fast-exit", "exact", "bounded-loss")
 
 
 def demo(
@@ -49,19 +49,21 @@ def _train_and_shorten(output: Path) -> list[Path]:
 
     from stumpc.compiler.pipeline import export
     from stumpc.formats.models import write
-    from stumpc.optimiser.shorten import shorten
     from stumpc.tasks import demo as data
     from stumpc.tasks.compare import compare
 
-    print_lines("", "A small classifier, trained on one of those faces and shortened:")
+    print_lines(
+        "", "A small classifier, trained on one of those faces, shortened, and tried on new scenes:"
+    )
     rng = np.random.default_rng(0)
     with progress_bar() as report:
         model = data.train(rng, report)
-        patches, is_face = data.samples(rng)
+        patches, scenes = data.samples(rng), [data.scene(rng, portraits=3) for _ in range(4)]
         comparison = compare(
-            model, patches, is_face, methods=_METHODS, shapes=("branches",), report=report
-        )
-        short = shorten(model, patches)
-    print_table(*comparison.table())
+            model, patches, test=scenes, methods=_METHODS, shapes=("vector",), max_loss=0.02,
+            report=report,
+        )  # fmt: skip
+    print_lines(comparison, "")
+    short = comparison.best.model
     write(short, output / "demo.json")
     return [output / "demo.json", *export(short, output)]

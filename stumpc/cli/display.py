@@ -1,6 +1,7 @@
 """What the commands share for display: results on standard output, progress on standard error."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -11,6 +12,7 @@ from rich.table import Table
 from stumpc.errors import Error
 from stumpc.progress import Report, silent
 
+_SECONDS_A_LINE = 5
 # Markup is off, so that a name from a user's file stays text.
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -46,10 +48,23 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print_lines(laid_out.get().removesuffix("\n"))
 
 
+def _step_by_step() -> Report:
+    """A line for each step, and more while a long one lasts."""
+    last, due = "", 0.0
+
+    def report(doing: str, done: float, total: float) -> None:
+        nonlocal last, due
+        if doing != last or time.monotonic() > due:
+            print(doing + f": {done / max(total, 1):.0%}" * (doing == last), file=sys.stderr)
+            last, due = doing, time.monotonic() + _SECONDS_A_LINE
+
+    return report
+
+
 @contextmanager
-def progress_bar() -> Iterator[Report]:
+def progress_bar(even_piped: bool = False) -> Iterator[Report]:
     if not messages.is_terminal:
-        yield silent
+        yield _step_by_step() if even_piped else silent
         return
     label = TextColumn("{task.description}", markup=False)
     with Progress(

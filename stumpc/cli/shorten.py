@@ -43,7 +43,7 @@ def shorten(
     from stumpc.optimiser.shorten import EXACT
     from stumpc.optimiser.shorten import shorten as run
     from stumpc.optimiser.verdict import certificate
-    from stumpc.tasks.compare.benches import mean_paths
+    from stumpc.tasks.compare.samples import mean_paths
 
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")

@@ -15,21 +15,34 @@ from numpy.typing import NDArray
 from stumpc.compiler import pipeline, toolchain
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
-from stumpc.formats.images import ImageLike, grey
-from stumpc.model import Ensemble, Model
+from stumpc.formats.images import ImageLike, grey, pixels
+from stumpc.model import CellWindow, Columns, Ensemble, Model
 from stumpc.model.rules import unshortened
 
 _DECLARATIONS = """
-typedef struct { const void *pixels; int32_t width, height; ptrdiff_t stride; } image;
+typedef struct {
+    int32_t format, width, height; const void *planes[3]; ptrdiff_t strides[3]; int full_range;
+} frame;
 typedef struct { int32_t scale_factor, min_neighbors, limits[5]; } options;
 options probe_default_options(void);
 size_t probe_workspace_size(int32_t, int32_t);
-int probe_detect(const image *, const options *, void *, size_t, void *, size_t, size_t *);
+size_t probe_find_bytes(int32_t, int32_t, int32_t), probe_object_size(void);
+int probe_find(const frame *, const options *, int32_t, void *, size_t, void *, size_t, size_t *);
+void probe_classify_patches(const void *, size_t, int32_t, int32_t, void *, size_t, void *);
 int probe_classify_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *, void *);
 int probe_predict_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *);
 """
-_HIT_BYTES, _BOX_WORDS = 56, 8
-_WORKSPACE_TOO_SMALL = 2
+_FOR_OBJECTS = "size_t probe_object_size(void) { return sizeof(probe_object); }\n"
+_FOR_PATCHES = """
+void probe_classify_patches(const uint8_t *pixels, size_t count, int32_t height, int32_t width,
+                            void *workspace, size_t size, int *accepted)
+{
+    for (; count--; pixels += height * width)
+        probe_classify(pixels, width, workspace, size, accepted++, NULL);
+}
+"""
+_OWN_ANGLES = -1
+_WORKSPACE_TOO_SMALL, _TOO_MANY_BOXES = 2, 3
 
 
 @dataclass
@@ -59,13 +72,12 @@ class Changes:
 def integer_changes(model: Model, images: Iterable[ImageLike]) -> Changes:
     """Compares the accepted windows and the grouped objects, at the model's own settings."""
     changes = Changes(0, Tally(), Tally())
-    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
-        rounded, exact = _IntegerDetector(model, Path(folder)), pipeline.compile(model)
-        for image in map(grey, images):
-            scan = exact.scan(image)
-            changes.scanned += scan.windows
-            for tally, least in (changes.windows, 0), (changes.objects, exact.policy.min_neighbors):
-                tally.add(scan.detections(least).boxes, rounded.boxes(image, least, len(scan.hits)))
+    rounded, exact = IntegerDetector(model), pipeline.compile(model)
+    for image in map(pixels if isinstance(model.input, CellWindow) else grey, images):
+        scan = exact.scan(image)
+        changes.scanned += scan.windows
+        for tally, least in (changes.windows, 0), (changes.objects, exact.policy.min_neighbors):
+            tally.add(scan.detections(least).boxes, rounded.boxes(image, least))
     return changes
 
 
@@ -79,25 +91,43 @@ def integer_row_changes(model: Model, rows: NDArray[Any]) -> Tally:
 
 def integer_answers(model: Model, rows: NDArray[Any]) -> NDArray[Any]:
     """The label of each row, or a regressor's values as (N, outputs)."""
-    rows, labels, plain = as_samples(model.input, rows), model.head.labels, unshortened(model.rule)
-    with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
-        detector = _IntegerDetector(model, Path(folder))
-        if isinstance(plain, Ensemble) and not labels:
-            return detector.values(rows, len(plain.biases))
-        return np.take(labels, detector.classes(rows, "u1" if len(labels) == 2 else "i4"))
+    detector, plain = IntegerDetector(model), unshortened(model.rule)
+    if isinstance(plain, Ensemble) and not model.head.labels:
+        return detector.values(as_samples(model.input, rows), len(plain.biases))
+    return detector.labels(rows)
 
 
-class _IntegerDetector:
-    def __init__(self, model: Model, folder: Path) -> None:
-        files = pipeline.export(model, folder, name="probe", shape="integer")
-        source, self._header = (file.read_text() for file in files[:2])
-        library = folder / f"probe{toolchain.SUFFIX}"
-        library.write_bytes(toolchain.build([(source, [f"-I{folder}", "-fvisibility=default"])]))
-        self._ffi = cffi.FFI()
+class IntegerDetector:
+    """A model's exported C in the integer shape, built for this machine."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._ffi = model, cffi.FFI()
         self._ffi.cdef(_DECLARATIONS)
-        self._calls: Any = self._ffi.dlopen(str(library))
+        with tempfile.TemporaryDirectory(prefix="stumpc-", ignore_cleanup_errors=True) as folder:
+            files = pipeline.export(model, folder, name="probe", shape="integer")
+            source, self._header = (file.read_text() for file in files[:2])
+            if not isinstance(model.input, Columns):
+                source += _FOR_OBJECTS + _FOR_PATCHES * (not isinstance(model.input, CellWindow))
+            library = Path(folder, f"probe{toolchain.SUFFIX}")
+            flags = [f"-I{folder}", "-fvisibility=default"]
+            library.write_bytes(toolchain.build([(source, flags)]))
+            self._calls: Any = self._ffi.dlopen(str(library))
 
-    def classes(self, rows: NDArray[Any], kind: str) -> NDArray[Any]:
+    def labels(self, given: NDArray[Any]) -> NDArray[Any]:
+        """Of rows, or of grey patches."""
+        samples, labels, ffi = (
+            as_samples(self._model.input, given),
+            self._model.head.labels,
+            self._ffi,
+        )
+        if isinstance(self._model.input, Columns):
+            return np.take(labels, self._classes(samples, "u1" if len(labels) == 2 else "i4"))
+        size, accepted = self._calls.probe_workspace_size(0, 0), np.empty(len(samples), np.intc)
+        room = ffi.new("char[]", size), size, ffi.from_buffer(accepted)
+        self._calls.probe_classify_patches(ffi.from_buffer(samples), *samples.shape, *room)
+        return np.take(labels, accepted)
+
+    def _classes(self, rows: NDArray[Any], kind: str) -> NDArray[Any]:
         results = np.empty(len(rows), kind)
         self._calls.probe_classify_rows(*self._batch(rows, results), self._ffi.NULL)
         return results
@@ -113,17 +143,28 @@ class _IntegerDetector:
         room = ffi.new("char[]", size), size, ffi.from_buffer(results)
         return ffi.from_buffer(rows), *rows.shape, 1, *room
 
-    def boxes(self, pixels: NDArray[np.uint8], min_neighbors: int, hits: int) -> NDArray[np.int32]:
-        """`hits` is about how many windows to make room for."""
-        ffi, (height, width) = self._ffi, pixels.shape
-        buffer = ffi.from_buffer(np.ascontiguousarray(pixels))
-        image, count = ffi.new("image *", (buffer, width, height, width)), ffi.new("size_t *")
-        options = ffi.new("options *", self._calls.probe_default_options())
+    def boxes(
+        self, image: NDArray[np.uint8], min_neighbors: int, scale_factor: float | None = None
+    ) -> NDArray[np.int32]:
+        """In a grey or an RGB image."""
+        ffi, calls, (height, width) = self._ffi, self._calls, image.shape[:2]
+        packed = np.ascontiguousarray(image if image.ndim == 2 else image[..., :3])
+        first, count = ffi.from_buffer(packed), ffi.new("size_t *")
+        frame = ffi.new("frame *", (packed.ndim - 2, width, height, [first], [packed.strides[0]]))
+        options = ffi.new("options *", calls.probe_default_options())
         options.min_neighbors = min_neighbors
-        size = self._calls.probe_workspace_size(width, height) + _HIT_BYTES * (4 * hits + 10_000)
-        boxes = np.empty((size // _HIT_BYTES, _BOX_WORDS), np.int32)
-        room = ffi.new("char[]", size), size, ffi.from_buffer(boxes), len(boxes)
-        if status := self._calls.probe_detect(image, options, *room, count):
-            crowded = status == _WORKSPACE_TOO_SMALL
-            raise Error(f"the integer scan {'accepts far more' if crowded else 'refuses an image'}")
-        return boxes[: count[0], :4]
+        options.scale_factor = round(1000 * scale_factor) if scale_factor else options.scale_factor
+        size, capacity = calls.probe_find_bytes(width, height, _OWN_ANGLES), 1024
+        while size < 1 << 31:
+            objects = np.empty((capacity, calls.probe_object_size() // 4), np.int32)
+            room = ffi.new("char[]", size), size, ffi.from_buffer(objects), capacity
+            status = calls.probe_find(frame, options, _OWN_ANGLES, *room, count)
+            if status == _WORKSPACE_TOO_SMALL:
+                size = max(count[0], 2 * size)
+            elif status == _TOO_MANY_BOXES:
+                capacity = count[0]
+            elif status:
+                raise Error("the integer scan refuses an image")
+            else:
+                return objects[: count[0], :4]
+        raise Error("the integer scan accepts too many windows")

@@ -38,7 +38,10 @@ def footprint(
         folder = Path(scratch)
         pipeline.export(model, folder, name="probe", shape=shape)
         with (folder / "probe.c").open("a") as source:
-            source.write("char workspace[WORKSPACE_BYTES({:d}, {:d})] = {{0}};\n".format(*frame))
+            size = (
+                "PROBE_WORKSPACE_SIZE" if isinstance(model.input, CellWindow) else "WORKSPACE_BYTES"
+            )
+            source.write("char workspace[{}({:d}, {:d})] = {{0}};\n".format(size, *frame))
         toolchain.run([*command, *_FLAGS, "-c", "probe.c", "-o", "probe.o"], folder)
         # Exported code has no variables, so the workspace is all that starts as zeros.
         workspace = sum(size for size, stored in _sections(folder / "probe.o") if not stored)

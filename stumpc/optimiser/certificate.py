@@ -45,7 +45,7 @@ class Trial:
     @property
     def certified(self) -> float:
         """That limit. It is what passing proves, however few errors a candidate shows."""
-        limit = betaincinv(self.allowed + 1, self.units - self.allowed, CONFIDENCE)
+        limit = upper_limit(self.allowed, self.units)
         return min(math.ceil(limit * 1e6) / 1e6, self.bound)
 
     def boldest(
@@ -67,6 +67,15 @@ def notes(trials: dict[str, Trial]) -> dict[str, Label]:
         found[f"certified_{kind}"] = trial.certified
         found[f"{kind}_trial"] = f"at most {trial.allowed:,} of {trial.units:,} {trial.things}"
     return found | {"confidence": CONFIDENCE}
+
+
+def upper_limit(errors: int, units: int) -> float:
+    """The largest rate of errors that so few leave credible."""
+    return float(betaincinv(errors + 1, units - errors, CONFIDENCE)) if errors < units else 1.0
+
+
+def lower_limit(errors: int, units: int) -> float:
+    return 1 - upper_limit(units - errors, units) if errors <= units else 1.0
 
 
 def fewest_units(bound: float, errors: int = 0) -> int:

@@ -4,7 +4,7 @@ import networkx as nx
 
 from stumpc.formats.models import as_model
 from stumpc.model import Columns, Graph, Less, Model, Test
-from stumpc.model.features import Column, Dct, Haar
+from stumpc.model.features import Column, Dct, Haar, Lbp
 from stumpc.model.rules import All, Any, NoisyOr, OpenEnd, Prefilter, Rule, Sum, SuperTree
 
 Place = int | str  # a node
@@ -109,6 +109,8 @@ class _Builder:
             name = self.names[feature.index] if self.names else f"x{feature.index}"
         elif isinstance(feature, Dct):
             name = f"DCT {'RGB'[feature.channel]} {feature.u},{feature.v}"
+        elif not isinstance(feature, Haar | Lbp):
+            name = type(feature).__name__
         else:
             box = feature.rects[0] if isinstance(feature, Haar) else feature
             name = f"{type(feature).__name__} {box.width}x{box.height}+{box.x}+{box.y}"

@@ -12,7 +12,7 @@ from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.images import ImageLike, find_images, grey, rgb
 from stumpc.formats.masks import patches_at
-from stumpc.model import Columns, Dct, Input, Model, Patch, PixelPatch, reference
+from stumpc.model import CellWindow, Columns, Dct, Input, Model, Patch, PixelPatch, reference
 from stumpc.model.columns import tabulate
 from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.traffic import Array, thin
@@ -33,11 +33,14 @@ def gather(source: Input, samples: Any) -> Array | Photos:
         if is_path:
             raise Error(f"{samples}: this model does not scan images; pass its rows as an array")
         found = as_samples(source, samples)
+    elif isinstance(samples, np.ndarray) and samples.shape[1:] == source.shape:
+        found = as_samples(source, samples)
+    elif isinstance(source, CellWindow):
+        found = _photos(_listed(samples))
     elif isinstance(samples, np.ndarray) and not _holds_photos(source, samples.shape):
         found = as_samples(source, samples)
     else:
-        single = is_path or not isinstance(samples, Iterable) or _is_one_image(samples)
-        found = _patches_or_photos(source, [samples] if single else list(samples))
+        found = _patches_or_photos(source, _listed(samples))
     if not len(found):
         raise Error("there are no samples")
     return found
@@ -96,8 +99,18 @@ def _holds_photos(window: Patch, shape: tuple[int, ...]) -> bool:
     return len(shape) in (3, 4) and shape[1:] not in (patch, (*patch, 1)) and shape[-1] in (3, 4)
 
 
-def _is_one_image(samples: Any) -> bool:
-    return isinstance(samples, np.ndarray) and samples.ndim < 4
+def _listed(samples: Any) -> list[Any]:
+    is_image = isinstance(samples, np.ndarray) and samples.ndim < 4
+    single = is_image or isinstance(samples, str | os.PathLike) or not isinstance(samples, Iterable)
+    return [samples] if single else list(samples)
+
+
+def _photos(items: list[Any]) -> Photos:
+    return [
+        photo
+        for item in items
+        for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
+    ]
 
 
 def _patches_or_photos(window: Patch, items: list[Any]) -> Array | Photos:
@@ -105,11 +118,7 @@ def _patches_or_photos(window: Patch, items: list[Any]) -> Array | Photos:
     patch = window.shape
     if all(isinstance(item, list | np.ndarray) and np.shape(item) == patch for item in items):
         return as_samples(window, items)
-    photos = [
-        photo
-        for item in items
-        for photo in (find_images(item) if isinstance(item, str | os.PathLike) else [item])
-    ]
+    photos = _photos(items)
     opened = map(rgb if isinstance(window, PixelPatch) else grey, photos)
     crops = list(takewhile(lambda image: image.shape == patch, opened))
     return np.array(crops) if len(crops) == len(photos) else photos

@@ -14,7 +14,7 @@ from stumpc.progress import Report
 from stumpc.runtime.scan import Hits, boxes_of
 
 _LOOKS = 8  # windows that are tried for each one that is kept
-_SAME_OBJECT = 0.5  # intersection over union
+SAME_OBJECT = 0.5  # intersection over union
 
 
 class Find(NamedTuple):
@@ -74,7 +74,7 @@ class ScannedPhotos:
         lost, ends = 0, np.cumsum([len(find.hits) for find in finds])
         for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True):
             if gone.any():
-                matches = overlaps(find.objects, self._objects(find.hits[~gone])) >= _SAME_OBJECT
+                matches = overlaps(find.objects, self._objects(find.hits[~gone])) >= SAME_OBJECT
                 lost += len(find.objects) - int(matches.any(1).sum())
         return lost
 

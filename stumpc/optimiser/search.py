@@ -27,7 +27,7 @@ class Problem(NamedTuple):
     sure_below: float  # and reject if to less than this
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _end_zeros(context: Any, word: Any) -> Any:
     """How many zeros stand below the lowest set bit, and above the highest."""
 

@@ -81,6 +81,16 @@ class Detector:
         """The width of the vectors in use, or 0 for portable code."""
         return int(8 * self._library.calls.vector_bytes)
 
+    @property
+    def library_bytes(self) -> int:
+        """The size of the library that is in use."""
+        return self._library.file_bytes
+
+    @property
+    def workspace_bytes(self) -> int:
+        """What each thread works in, beside an image and its hits."""
+        return int(self._library.calls.workspace_bytes)
+
     def detect(
         self,
         image: ImageLike,

@@ -55,7 +55,7 @@ class Library:
     """`calls` is the library's `stumpc_interface`, and `tables` the model to pass to its calls."""
 
     def __init__(self, path: Path) -> None:
-        self._handle = open_code(path)
+        self._handle, self.file_bytes = open_code(path), path.stat().st_size
         try:
             self.calls = getattr(self._handle, ENTRY)()
         except AttributeError as error:

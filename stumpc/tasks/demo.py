@@ -86,7 +86,6 @@ def train(rng: np.random.Generator, report: Report = silent) -> Model:
     return boost()
 
 
-def samples(rng: np.random.Generator) -> tuple[Patches, NDArray[np.bool_]]:
-    """New patches, one in twenty a face, and which those are."""
-    patches = np.concatenate([faces(rng, 300), windows(rng, scene(rng, 0), 5700)])
-    return patches, np.arange(len(patches)) < 300
+def samples(rng: np.random.Generator) -> Patches:
+    """New patches, one in ten a face."""
+    return np.concatenate([faces(rng, 600), windows(rng, scene(rng, 0), 5400)])

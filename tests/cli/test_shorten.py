@@ -67,10 +67,16 @@ def test_compare_finds_the_labels_in_a_table(run):
     command = "compare model.json rows.npy --test rows.csv --method exact --shape branches"
     facts = json.loads(run(f"{command} --json"))["methods"]["exact"]
     assert facts["false_negatives"] == (reference.evaluate(MODEL, ROWS).accepted < LABELS).sum()
-    assert run(command).splitlines()[1].split()[:2] == [
-        "exact",
-        f"{facts['mean_path']:.2f}",
-    ]
+    _, row, *_, made_by = run(command).splitlines()
+    assert row.split()[:3] == ["exact", "branches", f"{facts['mean_path']:.2f}"]
+    assert run(made_by.split("&&")[0].replace("stumpc", "")).startswith(("Wrote", "out"))
+
+
+def test_compare_shows_progress_when_piped(command):
+    done = command(
+        "compare", "model.json", "rows.npy", "--method", "boosting", "--shape", "branches"
+    )
+    assert "Building" in done.err and "Building" not in done.out
 
 
 def test_negatives_beside_patches_give_labels(tmp_path):

@@ -4,12 +4,16 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
+from sklearn.ensemble import RandomForestClassifier
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import Columns, Threshold, reference
-from stumpc.tasks.compare import METHODS
-from stumpc.tasks.compare.benches import drawn, mean_paths
+from stumpc.optimiser.shorten import Request
+from stumpc.tasks.compare import METHODS, advice, plots
+from stumpc.tasks.compare.findings import Build, Changes
+from stumpc.tasks.compare.samples import drawn, mean_paths
 from tests.optimiser.problems import SQUARES, graded_rows, photos_of_squares, voters
 
 NAME = '<b>"x"</b>'
@@ -45,7 +49,8 @@ def test_every_figure_is_the_reference_evaluators(comparison, rows):
         assert facts["false_negatives"] == (truth & ~accepted).sum()
         assert facts["nanoseconds"]["branches"] > 0
     assert comparison.results["region"].lost > 0 == comparison.results["exact"].lost
-    assert str(comparison).splitlines()[1].split()[:5] == ["boosting", "9.00", "9", "0", "0"]
+    assert str(comparison).splitlines()[1].split()[:3] == ["boosting", "branches", "9.00"]
+    assert str(comparison).endswith(comparison.advice)
 
 
 def test_the_page_stands_alone_and_names_stay_text(comparison, tmp_path):
@@ -66,14 +71,51 @@ def test_half_is_held_out_and_a_refused_bound_is_explained(rows):
     assert "No bounded-loss: max_loss=0.01 needs 319" in str(found)
 
 
-def test_photos_are_compared_window_by_window():
-    seen, *unseen = photos_of_squares(np.random.default_rng(0), 3)
-    found = stumpc.compare(SQUARES, seen, test=unseen, methods=["region"], shapes=["portable"])
-    result = found.results["region"]
-    before, after = ([interpret(m).scan(p) for p in unseen] for m in (SQUARES, result.model))
-    assert found.accepted == sum(len(scan.hits) for scan in before)
-    assert found.accepted + found.rejected == sum(scan.windows for scan in before)
-    assert found.accepted - result.lost + result.extra == sum(len(scan.hits) for scan in after)
+def test_no_axis_runs_below_zero(comparison):
+    for plot in (plots.speed_and_changes, plots.path_against_learners, plots.histograms):
+        assert all(min(*axes.get_xlim(), *axes.get_ylim()) >= 0 for axes in plot(comparison).axes)
+
+
+def test_photos_are_compared_by_their_objects():
+    seen, *unseen = photos_of_squares(np.random.default_rng(0), 5)
+    found = stumpc.compare(SQUARES, seen, test=unseen, methods=["boosting", "coarser-scan"])
+    detector, coarser = interpret(SQUARES), found.results["scale-1.3"]
+    policy = coarser.model.policy
+    assert found.accepted == sum(len(detector.detect(photo)) for photo in unseen) > 10
+    kept = sum(len(detector.detect(photo, 1.3, policy.min_neighbors)) for photo in unseen)
+    assert abs(found.accepted - coarser.lost + coarser.extra - kept) <= 1
+    builds = found.results["boosting"].builds
+    assert list(builds) == ["vector", "small", "integer"] and builds["integer"].changes.lost == 0
+    assert 0 < builds["small"].ram_bytes < builds["vector"].ram_bytes
+    assert found.best.model == SQUARES and found.advice.startswith("Ship the original")
+
+
+def test_many_classes_are_compared_by_changed_labels():
+    X, y = load_wine(return_X_y=True)
+    forest = RandomForestClassifier(20, random_state=0).fit(X, y)
+    found = stumpc.compare(forest, X, y, test=X, methods=["boosting", "exact"], shapes="integer")
+    assert found.results["exact"].changes == Changes(len(X), 0, wrong=0)
+    assert "changed" in found.table()[0] and found.best.shape == "integer"
+
+
+@pytest.mark.parametrize(
+    ("method", "time", "lost", "notes", "ending"),
+    [
+        ("exact", 95, 0, {}, "stumpc export m.json -o out"),
+        ("exact", 50, 0, {}, "stumpc shorten m.json 'my rows.csv' -o short.json"),
+        ("bounded-loss", 50, 12, {"confidence": 0.95}, "-o short.json --max-loss 0.01"),
+        ("bounded-loss", 50, 30, {"confidence": 0.95}, "-o out"),
+        ("region", 50, 9, {}, "-o out"),
+        ("region", 50, 2, {}, "-o short.json --method region"),
+    ],
+)
+def test_only_a_clear_gain_within_the_bound_is_advised(method, time, lost, notes, ending):
+    original = Build("boosting", "vector", MODEL, 100, Changes(5000, 0, 1000, 0), 1, 1)
+    changes, request = Changes(5000, lost, 1000, lost), Request(max_loss=0.01)
+    other = Build(method, "vector", replace(MODEL, notes=notes), time, changes, 1, 1)
+    best = advice.choose([original], [other], request, "row")
+    sources = advice.Sources("m.json", ["my rows.csv"])
+    assert advice.advise(best, original, [other], request, "row", sources).endswith(ending)
 
 
 def test_mean_paths_on_photos_are_the_references():

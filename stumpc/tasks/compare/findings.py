@@ -1,7 +1,7 @@
-"""What `compare` found: a row for each shortening method."""
+"""What `compare` found: each way to ship the model, built in some shapes and measured."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,70 @@ from stumpc.model import Model, Prefilter, SuperTree, rules
 from stumpc.optimiser.verdict import certificate
 
 Curves = dict[str, list[tuple[int, float]]]
+ORIGINAL = "boosting"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Of `total` rows, patches, pixels or objects, `changed` differ from the original's answers.
+
+    With two classes, the original accepts `accepted`, and `lost` of those go. With labels, `wrong`
+    answers are counted too.
+    """
+
+    total: int
+    changed: int
+    accepted: int | None = None
+    lost: int | None = None
+    wrong: int | None = None
+    false_positives: int | None = None
+
+    @property
+    def extra(self) -> int | None:
+        return None if self.lost is None else self.changed - self.lost
+
+    @property
+    def false_negatives(self) -> int | None:
+        return None if self.false_positives is None else (self.wrong or 0) - self.false_positives
+
+
+@dataclass(frozen=True)
+class Build:
+    """One method's model in one shape. The time is for an image, a row or a patch."""
+
+    method: str
+    shape: str
+    model: Model = field(repr=False)
+    nanoseconds: float
+    changes: Changes
+    binary_bytes: int
+    ram_bytes: int
+    compiler: str = ""  # that the sizes are from, for a small shape
 
 
 @dataclass(frozen=True)
 class Result:
-    """`lost` and `extra` count the original's acceptances and rejections that changed."""
+    """One method. Its counts of changes are those of its first build."""
 
     model: Model = field(repr=False)
     paths: NDArray[np.int64] = field(repr=False)
-    lost: int
-    extra: int
-    false_positives: int | None
-    false_negatives: int | None
-    code_bytes: dict[str, int]  # of the C source, by shape
-    nanoseconds: dict[str, float]  # for each sample or window, by shape
+    builds: dict[str, Build]  # by shape
+
+    @property
+    def changes(self) -> Changes:
+        return next(iter(self.builds.values())).changes
+
+    @property
+    def lost(self) -> int | None:
+        return self.changes.lost
+
+    @property
+    def extra(self) -> int | None:
+        return self.changes.extra
+
+    @property
+    def nanoseconds(self) -> dict[str, float]:
+        return {shape: build.nanoseconds for shape, build in self.builds.items()}
 
     @property
     def mean_path(self) -> float:
@@ -44,36 +94,84 @@ class Result:
             for graph in ([rule.tree] if isinstance(rule, SuperTree) else rule.sum.terms)
         )
 
+    def as_dict(self) -> dict[str, Any]:
+        counts = "changed", "lost", "extra", "wrong", "false_positives", "false_negatives"
+        return {
+            **{fact: getattr(self, fact) for fact in ("mean_path", "worst_path", "nodes")},
+            **{fact: getattr(self.changes, fact) for fact in counts},
+            **{
+                fact: {shape: getattr(build, fact) for shape, build in self.builds.items()}
+                for fact in ("nanoseconds", "binary_bytes", "ram_bytes")
+            },
+            "changes": {shape: asdict(build.changes) for shape, build in self.builds.items()},
+            "notes": self.model.notes,
+        }
+
 
 @dataclass(frozen=True)
 class Findings:
-    """Print it for a table. `skipped` says why a method has no result.
+    """Print it for a table that ends in `advice`: to ship `best`, and the command that makes it.
 
-    Of the test samples (or windows), the original accepts `accepted` and rejects `rejected`.
+    The test had `size` of `unit`, and changes are counted in `things`. `skipped` says why a method
+    or a shape has no result.
     """
 
     name: str
     unit: str
-    accepted: int
-    rejected: int
+    things: str
+    size: int
+    original: Result
     results: dict[str, Result]
     skipped: dict[str, str]
+    best: Build
+    advice: str
     by_learners: Callable[[], Curves] = field(repr=False)  # slow, so only measured on request
 
     @property
+    def accepted(self) -> int | None:
+        return self.original.changes.accepted
+
+    @property
+    def rejected(self) -> int | None:
+        return None if self.accepted is None else self.original.changes.total - self.accepted
+
+    @property
+    def path_unit(self) -> str:
+        return "window" if self.things == "object" else self.things
+
+    @property
+    def builds(self) -> list[Build]:
+        return [build for result in self.results.values() for build in result.builds.values()]
+
+    @property
     def summary(self) -> str:
-        return (
-            f"Tested on {self.accepted + self.rejected:,} unseen {self.unit}s, "
-            f"of which the original accepts {self.accepted:,}."
+        tested = f"Tested on {self.size:,} unseen {plural(self.unit)}"
+        if self.things == "object":
+            return f"{tested}, in which the original finds {self.accepted:,} objects."
+        if self.things == "pixel":
+            tested += f" and {self.original.changes.total:,} of their pixels"
+        accepts = (
+            "" if self.accepted is None else f", of which the original accepts {self.accepted:,}"
         )
+        return f"{tested}{accepts}."
+
+    def speed(self, build: Build) -> float:
+        """Beside the original in the same shape."""
+        return self.original.builds[build.shape].nanoseconds / build.nanoseconds
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        """The headings, and the rows."""
-        cells = [_cells(method, result) for method, result in self.results.items()]
+        """The headings, and a row for each build."""
+        cells = list(map(self._cells, self.builds))
         return list(cells[0]), [list(row.values()) for row in cells]
 
     def remarks(self) -> list[str]:
-        lines = [self.summary, *(f"No {method}: {why}." for method, why in self.skipped.items())]
+        lines = [self.summary]
+        if compilers := {build.compiler for build in self.builds} - {""}:
+            frame = ", for a 320x240 frame" * (self.unit != "row")
+            lines.append(
+                f"Times are on this machine. Small shapes are sized by {min(compilers)}{frame}."
+            )
+        lines += (f"No {what}: {why}." for what, why in self.skipped.items())
         if bounded := self.results.get("bounded-loss"):
             lines += certificate(bounded.model)
         return lines
@@ -82,38 +180,47 @@ class Findings:
         headings, rows = self.table()
         widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
         lines = (
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            "  ".join([*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])])
             for row in (headings, *rows)
         )
-        return "\n".join([*lines, *self.remarks()])
+        return "\n".join([*lines, *self.remarks(), "", self.advice])
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values, ready for `json.dumps`."""
-        facts = (
-            "mean_path", "worst_path", "lost", "extra", "false_positives", "false_negatives",
-            "nodes", "code_bytes", "nanoseconds",
-        )  # fmt: skip
-        methods = {
-            method: {fact: getattr(result, fact) for fact in facts} | {"notes": result.model.notes}
-            for method, result in self.results.items()
+        own = "name", "unit", "things", "size", "accepted", "rejected", "skipped", "advice"
+        return {fact: getattr(self, fact) for fact in own} | {
+            "methods": {method: result.as_dict() for method, result in self.results.items()},
+            "best": {"method": self.best.method, "shape": self.best.shape},
         }
-        own = {fact: getattr(self, fact) for fact in ("name", "unit", "accepted", "rejected")}
-        return own | {"methods": methods, "skipped": self.skipped}
+
+    def _cells(self, build: Build) -> dict[str, str]:
+        changes, is_image = build.changes, self.unit == "image"
+        counts = {
+            "extra": changes.extra,
+            "FP": changes.false_positives,
+            "FN": changes.false_negatives,
+        }
+        share = (
+            {"lost": f"{changes.lost:,}/{changes.accepted:,}"} if changes.lost is not None else {}
+        )
+        if not share:
+            share, counts = (
+                {"changed": f"{changes.changed:,}/{changes.total:,}"},
+                {"wrong": changes.wrong},
+            )
+        time = f"{build.nanoseconds / 1e6:,.2f}" if is_image else f"{build.nanoseconds:,.1f}"
+        return {
+            "method": build.method,
+            "shape": build.shape,
+            "path": f"{self.results[build.method].mean_path:.2f}",
+            f"{'ms' if is_image else 'ns'}/{self.unit}": time,
+            "speed": f"{self.speed(build):.2f}x",
+            **share,
+            **{heading: f"{count:,}" for heading, count in counts.items() if count is not None},
+            "binary kB": f"{build.binary_bytes / 1000:,.0f}",
+            "RAM kB": f"{build.ram_bytes / 1000:,.1f}",
+        }
 
 
-def _cells(method: str, result: Result) -> dict[str, str]:
-    counts = {
-        "worst": result.worst_path,
-        "lost": result.lost,
-        "extra": result.extra,
-        "FP": result.false_positives,
-        "FN": result.false_negatives,
-        "nodes": result.nodes,
-        "C kB": round(max(result.code_bytes.values()) / 1000),
-    }
-    return {
-        "method": method,
-        "path": f"{result.mean_path:.2f}",
-        **{heading: f"{count:,}" for heading, count in counts.items() if count is not None},
-        **{f"{shape} ns": f"{time:.1f}" for shape, time in result.nanoseconds.items()},
-    }
+def plural(word: str) -> str:
+    return word + ("es" if word.endswith("ch") else "s")

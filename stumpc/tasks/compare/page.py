@@ -11,14 +11,18 @@ from matplotlib.figure import Figure
 
 from stumpc.optimiser.graphs import to_dot, to_networkx
 from stumpc.tasks.compare import plots
-from stumpc.tasks.compare.findings import Findings
+from stumpc.tasks.compare.findings import Findings, plural
 
 
 def page(comparison: Findings) -> str:
     headings, rows = comparison.table()
+    sentence, command = comparison.advice.rsplit("\n", 1)
     return Template((files(__package__) / "page.html").read_text("utf-8")).substitute(
         name=escape(comparison.name),
         unit=comparison.unit,
+        path_unit=comparison.path_unit,
+        things=plural(comparison.things),
+        advice=_each("p", [sentence]) + _each("pre", [command.strip()]),
         headings=f"<tr>{_each('th', headings)}</tr>",
         rows="\n".join(f"<tr>{_each('td', row)}</tr>" for row in rows),
         remarks=_each("p", comparison.remarks()),
@@ -27,9 +31,10 @@ def page(comparison: Findings) -> str:
 
 
 def _sections(comparison: Findings) -> Iterator[str]:
+    yield _plot("Speed, changes and size", plots.speed_and_changes(comparison))
     yield _plot("Path lengths", plots.histograms(comparison))
-    yield _plot("Path against learners", plots.path_against_learners(comparison))
-    yield _plot("Loss against speed", plots.loss_against_speed(comparison))
+    if figure := plots.path_against_learners(comparison):
+        yield _plot("Path against learners", figure)
     for method in ("exact", "region"):
         if result := comparison.results.get(method):
             graph = to_networkx(result.model)

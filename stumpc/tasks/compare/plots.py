@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from stumpc.model import rules
-from stumpc.tasks.compare.findings import Findings
+from stumpc.tasks.compare.findings import Findings, plural
 
-_MARKERS = "osD^v<>*"
 _TREE_LEVELS = 4
 _FILLS = {"accept": "#cdebd3", "reject": "#f6d3d0", "test": "#e4ebf5"}
 
 
 def histograms(comparison: Findings) -> Figure:
     """The scales are logarithmic, since most paths are short and a few are very long."""
-    results = comparison.results
+    results = {m: each for m, each in comparison.results.items() if not m.startswith("scale-")}
+    results = results or comparison.results
     figure = _figure(2.1 * (rows := -(-len(results) // 4)) + 0.4)
     longest = max(result.worst_path for result in results.values())
     edges = np.unique(np.geomspace(1, longest + 2, 40).astype(int)) - 0.5
@@ -30,34 +30,52 @@ def histograms(comparison: Findings) -> Figure:
         axes.set(xscale="log", ylim=(0.5 / len(result.paths), 1.5), yscale="log")
         axes.set_title(f"{method}: mean {result.mean_path:.1f}", fontsize=10)
     figure.supxlabel("tests made", fontsize=10)
-    figure.supylabel(f"share of {comparison.unit}s", fontsize=10)
+    figure.supylabel(f"share of {plural(comparison.path_unit)}", fontsize=10)
     return figure
 
 
-def path_against_learners(comparison: Findings) -> Figure:
-    figure, curves = _figure(4), comparison.by_learners()
-    axes = figure.subplots()
-    for index, (method, result) in enumerate(comparison.results.items()):
-        learners = sum(1 for _ in rules.graphs(rules.unshortened(result.model.rule)))
-        points = [*curves.get(method, ()), (learners, result.mean_path)]
-        axes.plot(*zip(*points, strict=True), f"C{index}{_MARKERS[index]}-", label=method)
+def path_against_learners(comparison: Findings) -> Figure | None:
+    """In bars, since methods often have the same path and their markers would hide each other."""
+    curves = {method: curve for method, curve in comparison.by_learners().items() if curve}
+    if not curves:
+        return None
+    figure = _figure(3.6)
+    axes, whole = figure.subplots(), len(rules.graphs(comparison.original.model.rule))
+    width = 0.8 / len(curves)
+    for index, (method, curve) in enumerate(curves.items()):
+        sizes, paths = zip(*curve, (whole, comparison.results[method].mean_path), strict=True)
+        places = np.arange(len(sizes)) + 0.1
+        colour = f"C{list(comparison.results).index(method)}"
+        axes.bar(places + index * width, paths, width, align="edge", label=method, color=colour)
+        axes.set_xticks(places + 0.4, list(map(str, sizes)))
     axes.set(xlabel="weak learners", ylabel="mean path", xlim=(0, None), ylim=(0, None))
-    return _with_legend(figure, axes)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
 
 
-def loss_against_speed(comparison: Findings) -> Figure:
-    figure, results = _figure(3.6), comparison.results
-    shapes = list(next(iter(results.values())).nanoseconds)
-    panels = figure.subplots(1, len(shapes), sharey=True, squeeze=False)[0]
-    for axes, shape in zip(panels, shapes, strict=True):
-        for index, (method, result) in enumerate(results.items()):
-            lost = 100 * result.lost / max(comparison.accepted, 1)
-            style = f"C{index}{_MARKERS[index]}"
-            axes.plot(1e3 / result.nanoseconds[shape], lost, style, markersize=8, label=method)
-        axes.set(title=shape, xlabel=f"million {comparison.unit}s a second")
-        axes.set_xlim(0, 1.08 * axes.get_xlim()[1])
-    panels[0].set_ylabel("% of acceptances lost")
-    return _with_legend(figure, panels[0])
+def speed_and_changes(comparison: Findings) -> Figure:
+    """A line of bars for each build. The recommended one is green."""
+    builds = comparison.builds
+    figure = _figure(0.9 + 0.28 * len(builds))
+    counts = [build.changes for build in builds]
+    panels = {
+        "times the original's speed, in that shape": list(map(comparison.speed, builds)),
+        f"% of {plural(comparison.things)} changed": [
+            100 * c.changed / max(c.total, 1) for c in counts
+        ],
+        "binary, kB": [build.binary_bytes / 1000 for build in builds],
+    }
+    names = [f"{build.method}, {build.shape}" for build in builds]
+    colours = ["C2" if build is comparison.best else "C0" for build in builds]
+    for axes, (title, values) in zip(
+        figure.subplots(1, 3, sharey=True), panels.items(), strict=True
+    ):
+        bars = axes.barh(np.arange(len(builds)) + 0.5, values, color=colours, tick_label=names)
+        axes.bar_label(
+            bars, [f"{value:,.{2 * (value < 10)}f}" for value in values], padding=3, size=8
+        )
+        axes.set(xlabel=title, xlim=(0, 1.2 * max(values) or 1), ylim=(len(builds), 0))
+    return figure
 
 
 def tree(graph: Any) -> Figure:
@@ -92,10 +110,3 @@ def _box(axes: Axes, x: float, depth: int, node: object, facts: dict[str, Any]) 
 
 def _figure(height: float) -> Figure:
     return Figure(figsize=(10, height), layout="constrained")
-
-
-def _with_legend(figure: Figure, labelled: Axes) -> Figure:
-    for axes in figure.axes:
-        axes.grid(alpha=0.3)
-    figure.legend(*labelled.get_legend_handles_labels(), loc="outside right upper", frameon=False)
-    return figure

@@ -1,42 +1,31 @@
-"""Shortens a model by every method, builds each result, and measures it on unseen samples."""
+"""Makes each way to ship a model, measures them on unseen samples, and recommends one."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cache, partial
-from itertools import product
 from typing import Any
 
-import numpy as np
-
-from stumpc.compiler.pipeline import compile, generate
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, write_atomically
 from stumpc.formats.models import as_model
 from stumpc.formats.outputs import claim, kinds
-from stumpc.model import All, Model, Sum, rules
+from stumpc.model import Model
 from stumpc.optimiser.inputs import gather
-from stumpc.optimiser.shorten import check_options, shorten, without_shortening
-from stumpc.optimiser.traffic import Array
+from stumpc.optimiser.shorten import Request, check_options, without_shortening
 from stumpc.progress import Report, silent
-from stumpc.runtime.detector import Detector
-from stumpc.runtime.pool import Pool
-from stumpc.runtime.threads import thread_count
-from stumpc.tasks.compare.benches import Bench, bench_for, drawn, halves, outcome
-from stumpc.tasks.compare.findings import Curves, Findings, Result
+from stumpc.tasks.compare import advice, candidates
+from stumpc.tasks.compare.candidates import COARSER_SCAN, METHODS, PROMISING
+from stumpc.tasks.compare.findings import ORIGINAL, Build, Findings, Result
+from stumpc.tasks.compare.measuring import Order, measured
+from stumpc.tasks.compare.programs import code_of
+from stumpc.tasks.compare.samples import halves, paths
+from stumpc.tasks.compare.trials import Trial, trial_for
 
-METHODS = (
-    "boosting", "fast-exit", "two-fast-exits", "region", "extended-region", "exact", "two-stage",
-    "bounded-loss",
-)  # fmt: skip
-SHAPES = "vector", "portable", "branches"
-_ROUNDS = 5
-_SECONDS_A_ROUND = 0.005
+SHAPES = "vector", "portable", "branches", "small", "integer"
 
 
 class Comparison(Findings):
     def write_html(self, path: PathLike) -> None:
-        """One page that needs no other file: the table, the plots and the trees."""
+        """One page that needs no other file: the advice, the table, the plots and the trees."""
         from stumpc.tasks.compare.page import page  # Matplotlib is slow to import
 
         claim((path, kinds.PAGE))
@@ -49,111 +38,124 @@ def compare(
     labels: Any = None,
     *,
     test: Any = None,
-    methods: Sequence[str] = METHODS,
-    shapes: Sequence[str] = SHAPES,
+    methods: Sequence[str] | None = None,
+    shapes: Sequence[str] | None = None,
     max_loss: float | None = 0.01,
     max_extra: float | None = None,
+    max_changed: float | None = None,
     positives: Any = None,
     groups: Any = None,
+    sources: advice.Sources | None = None,
     report: Report = silent,
 ) -> Comparison:
-    """Path length, changed decisions, code size and time, for each method and code shape.
+    """Time, changed answers, size and path of each way to ship a model, and which to ship.
 
-    Shortening sees half of the samples, and the other half is the test; with `test`, it sees
-    them all. `labels` go with whichever the test comes from. The options from `max_loss` on are
-    `shorten`'s, for the bounded-loss row. Each method takes one build for each shape.
+    The result's `best` has the recommended `model` and `shape`, and `advice` says how to make it.
+
+    Parameters
+    ----------
+    samples : shortening sees half of them, and the other half is the test; with `test`, it sees
+        them all. `labels` go with whichever the test comes from.
+    methods : by default, those that suit the model.
+    shapes : each method is built in each, and the best of them all is recommended. By default the
+        advice is for the vector shape, and the small ones are shown beside it.
+    max_loss, max_extra, max_changed, positives, groups : as for `shorten`. Nothing beyond the
+        bounds is recommended. `max_changed` takes the place of the other two; for a model of many
+        classes, `max_loss` stands for it.
+    sources : the files of the model and the samples, for advice that is a command.
     """
-    methods, shapes = _chosen("method", methods, METHODS), _chosen("shape", shapes, SHAPES)
-    model = as_model(model)
-    check_options(max_loss=max_loss, max_extra=max_extra)
-    model, seen = without_shortening(model), gather(model.input, samples)
+    model = without_shortening(as_model(model))
+    if not model.head.labels:
+        raise Error("a regressor makes no decision, so there is nothing to shorten or compare")
+    if max_changed or len(model.head.labels) > 2:
+        max_loss, max_extra, max_changed = None, None, max_changed or max_loss
+    check_options(max_loss=max_loss, max_extra=max_extra, max_changed=max_changed)
+    methods = _chosen("method", methods, (*METHODS, COARSER_SCAN))
+    shapes = _chosen("shape", shapes, SHAPES)
+    seen = gather(model.input, samples)
     if test is None:
         seen, unseen, labels, kept = halves(seen, labels, groups if positives is None else None)
         groups = kept if positives is None else groups
     else:
         unseen = gather(model.input, test)
-    bench = bench_for(model, unseen, labels)
-    bounds = {
-        "max_loss": max_loss,
-        "max_extra": max_extra,
-        "positives": positives,
-        "groups": groups,
-    }
-    models, skipped = {}, {}
-    for method in methods:
-        try:
-            models[method] = _shortened(model, seen, method, report, **bounds)
-        except Error as error:
-            skipped[method] = str(error)
-    if not models:
-        raise Error(skipped[methods[0]])
-    results = _measured(models, shapes, bench, report)
-    curves = cache(partial(_by_learners, model, seen, bench.samples, list(models)))
-    return Comparison(model.name, bench.unit, *bench.counts, results, skipped, curves)
+    report("Reading the test", 0, 1)
+    trial = trial_for(model, unseen, labels)
+    request = Request(
+        max_loss=max_loss, max_extra=max_extra, max_changed=max_changed, positives=positives,
+        groups=groups,
+    )  # fmt: skip
+    models, skipped = _candidates(model, seen, methods, request, trial, report)
+    builds, refused = measured(_orders({ORIGINAL: model} | models, shapes, trial), trial, report)
+    results = _results(builds, shapes, trial)
+    eligible = [build for build in builds if build.shape in (shapes or SHAPES[:1])]
+    if not eligible:
+        raise Error(next(iter(refused.values())))
+    originals = [build for build in eligible if build.method == ORIGINAL]
+    others = [build for build in eligible if build.method != ORIGINAL]
+    best = advice.choose(originals, others, request, trial.things)
+    baseline = advice.choose(originals, [], request, trial.things)
+    return Comparison(
+        model.name, trial.unit, trial.things, trial.size, results[ORIGINAL],
+        {method: results[method] for method in models}, skipped | refused, best,
+        advice.advise(best, baseline, others, request, trial.things, sources),
+        cache(partial(candidates.by_learners, model, seen, trial.samples, list(models))),
+    )  # fmt: skip
 
 
-def _chosen(what: str, given: Sequence[str], choices: Sequence[str]) -> list[str]:
+def _chosen(what: str, given: Sequence[str] | None, choices: Sequence[str]) -> list[str]:
+    if given is None:
+        return []
     names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
     if not names or not set(names) <= set(choices):
         raise Error(f"each {what} must be one of {', '.join(choices)}; got {names}")
     return names
 
 
-def _shortened(model: Model, samples: Any, method: Any, report: Report, **bounds: Any) -> Model:
-    if method == "boosting":
-        return model
-    if method == "bounded-loss":
-        return shorten(model, samples, report=report, **bounds)
-    return shorten(model, samples, method=method, report=report)
+def _candidates(
+    model: Model, seen: Any, asked: list[str], request: Request, trial: Trial, report: Report
+) -> tuple[dict[str, Model], dict[str, str]]:
+    """The models by their names, and why any method gave none."""
+    models: dict[str, Model] = {}
+    skipped, scans = {}, trial.things == "object"
+    for method in asked or candidates.usual_methods(model, scans):
+        try:
+            if method == COARSER_SCAN and not scans:
+                raise Error("it is for a detector, on whole images")
+            made = candidates.made(model, seen, method, request, report)
+            if not asked and method != ORIGINAL and made.get(method) == model:
+                raise Error("it leaves this model as it is")
+            models |= made
+        except Error as error:
+            skipped[method] = str(error)
+    if not models:
+        raise Error(skipped[asked[0]])
+    return models, skipped
 
 
-def _measured(
-    models: dict[str, Model], shapes: list[str], bench: Bench, report: Report
-) -> dict[str, Result]:
-    builds = list(product(models, shapes))
-    detectors: dict[tuple[str, str], Detector] = {}
-    with Pool(thread_count(None)) as pool:
-        for detector in pool.map(lambda build: compile(models[build[0]], shape=build[1]), builds):
-            detectors[builds[len(detectors)]] = detector
-            report("Building", len(detectors), len(builds))
-    best = dict.fromkeys(builds, np.inf)
-    for turn in range(_ROUNDS):  # interleaved, so that a busy spell slows every build alike
-        report("Timing", turn, _ROUNDS)
-        for build, detector in detectors.items():
-            best[build] = min(best[build], _nanoseconds(partial(bench.work, detector)))
-    return {
-        method: Result(
-            model,
-            detectors[method, shapes[0]].path_lengths(bench.samples),
-            *bench.errors(detectors[method, shapes[0]]),
-            {shape: len(generate(model, shape=shape).encode()) for shape in shapes},
-            {shape: best[method, shape] for shape in shapes},
-        )
+def _orders(models: dict[str, Model], shapes: list[str], trial: Trial) -> list[Order]:
+    """By default, a method gets a further shape only if it keeps a bound and its code differs."""
+    original = models[ORIGINAL]
+    if shapes:  # changes are counted from the original in exact arithmetic
+        exact = [(ORIGINAL, "vector", original)] * (shapes[0] == "integer")
+        asked = [(method, shape, model) for method, model in models.items() for shape in shapes]
+        return exact + asked
+    further = ["portable"] * (trial.unit == "row") + ["small", "integer"]
+    return [
+        (method, shape, model)
         for method, model in models.items()
-    }
+        for shape in ["vector", *further * (method in PROMISING)]
+        if shape == "vector" or method == ORIGINAL or code_of(model, shape, original) != original
+    ]
 
 
-def _nanoseconds(work: Callable[[], int]) -> float:
-    start, done = time.perf_counter(), work()
-    while (seconds := time.perf_counter() - start) < _SECONDS_A_ROUND:
-        done += work()
-    return 1e9 * seconds / done
-
-
-def _by_learners(model: Model, seen: Any, unseen: Array, methods: list[str]) -> Curves:
-    """The mean path of the first learners or stages alone, by the methods that are quick."""
-    rule = model.rule
-    count = len(rule.terms) if isinstance(rule, Sum) else len(rules.parts(rule))
-    curves: Curves = {m: [] for m in methods if m in ("boosting", "fast-exit", "region", "exact")}
-    if not isinstance(rule, Sum | All):
-        return {}
-    seen = drawn(model, seen)
-    for size in sorted({-(-count * fifths // 5) for fifths in range(1, 5)} - {count}):
-        start = replace(model, rule=(
-            All(rule.rules[:size]) if isinstance(rule, All)
-            else replace(rule, terms=rule.terms[:size], floors=rule.floors[:size])
-        ))  # fmt: skip
-        for method, curve in curves.items():
-            paths = outcome(_shortened(start, seen, method, silent), unseen).path
-            curve.append((sum(1 for _ in rules.graphs(start.rule)), float(paths.mean())))
-    return curves
+def _results(builds: list[Build], shapes: list[str], trial: Trial) -> dict[str, Result]:
+    results: dict[str, Result] = {}
+    for build in builds:
+        if build.method not in results:
+            alike = (each.paths for each in results.values() if each.model.rule is build.model.rule)
+            counted = next(alike, None)
+            counted = paths(build.model, trial.samples) if counted is None else counted
+            results[build.method] = Result(build.model, counted, {})
+        if not shapes or build.shape in shapes:
+            results[build.method].builds[build.shape] = build
+    return results
