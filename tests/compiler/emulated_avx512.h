@@ -6,3 +6,12 @@
 #define _mm512_maskz_shuffle_i32x4 simde_mm512_maskz_shuffle_i32x4
 #define STUMPC_OWN_INTRINSICS
 #define __AVX512BW__ 1
+
+/* What some releases of SIMDe lack, or get wrong. */
+#define __mmask32 uint32_t
+#undef _mm512_madd_epi16
+#undef _mm512_cmpgt_epi16_mask
+#undef _mm512_mask_mullo_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#define _mm512_cmpgt_epi16_mask(a, b) (~simde_mm512_cmple_epi16_mask(a, b))
+#define _mm512_mask_mullo_epi16(kept, mask, a, b) simde_mm512_mask_mov_epi16(kept, mask, simde_mm512_mullo_epi16(a, b))

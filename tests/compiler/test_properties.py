@@ -89,7 +89,7 @@ def test_a_long_sum_is_checked_on_many_hits_at_once(isa, floored):
     totals = totals[:, totals[0] != reference.FLAT_SCORE]
     floors = tuple(np.quantile(totals, 0.05, axis=1).tolist()) if floored else ()
     model = replace(plain, rule=Sum(tuple(terms), float(np.median(totals[-1])), floors=floors))
-    assert lower(model, TARGETS["vector"]).constants["LONG_SUM"]
+    assert lower(model, TARGETS["vector"]).constants["EXACT_BATCHES"]
     detector, image = stumpc.compile(model, isa=isa), random_image(rng, 60, 330)
     places, scores = reference_hits(model, image, 1.45)
     hits = detector.scan(image, 1.45).hits

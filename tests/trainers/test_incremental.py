@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stumpc import Error, write
-from stumpc.compiler.lowering.vector.checks import steps
+from stumpc.compiler.lowering.vector.checks import chains
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import All, Any, Columns, Model, Sum, Window, reference
 from stumpc.trainers.incremental import extend_cascade
@@ -39,10 +39,9 @@ def test_new_positives_are_learnt_and_nothing_is_lost(train, strategy):
 def test_an_extended_soft_cascade_keeps_its_early_exits_and_loses_no_window(train):
     crosses, scenery = marks(400, kind="cross", strength=0.2), textures(10, 100, 100, seed=6)
     new = extend_cascade(train(stages=6), crosses, scenery, **QUICK)
-    assert [[len(check.terms) for check in step] for step in steps(new.rule)[:2]] == [
-        [4, 4],
-        [8, 8],
-    ]
+    assert [[len(step[0].terms) for step in chain[:2]] for chain in chains(new.rule)] == [
+        [4, 4]
+    ] * 2
     image = textures(1, 150, 200, seed=7)[0]
     image[:12, :192], image[20:32, :192] = np.hstack(crosses[:16]), np.hstack(marks(16))
     places, _ = reference_hits(new, image, 1.1)

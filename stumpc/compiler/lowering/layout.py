@@ -6,7 +6,7 @@ from typing import NamedTuple
 from stumpc.model import Window
 
 WIDEST_VECTOR = 32  # lanes
-TILE_COLUMNS = TILE_ROWS = 256
+TILE_COLUMNS, TILE_ROWS = 320, 256
 _BLOCK_MARGIN = 6  # to look back along a row for OpenCV's skips
 
 
@@ -41,11 +41,8 @@ class Layout:
 
     @property
     def tile_stride(self) -> int:
-        unit = 2 * WIDEST_VECTOR
-        return -(-(TILE_COLUMNS + self.window.width) // unit) * unit
-
-    def tile_offset(self, x: int, y: int, tilted: bool) -> int:
-        return (tilted * (TILE_ROWS + self.window.height) + y) * self.tile_stride + x
+        """An odd number of cache lines, so that a column of them spreads over the whole cache."""
+        return (-(-(TILE_COLUMNS + self.window.width) // WIDEST_VECTOR) | 1) * WIDEST_VECTOR
 
     def block_offset(self, x: int, y: int, tilted: bool) -> int:
         return tilted * self.block_plane + y * self.block_stride + x

@@ -1,7 +1,7 @@
 /* ---- The library's functions for windows ------------------------------------------------- */
 
 #define PATCH_BYTES (WINDOW_WIDTH * WINDOW_HEIGHT)
-#define TILE_WINDOWS (MOST_COLUMNS * MOST_ROWS)
+#define TILE_WINDOWS (2 * MOST_COLUMNS * MOST_ROWS + 32) /* the hits of one tile, and of those that wait */
 
 static void classify(const void *const *tables, const void *samples, size_t count, int why,
                      void *workspace, void *results)

@@ -14,13 +14,15 @@ typedef struct {
     int32_t loads; /* of 16 source bytes that a block of 8 pixels needs; 0 where too many */
 } resizer;
 
+/* For the pixels from the one before `left` on. That one only has to be some pixel. */
 static void plan_resize(resizer *r, const image_type *image, const level *at, int32_t left,
                         int32_t vectors)
 {
     const int32_t count = vectors * LANES;
     const blend *columns = r->columns;
     int32_t x, span = 0;
-    plan_columns(image, at, left, count, r->columns);
+    plan_columns(image, at, left, count - 1, r->columns + 1);
+    r->columns[0] = r->columns[1];
     for (x = 0; x < count; x += 8)
         span = larger(span, columns[x + 7].upper - columns[x].lower + 1);
     r->loads = parts_of(span, 16);

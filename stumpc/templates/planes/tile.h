@@ -4,138 +4,62 @@
 #define PLANE_ROWS (TILE_ROWS + WINDOW_HEIGHT)
 #define TILE_PLANE (TILE_STRIDE * PLANE_ROWS)
 
-/* A load that straddles two cache lines costs double. So the planes are copied into strips, each
- * row of which holds a vector of columns and then the next: any load starts in the first half of
- * some strip. Where windows are two pixels apart, the even columns come before the odd ones. */
-typedef vec strip[PLANE_ROWS][2];
+/* A band is a column of windows, this many across. Its vectors are numbered row by row. */
+#define BAND_WINDOWS 32
+#define BAND_ACROSS (BAND_WINDOWS / LANES)
+#define BAND_VECTORS (TILE_ROWS * BAND_ACROSS)
 
+/* A row of pixels starts one early, so that its running sums are the integral's columns. */
 typedef struct {
     resizer resize;
-    strip strips[(1 + HAS_TILTED) * ROW_VECTORS];
-    uint16_t plain[(1 + HAS_TILTED) * TILE_PLANE]; /* upright, then tilted */
-    uint16_t pixels[LANES + TILE_STRIDE];
-    uint16_t diagonals[2][TILE_STRIDE + PLANE_ROWS];
+    uint16_t sums[(1 + HAS_TILTED) * TILE_PLANE + 4 * 32]; /* upright, then tilted, then room to read on */
 #if NORMALISED
-    vec squares[WINDOW_HEIGHT][ROW_VECTORS]; /* a ring of the last rows of squared pixels */
-    wide column_squares[2][ROW_VECTORS];     /* their totals over a window's inner rows */
-    uint32_t squares_before[2][TILE_STRIDE / 2]; /* totals of those left of even and odd columns */
+    vec deviations[TILE_COLUMNS / BAND_WINDOWS][BAND_VECTORS + BAND_ACROSS]; /* times 256 */
+    vec recent[WINDOW_HEIGHT - 1][ROW_VECTORS]; /* a ring of the last rows of pixels */
+    wide squares[2][ROW_VECTORS]; /* down a window's inner rows: of each pair of columns, and of its second */
+    uint32_t squares_before[2][TILE_STRIDE / 2 + 32]; /* totals of those left of even and odd columns */
+#endif
+#if HAS_TILTED
+    uint16_t diagonals[2][TILE_STRIDE + PLANE_ROWS];
 #endif
 } planes;
 
 INLINE wide even_lanes(vec v) { return (wide)v & 0xffff; }
 INLINE wide odd_lanes(vec v) { return (wide)v >> 16; }
 
-/* The bytes from a window's corner in the strips to its point (x, y) of a plane. */
-static inline uint32_t strip_offset(uint32_t x, uint32_t y, uint32_t plane, int32_t step)
-{
-    const uint32_t column = step == 1 ? x : x / 2 + x % 2 * TILE_STRIDE / 2;
-    return (plane * ROW_VECTORS + column / LANES) * (uint32_t)sizeof(strip) +
-           y * 2 * VECTOR_BYTES + column % LANES * 2;
-}
-
-/* A strip's second half is the next one's first; no window reads past the last. */
-INLINE void fill_strips(strip *strips, int32_t i, int32_t y, vec columns)
-{
-    strips[i ? i - 1 : 0][y][1] = strips[i][y][0] = columns;
-}
-
-static void copy_to_strips(planes *p, int32_t y, int32_t step)
-{
-    const int32_t vectors = p->resize.vectors;
-    int32_t plane, i;
-    for (plane = 0; plane <= HAS_TILTED; plane++) {
-        const uint16_t *row = p->plain + plane * TILE_PLANE + y * TILE_STRIDE;
-        strip *strips = p->strips + plane * ROW_VECTORS;
-        for (i = 0; step == 1 && i < vectors; i++)
-            fill_strips(strips, i, y, load(row + i * LANES));
-        for (i = 0; step == 2 && 2 * i < vectors; i++) {
-            const vec a = load(row + 2 * i * LANES), b = load(row + (2 * i + 1) * LANES);
-            fill_strips(strips, i, y, narrow(even_lanes(a), even_lanes(b)));
-            fill_strips(strips + ROW_VECTORS / 2, i, y, narrow(odd_lanes(a), odd_lanes(b)));
-        }
-    }
-}
-
-static void start_planes(planes *p, const image_type *image, const level *at, region origins)
-{
-    const int32_t width = origins.right - origins.left + WINDOW_WIDTH;
-    plan_resize(&p->resize, image, at, origins.left, parts_of(width, LANES));
-    memset(p->plain, 0, 2 * TILE_STRIDE);
-#if HAS_TILTED
-    memset(p->plain + TILE_PLANE, 0, 2 * TILE_STRIDE);
-    memset(p->diagonals, 0, sizeof p->diagonals);
-    p->pixels[LANES - 1] = 0;
-#endif
 #if NORMALISED
-    memset(p->column_squares, 0, sizeof p->column_squares);
-#endif
-    copy_to_strips(p, 0, at->step);
-}
-
-/* Each row widens a point's cone by the two diagonals that meet there. */
-static void add_tilted_row(planes *p, int32_t y, int32_t vectors)
+INLINE void total_squares(planes *p, int32_t vectors, const int needs_odd)
 {
-    uint16_t *rising = p->diagonals[0] + y, *falling = p->diagonals[1] + PLANE_ROWS - y;
-    uint16_t *above = p->plain + (HAS_TILTED * TILE_PLANE + y * TILE_STRIDE);
-    int32_t x;
-    for (x = 0; x < vectors * LANES; x += LANES) {
-        const vec pixels = load(p->pixels + LANES - 1 + x);
-        const vec up = load(rising + x) + pixels, down = load(falling + x);
-        store(rising + x, up);
-        store(falling + x, down + pixels);
-        store(above + TILE_STRIDE + x, load(above + x) + up + down);
-    }
-}
-
-#if NORMALISED
-/* Moves the column totals to the window whose last row is y. */
-static void slide_squares(planes *p, int32_t y, int32_t vectors)
-{
-    const vec *entering = p->squares[(y - 1) % WINDOW_HEIGHT];
-    const vec *leaving = p->squares[(y + 1) % WINDOW_HEIGHT];
-    const vec present = constant(y >= WINDOW_HEIGHT ? 0xffffffff : 0);
-    int32_t i;
-    for (i = 0; i < vectors; i++) {
-        const vec gone = leaving[i] & present;
-        p->column_squares[0][i] += even_lanes(entering[i]) - even_lanes(gone);
-        p->column_squares[1][i] += odd_lanes(entering[i]) - odd_lanes(gone);
-    }
-}
-
-static void total_squares(planes *p)
-{
-    const int32_t vectors = p->resize.vectors;
     wide carry = {0};
     int32_t i;
     for (i = 0; i < vectors; i++) {
-        const wide even = p->column_squares[0][i], odd = p->column_squares[1][i];
-        const wide before_odd = running_wide_sums(even + odd, &carry) - odd;
-        store(p->squares_before[0] + i * (LANES / 2), (vec)(before_odd - even));
-        store(p->squares_before[1] + i * (LANES / 2), (vec)before_odd);
+        const wide through = running_wide_sums(p->squares[0][i], &carry);
+        store(p->squares_before[0] + i * (LANES / 2), (vec)(through - p->squares[0][i]));
+        if (needs_odd)
+            store(p->squares_before[1] + i * (LANES / 2), (vec)(through - p->squares[1][i]));
     }
 }
 
-/* 256 times the deviation of the windows at columns x + odd, x + odd + 2 and so on; x is even. */
-INLINE wide wide_deviations(const planes *p, int32_t x, int32_t y, const int odd)
+/* Of the windows at columns x + odd, x + odd + 2 and so on of a row of the integral; x is even. */
+INLINE wide wide_deviations(const planes *p, const uint16_t *row, int32_t x, const int odd)
 {
     /* The inner pixels are summed in pieces that cannot overflow. */
     enum {
         WIDE = WINDOW_WIDTH - 2 < 257 ? WINDOW_WIDTH - 2 : 257, TALL = 257 / WIDE,
         RIGHT = WINDOW_WIDTH - 1, BOTTOM = WINDOW_HEIGHT - 1
     };
-    const uint16_t *window = p->plain + y * TILE_STRIDE + x;
-    const int first = 1 + odd, last = RIGHT + odd;
-    const wide squares = (wide)load(p->squares_before[last & 1] + (x + last) / 2) -
-                         (wide)load(p->squares_before[first & 1] + (x + first) / 2);
+    const int first = 2 + odd, last = WINDOW_WIDTH + odd;
+    const wide squares = (wide)load(p->squares_before[last & 1] + x / 2 + last / 2) -
+                         (wide)load(p->squares_before[first & 1] + x / 2 + first / 2);
     wide sum = {0};
     real mean, variance;
     int32_t left, top;
     for (left = 1; left < RIGHT; left += WIDE) {
-        const uint16_t *from = window + left, *to = window + smaller(left + WIDE, RIGHT);
+        const uint16_t *from = row + x + left, *to = row + x + smaller(left + WIDE, RIGHT);
         vec upper = load(to + TILE_STRIDE) - load(from + TILE_STRIDE);
-        for (top = 1; top < BOTTOM; top += TALL) {
-            const int32_t row = smaller(top + TALL, BOTTOM) * TILE_STRIDE;
-            const vec lower = load(to + row) - load(from + row);
+        UNROLLED for (top = 1; top < BOTTOM; top += TALL) {
+            const int32_t down = smaller(top + TALL, BOTTOM) * TILE_STRIDE;
+            const vec lower = load(to + down) - load(from + down);
             sum += odd ? odd_lanes(lower - upper) : even_lanes(lower - upper);
             upper = lower;
         }
@@ -147,38 +71,101 @@ INLINE wide wide_deviations(const planes *p, int32_t x, int32_t y, const int odd
     return (wide)__builtin_convertvector(square_root(variance) + 0.5f, signed_wide) & 0xffff;
 }
 
-INLINE vec deviations(const planes *p, int32_t x, int32_t y, int32_t step)
+INLINE void find_deviations(planes *p, const uint16_t *corner, int32_t y, int32_t columns, const int step)
 {
-    const wide first = wide_deviations(p, x, y, 0);
-    if (step == 2)
-        return narrow(first, wide_deviations(p, x + LANES, y, 0));
-    return (vec)(first | wide_deviations(p, x, y, 1) << 16);
+    const uint16_t *row = corner + y * TILE_STRIDE;
+    uint32_t i, x;
+    for (i = x = 0; x < (uint32_t)columns; i++, x += (uint32_t)step * LANES) {
+        const wide first = wide_deviations(p, row, (int32_t)x, 0);
+        p->deviations[i / BAND_ACROSS][(uint32_t)y * BAND_ACROSS + i % BAND_ACROSS] =
+            step == 2 ? narrow(first, wide_deviations(p, row, (int32_t)x + LANES, 0))
+                      : (vec)(first | wide_deviations(p, row, (int32_t)x, 1) << 16);
+    }
 }
 #endif
 
 /* Resizes row y of the tile, which is `source` in the image, and adds it to every plane. */
-static void add_plane_row(planes *p, const image_type *image, blend source, int32_t y, int32_t step)
+INLINE void add_plane_row(planes *p, uint16_t *corner, const image_type *image, blend source, int32_t y,
+                          const int needs_odd)
 {
-    const int32_t vectors = p->resize.vectors, row = (y + 1) * TILE_STRIDE;
+    const int32_t vectors = p->resize.vectors;
     const vec *above = blended_row(&p->resize, image, source.lower);
     const vec *below = source.share ? blended_row(&p->resize, image, source.upper) : above;
+    uint16_t *sums = corner + y * TILE_STRIDE;
     vec carry = {0};
     int32_t i;
-    for (i = 0; i < vectors; i++) {
-        const vec pixels = blend_rows(above[i], below[i], (uint16_t)source.share);
-        uint16_t *sums = p->plain + row + i * LANES;
-        store(sums, load(sums - TILE_STRIDE) + running_sums(pixels, &carry) - pixels);
-        if (HAS_TILTED)
-            store(p->pixels + (i + 1) * LANES, pixels);
 #if NORMALISED
-        p->squares[y % WINDOW_HEIGHT][i] = pixels * pixels;
+    vec *entering = p->recent[y % (WINDOW_HEIGHT - 1)];
+    const vec *leaving = p->recent[(y + 1) % (WINDOW_HEIGHT - 1)];
+    const vec has_left = constant(y >= WINDOW_HEIGHT - 2 ? 0xffffffff : 0);
+#endif
+    for (i = 0; i < vectors; i++, sums += LANES) {
+        const vec pixels = blend_rows(above[i], below[i], (uint16_t)source.share);
+        store(sums + TILE_STRIDE, load(sums) + running_sums(pixels, &carry));
+#if NORMALISED
+        {
+            const vec gone = leaving[i] & has_left;
+            entering[i] = pixels;
+            p->squares[0][i] += pair_products(pixels - gone, pixels + gone);
+            if (needs_odd)
+                p->squares[1][i] += pair_products(pixels - gone, (pixels + gone) & constant(0xffff0000));
+        }
+#endif
+#if HAS_TILTED
+        { /* Each row widens a point's cone by the two diagonals that meet there. */
+            uint16_t *rising = p->diagonals[0] + y + i * LANES, *falling = p->diagonals[1] + PLANE_ROWS - y + i * LANES;
+            const vec up = load(rising) + pixels, down = load(falling);
+            store(rising, up);
+            store(falling, down + pixels);
+            store(sums + TILE_PLANE + TILE_STRIDE, load(sums + TILE_PLANE) + up + down);
+        }
 #endif
     }
+    (void)needs_odd;
+}
+
+INLINE void add_plane_rows(planes *p, uint16_t *corner, const image_type *image, const level *at, region origins,
+                           const int step)
+{
+    const int needs_odd = step == 1 || WINDOW_WIDTH % 2;
+    const int32_t height = origins.bottom - origins.top + WINDOW_HEIGHT - 1;
+    const double pitch = pitch_of(image->height, at->height);
+    blend source = blend_at(origins.top, pitch, image->height);
+    int32_t y;
+    for (y = 0; y < height; y++) {
+        const blend next = blend_at(origins.top + y + 1, pitch, image->height); /* it takes long to come */
 #if NORMALISED
-    if (y >= 2)
-        slide_squares(p, y, vectors);
+        /* The row before was the last inner one of these windows. By now its stores have settled. */
+        const int32_t top = y + 1 - WINDOW_HEIGHT;
+        const int has_windows = top >= 0 && top % step == 0;
+        if (has_windows)
+            total_squares(p, p->resize.vectors, needs_odd);
 #endif
-    if (HAS_TILTED)
-        add_tilted_row(p, y, vectors);
-    copy_to_strips(p, y + 1, step);
+        add_plane_row(p, corner, image, source, y, needs_odd);
+#if NORMALISED
+        if (has_windows)
+            find_deviations(p, corner, top, origins.right - origins.left, step);
+#endif
+        source = next;
+    }
+}
+
+/* Makes the planes of these windows, with the first one's corner at `place`. */
+static void make_planes(planes *p, int32_t place, const image_type *image, const level *at, region origins)
+{
+    const int32_t vectors = parts_of(origins.right - origins.left + WINDOW_WIDTH, LANES);
+    uint16_t *corner = p->sums + place;
+    plan_resize(&p->resize, image, at, origins.left, vectors);
+    memset(corner, 0, (size_t)vectors * sizeof(vec));
+#if HAS_TILTED
+    memset(corner + TILE_PLANE, 0, (size_t)vectors * sizeof(vec));
+    memset(p->diagonals, 0, sizeof p->diagonals);
+#endif
+#if NORMALISED
+    memset(p->squares, 0, sizeof p->squares);
+#endif
+    if (SPARSE || at->step == 2)
+        add_plane_rows(p, corner, image, at, origins, 2);
+    else
+        add_plane_rows(p, corner, image, at, origins, 1);
 }

@@ -3,7 +3,7 @@
 #if VECTOR_BYTES
 #define MOST_COLUMNS TILE_COLUMNS
 #define MOST_ROWS TILE_ROWS
-#define COLUMN_UNIT (2 * LANES)
+#define COLUMN_UNIT (2 * BAND_WINDOWS)
 #else
 #define MOST_COLUMNS BLOCK_COLUMNS
 #define MOST_ROWS BLOCK_ROWS
@@ -12,7 +12,7 @@
 
 typedef struct {
 #if VECTOR_BYTES
-    filter_memory filter;
+    vector_scan vectors;
 #else
     window_queue waiting;
 #endif
@@ -52,7 +52,7 @@ static int scan_tiles(scanner *s, const filter_tables *filter, const options_typ
     int64_t first = 0, tile = take_tile(counter);
     s->exact = &memory->exact;
 #if VECTOR_BYTES
-    start_filter(&memory->filter, filter);
+    start_regions(&memory->vectors, filter);
 #endif
     (void)filter;
     for (s->level_index = 0; next_level(&levels, &s->at); s->level_index++) {
@@ -67,8 +67,9 @@ static int scan_tiles(scanner *s, const filter_tables *filter, const options_typ
             origins.right = smaller(origins.left + width, s->at.columns);
             origins.bottom = smaller(origins.top + height, s->at.rows);
 #if VECTOR_BYTES
-            filter_tile(&memory->filter, s->image, &s->at, origins);
-            check_survivors(s, &memory->filter, origins);
+            scan_region(s, &memory->vectors, origins);
+            if (s->count > pause_at)
+                finish_regions(s, &memory->vectors);
 #else
             check_region(s, &memory->waiting, origins);
 #endif
@@ -77,5 +78,8 @@ static int scan_tiles(scanner *s, const filter_tables *filter, const options_typ
         }
         first = end;
     }
+#if VECTOR_BYTES
+    finish_regions(s, &memory->vectors);
+#endif
     return 1;
 }

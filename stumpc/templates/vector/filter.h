@@ -1,255 +1,247 @@
 /* ---- The filter's way through a tile ----------------------------------------------------- */
 
-#define BAND 256 /* vectors that take each step together, while their rows are in the cache */
-#define EVERY_LANE (0xffffffffu >> (32 - LANES))
+/* Costs as measured, in cycles, and in eighths of what the tables say. */
+#define QUEUEING_COST 8
+#define CHUNK_COST (5 + 6 * VECTOR_BLOCKS)
+#define BATCH_EIGHTHS 10 /* a batch is not always full */
+#define HEAD_EIGHTHS 6
+#define BAND_EIGHTHS (VECTOR_BYTES == 64 ? 11 : 7) /* its loads are not aligned */
 
+/* Windows that wait to take a step together. A place is that of a window's corner in the planes. */
 typedef struct {
-    strand waiting;
-    int32_t offsets[8][LANES / 8]; /* in bytes, of window 8 * block + row, as the transposition reads */
+    uint16_t deviations[LANES], penalties[LANES];
+    uint32_t places[LANES];
     int32_t count, step;
-} station;
+} batch_queue;
 
 typedef struct {
-    planes tile;
-#if LONG_SUM
-    bench waiting;
-#endif
-    vec batch[8 * BATCH_CHUNKS];
+    planes tiles;
+    band dense;
+    vec batch[BATCH_CORNERS + 1];
     slot slots[SLOTS];
-    strand band[BAND + ROW_VECTORS], spare;
-    station stations[STATIONS];
-    uint32_t marks[TILE_COLUMNS / 32][TILE_ROWS]; /* the windows that passed every step */
-    uint32_t marked;                              /* a bit for each column of marks in use */
-    uint64_t proven[TILE_ROWS * TILE_STRIDE];     /* for each of those, the stages that it passes */
-    uint32_t band_code[BAND_WORDS];
-    int32_t band_step; /* between the windows that `band_code` is written for, or 0 */
+    batch_queue queues[QUEUES];
+#if KINDS_WALKED
+    live_vector lists[WAITING_LISTS * BAND_VECTORS + 1];
+#endif
+    uint32_t marks[TILE_STRIDE / 32][PLANE_ROWS]; /* the windows that passed every step of a chain */
+    uint64_t marked;                              /* a bit for each column of marks in use */
+    uint32_t band_corners[FILTER_CORNERS + 1];    /* the program's corners, as bytes into a strip */
+    uint8_t band_corners_step[FILTER_STEPS];      /* the distance between windows that each step's suit */
     const filter_tables *program;
 } filter_memory;
 
-static void run_batch(filter_memory *f, station *from);
+static void run_batch(filter_memory *f, batch_queue *from);
 
-INLINE int should_leave(const step_row *next, uint32_t alive)
+INLINE int is_last(const filter_memory *f, int32_t next) { return f->program->steps[next].kind == END_OF_CHAIN; }
+
+/* With how few live lanes is it cheaper to queue now than after the steps up to the next queue,
+ * which take these cycles? Those that the steps would reject are transposed for nothing. */
+INLINE int32_t most_leaving(const filter_memory *f, int32_t next, int32_t staying)
 {
-    return 256 * count_lanes(alive) <= next->leave * LANES;
+    const step_row *step = f->program->steps + next;
+    const int64_t transposing = QUEUEING_COST * LANES + CHUNK_COST * f->program->outline->chunks;
+    if (step->queue < 0)
+        return is_last(f, next) ? LANES : 0;
+    return (int32_t)(LANES * (int64_t)staying / (transposing * step->rejected / 256 + step->batch_cost * BATCH_EIGHTHS / 8 + 1));
 }
 
-INLINE void mark(filter_memory *f, uint32_t place, uint64_t proven)
+INLINE void mark(filter_memory *f, uint32_t place)
 {
     const uint32_t x = place % TILE_STRIDE, y = place / TILE_STRIDE;
     if (!(f->marked >> x / 32 & 1))
         memset(f->marks[x / 32], 0, sizeof *f->marks);
-    f->marked |= 1u << x / 32;
+    f->marked |= (uint64_t)1 << x / 32;
     f->marks[x / 32][y] |= 1u << x % 32;
-    f->proven[place] = proven;
 }
 
-/* Takes one window to the station before step `next`. After the last step there may be none. */
-INLINE void pass_on(filter_memory *f, int32_t next, int32_t place, const strand *from, int lane)
+/* Takes one window to the queue before step `next`, or marks it if there is no such step. */
+INLINE void pass_on(filter_memory *f, int32_t next, batch_queue *to, uint32_t place, uint16_t deviation, uint16_t penalty)
 {
-    const step_row *step = f->program->steps + next;
-    if (step->queue < 0) {
-        mark(f, (uint32_t)place, 0);
+    if (!to) {
+        mark(f, place);
     } else {
-        station *to = f->stations + step->queue;
-        const uint32_t seat = (uint32_t)to->count++;
-        to->offsets[seat % 8][seat / 8] = 2 * place;
-        to->waiting.deviation[seat] = from->deviation[lane];
-        to->waiting.penalty[seat] = from->penalty[lane];
+        const int32_t lane = to->count++;
+        to->places[place_of_lane(lane)] = place;
+        to->deviations[lane] = deviation;
+        to->penalties[lane] = penalty;
         to->step = next;
-        if (to->count == LANES)
+        if (lane == LANES - 1)
             run_batch(f, to);
     }
 }
 
-INLINE void zip_halves(vec *to, const vec *from)
+INLINE batch_queue *queue_before(filter_memory *f, int32_t next)
 {
-    int i;
-    UNROLLED for (i = 0; i < 4; i++) {
-        to[2 * i] = zip_low(from[i], from[i + 4]);
-        to[2 * i + 1] = zip_high(from[i], from[i + 4]);
-    }
+    return is_last(f, next) ? NULL : f->queues + larger(f->program->steps[next].queue, 0);
 }
 
-/* Transposes chunks of up to 8 corners, and keeps the first `width` of each. */
-INLINE const int32_t *transpose_chunks(const int width, const int32_t *chunk, const uint8_t *plane,
-                                       const station *from, vec **to)
+static __attribute__((noinline)) void run_batch_step(vector_group *batch, step_words at, slot *slots)
 {
-    int32_t offsets[8][LANES / 8];
-    memcpy(offsets, from->offsets, sizeof offsets);
-    for (; *chunk >= 0; chunk++, *to += width) {
-        vec a[8], b[8];
-        int i;
-        UNROLLED for (i = 0; i < 8; i++)
-            a[i] = load_blocks(plane + *chunk, offsets[i]);
-        zip_halves(b, a);
-        zip_halves(a, b);
-        zip_halves(b, a);
-        UNROLLED for (i = 0; i < width; i++)
-            (*to)[i] = b[i];
-    }
-    return chunk + 1;
+    vector_group v;
+    v.windows[0] = batch->windows[0], v.alive[0] = batch->alive[0];
+    v.deviation[0] = batch->deviation[0], v.penalty[0] = batch->penalty[0];
+    run_step(1, VECTOR_BYTES / 8, at, &v, slots);
+    batch->alive[0] = v.alive[0], batch->penalty[0] = v.penalty[0];
 }
 
-static void transpose(filter_memory *f, const station *from)
+static void run_batch(filter_memory *f, batch_queue *from)
 {
-    const uint8_t *plane = (const uint8_t *)f->tile.plain;
-    const int32_t *chunks = f->program->chunks;
-    vec *to = f->batch;
-    chunks = transpose_chunks(8, chunks, plane, from, &to);
-    chunks = transpose_chunks(4, chunks, plane, from, &to);
-    transpose_chunks(2, chunks, plane, from, &to);
-}
-
-static __attribute__((noinline)) void step_batch(const uint32_t *code, strand *batch, slot *slots)
-{
-    run_step(1, VECTOR_BYTES / 4, code, &batch, slots);
-}
-
-static __attribute__((noinline)) void step_band(const uint32_t *code, strand *const *strands,
-                                                int32_t count, slot *slots)
-{
-    int32_t i;
-    for (i = 0; i < count; i += GROUP)
-        run_step(GROUP, 1, code, strands + i, slots);
-}
-
-/* A proof is the step that asks whether a stage may reject, so the windows that fail it pass. */
-static void prove_batch(filter_memory *f, station *from, const step_row *proof, int32_t count)
-{
-    uint64_t proven[LANES] = {0};
-    int32_t stage, lane;
-    for (stage = 0; proof[stage].code >= 0; stage++) {
-        from->waiting.alive = EVERY_LANE;
-        step_batch(f->program->code + proof[stage].code, &from->waiting, f->slots);
-        for (lane = 0; lane < count; lane++)
-            proven[lane] |= (uint64_t)(~from->waiting.alive >> lane & 1) << stage;
-    }
-    for (lane = 0; lane < count; lane++)
-        mark(f, (uint32_t)from->offsets[lane % 8][lane / 8] / 2, proven[lane]);
-}
-
-static void run_batch(filter_memory *f, station *from)
-{
-    const step_row *steps = f->program->steps;
-    const int32_t count = from->count;
-    strand *batch = &from->waiting;
+    const filter_tables *program = f->program;
+    const int is_full = from->count == LANES;
     int32_t next = from->step;
-    batch->corners = (const uint8_t *)f->batch;
-    batch->alive = EVERY_LANE >> (LANES - count);
+    batch_queue *to;
+    vector_group v;
+    v.windows[0] = (const uint8_t *)f->batch, v.alive[0] = EVERY_LANE >> (LANES - from->count);
+    v.deviation[0] = load(from->deviations), v.penalty[0] = load(from->penalties);
     from->count = 0;
-    transpose(f, from);
-    if (steps[next].code < 0) {
-        prove_batch(f, from, steps + next + 1, count);
-        return;
-    }
+    if (BATCH_CORNERS > 0)
+        transpose(f->tiles.sums, from->places, program->chunks, f->batch);
     do {
-        step_batch(f->program->code + steps[next++].code, batch, f->slots);
-        /* The last batch of a tile gains from leaving only if it can join others. */
-    } while (batch->alive && steps[next].code >= 0 &&
-             !(should_leave(steps + next, batch->alive) &&
-               (count == LANES || f->stations[steps[next].queue].count)));
-    for (; batch->alive; batch->alive &= batch->alive - 1) {
-        const int lane = __builtin_ctz(batch->alive);
-        pass_on(f, next, from->offsets[lane % 8][lane / 8] / 2, batch, lane);
+        const step_row *step = program->steps + next++;
+        const step_words at = {program->numbers + step->numbers, program->corners + step->corners};
+#if KINDS_WALKED
+        if (step->kind == STEP_OF_WALKS)
+            walk_batch(&v, at, f->lists);
+        else
+#endif
+            run_batch_step(&v, at, f->slots);
+        to = queue_before(f, next);
+        /* A batch that was run to empty its queue gains from leaving only if it can join others. */
+    } while (to && v.alive[0] &&
+             !((is_full || to->count) && count_lanes(v.alive[0]) <= most_leaving(f, next, program->steps[next].batch_cost)));
+    for (; v.alive[0]; v.alive[0] &= v.alive[0] - 1) {
+        const int lane = __builtin_ctz(v.alive[0]);
+        pass_on(f, next, to, from->places[place_of_lane(lane)], v.deviation[0][lane], v.penalty[0][lane]);
     }
 }
 
-static void run_band(filter_memory *f, int32_t count, int32_t across, int32_t step)
+/* `corner` is the place of the band's first window. */
+static void pass_on_leavers(filter_memory *f, int32_t next, uint32_t corner)
 {
-    const step_row *steps = f->program->steps;
-    strand *going[BAND + ROW_VECTORS + GROUP], *gone[BAND + ROW_VECTORS + 1];
-    int32_t due[BAND + ROW_VECTORS + 1], next = 0, left = 0, kept, below, i;
-    for (i = kept = 0; i < across; i++) /* down each strip, whose rows its windows share */
-        for (below = i; below < count; below += across)
-            going[kept++] = f->band + below;
-    while (count) {
-        const int ends = steps[next].code < 0 || steps[next].code >= f->program->band_size[0];
-        for (i = kept = 0; i < count; i++) {
-            strand *s = going[i];
-            const int leaves = ends | should_leave(steps + next, s->alive);
-            going[kept] = gone[left] = s;
-            due[left] = next;
-            kept += !leaves;
-            left += leaves & (s->alive != 0);
-        }
-        for (count = kept, i = 0; i < GROUP; i++)
-            going[count + i] = &f->spare;
-        if (count)
-            step_band(f->band_code + steps[next++].code, going, count, f->slots);
-    }
-    for (i = 0; i < left; i++) {
-        uint32_t alive;
-        for (alive = gone[i]->alive; alive; alive &= alive - 1) {
-            const int lane = __builtin_ctz(alive);
-            pass_on(f, due[i], gone[i]->place + lane * step, gone[i], lane);
+    const band *b = &f->dense;
+    const live_vector *from, *end = b->leaving + b->left;
+    const uint32_t step = (uint32_t)b->step;
+    batch_queue *to = queue_before(f, next);
+    for (from = b->leaving; from < end; from++) {
+        const uint32_t index = from->index;
+        const uint32_t first = corner + index / BAND_ACROSS * TILE_STRIDE + index % BAND_ACROSS * LANES * step;
+        uint32_t lanes;
+        for (lanes = from->lanes; lanes; lanes &= lanes - 1) {
+            const uint32_t lane = (uint32_t)__builtin_ctz(lanes);
+            pass_on(f, next, to, first + lane * step, NORMALISED ? b->deviations[index][lane] : 0, b->penalties[index][lane]);
         }
     }
 }
 
-/* Adds the vectors of the windows in row y to the band, and returns its new length. */
-static int32_t extend_band(filter_memory *f, int32_t count, int32_t y, int32_t width, int32_t step)
+/* A step's corners are rewritten when a band first needs them, as only C knows the vector width. */
+static step_words band_words(filter_memory *f, int32_t index)
 {
-    const int32_t windows = parts_of(width, step);
-    int32_t first;
-#if NORMALISED
-    total_squares(&f->tile);
-#endif
-    for (first = 0; first < windows; first += LANES) {
-        strand *s = f->band + count++;
-        s->corners = (const uint8_t *)f->tile.strips[first / LANES][y];
-        s->place = y * TILE_STRIDE + first * step;
-        s->alive = EVERY_LANE >> larger(first + LANES - windows, 0);
-#if NORMALISED
-        s->deviation = deviations(&f->tile, first * step, y, step);
-        s->alive &= lane_bits(greater(s->deviation, constant(FLAT_DEVIATION * 0x10001u)));
-#endif
+    const step_row *step = f->program->steps + index;
+    const step_words at = {f->program->numbers + step->numbers, f->band_corners + step->corners};
+    int32_t i;
+    for (i = step->corners; f->band_corners_step[index] != f->dense.step && i < step[1].corners; i++) {
+        const uint32_t point = f->program->corners[i] / 8, row = point / CORNERS_ACROSS;
+        f->band_corners[i] = strip_offset(point % CORNERS_ACROSS, row % CORNER_ROWS, row / CORNER_ROWS, f->dense.step);
     }
-    return count;
+    f->band_corners_step[index] = (uint8_t)f->dense.step;
+    return at;
+}
+
+/* What a band spends from this step to the next queue. */
+INLINE int32_t band_cost(const filter_memory *f, int32_t index)
+{
+    const int32_t cost = f->program->steps[index].band_cost;
+#if HAS_HEAD
+    if (head_step(index).run)
+        return cost * HEAD_EIGHTHS / 8;
+#endif
+    return cost * BAND_EIGHTHS / 8;
+}
+
+static void take_band_step(filter_memory *f, int32_t index)
+{
+    const step_words at = band_words(f, index);
+#if HAS_HEAD
+    if (head_step(index).run)
+        head_step(index).run(&f->dense, at);
+    else
+#endif
+#if KINDS_WALKED
+    if (f->program->steps[index].kind == STEP_OF_WALKS)
+        walk_band(&f->dense, at, f->lists);
+    else
+#endif
+        run_band_step(&f->dense, at, f->slots);
+}
+
+static void run_chain_on_band(filter_memory *f, int32_t next, uint32_t corner)
+{
+    band *b = &f->dense;
+    if (b->count && is_last(f, next)) { /* the chain has no steps */
+        b->most_leaving = LANES;
+        sort_band(b);
+        pass_on_leavers(f, next, corner);
+    }
+    for (; b->count; next++) {
+        b->most_leaving = most_leaving(f, next + 1, band_cost(f, next + 1));
+        take_band_step(f, next);
+        pass_on_leavers(f, next + 1, corner);
+    }
+}
+
+/* Lists the vectors of a band of so many windows by so many rows of pixels, less the flat windows. */
+static void list_vectors(band *b, int32_t windows, int32_t rows)
+{
+    const uint32_t wanted = 0xffffffffu >> (BAND_WINDOWS - windows), step = (uint32_t)b->step;
+    live_vector *to = b->going;
+    uint32_t y, i;
+    for (y = 0; y < (uint32_t)rows; y += step) {
+        UNROLLED for (i = 0; i < BAND_ACROSS; i++) {
+            live_vector next = {y * BAND_ACROSS + i, wanted >> i * LANES & EVERY_LANE};
+            if (NORMALISED)
+                next.lanes &= bits_of(where_greater(b->deviations[next.index], constant(FLAT_DEVIATION * 0x10001u)));
+            *to = next, to += next.lanes != 0;
+        }
+    }
+    b->count = (int32_t)(to - b->going);
 }
 
 static void start_filter(filter_memory *f, const filter_tables *program)
 {
     f->program = program;
-    f->band_step = 0;
     f->marked = 0;
-#if LONG_SUM
-    f->waiting.count = 0;
+    memset(f->slots[1], 0xff, sizeof f->slots[1]);
+    memset(f->queues, 0, sizeof f->queues);
+    memset(f->band_corners_step, 0, sizeof f->band_corners_step);
+}
+
+/* Runs the bands of a tile whose planes go at `place`. Some of its windows are left in queues. */
+static void filter_tile(filter_memory *f, int32_t place, const image_type *image, const level *at, region origins)
+{
+    const int32_t windows = parts_of(origins.right - origins.left, at->step), rows = origins.bottom - origins.top;
+    band *b = &f->dense;
+    int32_t first, chain;
+    make_planes(&f->tiles, place, image, at, origins);
+    b->step = at->step;
+    for (first = 0; first < windows; first += BAND_WINDOWS) {
+        const int32_t corner = place + first * at->step;
+#if NORMALISED
+        b->deviations = f->tiles.deviations[first / BAND_WINDOWS];
 #endif
-    f->spare.corners = (const uint8_t *)f->tile.strips;
-    memset(f->slots[0], 0xff, sizeof f->slots[0]);
-    memset(f->stations, 0, sizeof f->stations);
-}
-
-static void write_band_code(filter_memory *f, int32_t step)
-{
-    const int32_t *size = f->program->band_size;
-    const corner_row *corner;
-    memcpy(f->band_code, f->program->code, (size_t)size[0] * sizeof(uint32_t));
-    for (corner = f->program->corners; corner < f->program->corners + size[1]; corner++)
-        f->band_code[corner->word] = strip_offset(corner->x, corner->y, corner->plane, step);
-    f->band_step = step;
-}
-
-static void filter_tile(filter_memory *f, const image_type *image, const level *at, region origins)
-{
-    const int32_t width = origins.right - origins.left;
-    const int32_t height = origins.bottom - origins.top + WINDOW_HEIGHT - 1;
-    const double pitch = pitch_of(image->height, at->height);
-    int32_t y, i, count = 0;
-    if (f->band_step != at->step)
-        write_band_code(f, at->step);
-    start_planes(&f->tile, image, at, origins);
-    for (y = 0; y < height; y++) {
-        const int32_t top = y + 1 - WINDOW_HEIGHT;
-        add_plane_row(&f->tile, image, blend_at(origins.top + y, pitch, image->height), y, at->step);
-        if (top >= 0 && !(top & (at->step - 1)))
-            count = extend_band(f, count, top, width, at->step);
-        if (count >= BAND || y + 1 == height) {
-            run_band(f, count, parts_of(width, LANES * at->step), at->step);
-            count = 0;
+        fill_strip(b->strip, f->tiles.sums + corner, rows + WINDOW_HEIGHT, at->step);
+        for (chain = 0; chain < f->program->outline->steps; chain++) {
+            if (!chain || is_last(f, chain - 1)) {
+                list_vectors(b, smaller(windows - first, BAND_WINDOWS), rows);
+                run_chain_on_band(f, chain, (uint32_t)corner);
+            }
         }
     }
-    for (i = 0; i < STATIONS; i++)
-        if (f->stations[i].count)
-            run_batch(f, f->stations + i);
+}
+
+static void empty_queues(filter_memory *f)
+{
+    int32_t i;
+    for (i = 0; i < QUEUES; i++)
+        if (f->queues[i].count)
+            run_batch(f, f->queues + i);
 }

@@ -1,223 +1,138 @@
 /* ---- One step of the filter, on a few vectors of windows --------------------------------- */
 
 /* A window collects a penalty for each test that surely went against it, and fails a check when
- * the penalty passes a limit. The code of a step is one or more checks, of which one must pass:
+ * the penalty passes a limit. The numbers of a step are one or more checks, of which one must pass:
  *
  *   check   runs, mask for the penalty so far, penalty to add, limit, whether another follows
- *   run     shape and role, nodes, multiplier
- *   node    corners, as its shape has them; then thresholds and penalties, as its role has them
+ *   run     kind of feature and role, nodes, multiplier
+ *   node    its feature's numbers; then a tail, as its role has it
  */
-enum {
-    EDGE,      /* a - b + c - d + 2 (e - f) */
-    LINE,      /* a - b + c - d + multiplier (e - f + g - h) */
-    CHECKER,   /* a + b + c + d - 2 (e + f + g + h) + 4 i */
-    PIECES,    /* count, offset, and for each rectangle four corners and a weight in 65536ths */
-    LBP,       /* 16 corners and a set of 256 bits */
-    LARGE_LBP  /* count, four corners for that many pieces of each cell, and the set */
-};
+enum { CHECK_PARTS, CHECK_KEPT, CHECK_START, CHECK_LIMIT, CHECK_FOLLOWS, CHECK_WORDS };
 
 enum {
     STUMP, /* threshold, penalty if above */
-    TWIG,  /* threshold, penalty if above, penalty either way, slot of the lanes that got here */
-    FORK,  /* two thresholds, slot to read, then a penalty and a slot for surely below and above */
+    TWIG,  /* the same, and the slot of the lanes that got here */
+    FORK,  /* two thresholds, penalties for surely below and above, slot to read, two slots to write */
     ROLES
 };
 
-/* Several vectors share the work of reading the code. */
+/* Several vectors share the work of reading the numbers. */
 #define GROUP 4
 
 typedef struct {
-    vec deviation, penalty;
-    const uint8_t *corners;
-    int32_t place; /* of lane 0 in the plain plane */
-    uint32_t alive;
-} strand;
+    vec deviation[GROUP], penalty[GROUP];
+    const uint8_t *windows[GROUP]; /* what their corners count from */
+    uint32_t alive[GROUP];
+} vector_group;
 
-/* For each open branch of a tree, the lanes that surely took it. Slot 0 holds every lane. */
-typedef vec slot[GROUP];
+/* For each open branch of a tree, the lanes that surely took it. Slot 1 holds every lane. */
+typedef lane_mask slot[GROUP];
 
-#define CORNER(i) load(corners + (size_t)code[i] * scale)
-#define PIECE(i) (CORNER(i) - CORNER(i + 1) + CORNER(i + 2) - CORNER(i + 3))
-
-/* The masks say which cells are darker than the centre, clockwise from the top left. They make
- * the complement of the code. The set has a bit for each complement below 128, and then says how
- * those from 128 up differ. */
-INLINE vec lbp_member(const vec *darker, const uint32_t *set)
+INLINE vec opening_penalty(const uint32_t *check, vec so_far)
 {
-    static const uint8_t powers[16] = {1, 2, 4, 8, 16, 32, 64, 128};
-    /* An average with a mask shifts it in at the top. */
-    const vec none = {0}, low = average(average(average(none, darker[7]), darker[6]), darker[5]);
-    const vec byte = average(average(average(average(none, darker[4]), darker[3]), darker[2]), darker[1]) >> 12;
-    const vec bit = pick_bytes(repeat_block(powers), low >> 13 | 0x8000);
-    const vec lower = pick_bytes(repeat_block(set), byte), upper = pick_bytes(repeat_block(set + 4), byte);
-    return (vec)(((lower ^ (upper & darker[0])) & bit) == bit);
+    return (so_far & constant(check[CHECK_KEPT])) + constant(check[CHECK_START]);
 }
 
-INLINE vec lbp(const uint32_t *code, const uint8_t *corners, const size_t scale)
+INLINE uint32_t passing_lanes(const uint32_t *check, vec penalty)
 {
-    static const int ring_x[8] = {0, 1, 2, 2, 2, 1, 0, 0}, ring_y[8] = {0, 0, 0, 1, 2, 2, 2, 1};
-    vec across[4][3], cells[3][3], darker[8];
-    int x, y;
-    UNROLLED for (y = 0; y < 4; y++) {
-        vec row[4];
-        UNROLLED for (x = 0; x < 4; x++) /* One corner of each cell makes its sum signed. */
-            row[x] = x & y & 1 ? CORNER(4 * y + x) ^ 0x8000 : CORNER(4 * y + x);
-        UNROLLED for (x = 0; x < 3; x++) {
-            across[y][x] = row[x + 1] - row[x];
-            if (y)
-                cells[y - 1][x] = across[y][x] - across[y - 1][x];
-        }
-    }
-    UNROLLED for (x = 0; x < 8; x++)
-        darker[x] = greater(cells[1][1], cells[ring_y[x]][ring_x[x]]);
-    return lbp_member(darker, code + 16);
+    return ~bits_of(where_greater(penalty, constant(check[CHECK_LIMIT])));
 }
 
-/* The centre comes first, then the ring. */
-static __attribute__((unused)) vec large_lbp(const uint32_t *code, const uint8_t *corners, size_t scale)
+INLINE void add_stump_penalty(vector_group *v, int g, const int kind, vec value, const uint32_t *tail)
 {
-    const uint32_t count = *code++;
-    wide even[9] = {{0}}, odd[9] = {{0}};
-    vec darker[8];
-    uint32_t cell, piece;
-    for (cell = 0; cell < 9; cell++) {
-        for (piece = 0; piece < count; piece++, code += 4) {
-            even[cell] += even_lanes(PIECE(0));
-            odd[cell] += odd_lanes(PIECE(0));
-        }
-        if (cell)
-            darker[cell - 1] = (vec)((wide)(even[0] > even[cell]) >> 16 | (wide)(odd[0] > odd[cell]) << 16);
-    }
-    return lbp_member(darker, code);
+    const lane_mask above = on_side(1, kind, value, tail, v->deviation[g]);
+    v->penalty[g] = add_where(above, v->penalty[g], constant(tail[THRESHOLD_WORDS(kind)]));
 }
 
-/* A Haar feature's value, or the mask of the lanes whose LBP code is in the set. */
-INLINE vec feature(const int shape, const uint32_t *code, const uint8_t *corners, const size_t scale,
-                   vec multiplier)
+INLINE void add_twig_penalty(vector_group *v, int g, const int kind, vec value, const uint32_t *tail, lane_mask here)
 {
-    vec inner;
-    switch (shape) {
-    case EDGE:
-        inner = CORNER(4) - CORNER(5);
-        return PIECE(0) + inner + inner;
-    case LINE:
-        return PIECE(0) + multiplier * PIECE(4);
-    case CHECKER:
-        inner = CORNER(8) + CORNER(8) - CORNER(4) - CORNER(5) - CORNER(6) - CORNER(7);
-        return CORNER(0) + CORNER(1) + CORNER(2) + CORNER(3) + inner + inner;
-    case LBP:
-        return lbp(code, corners, scale);
-    default:
-        return large_lbp(code, corners, scale);
-    }
+    const lane_mask above = here & on_side(1, kind, value, tail, v->deviation[g]);
+    v->penalty[g] = add_where(above, v->penalty[g], constant(tail[THRESHOLD_WORDS(kind)]));
 }
 
-INLINE void add_pieces(const int width, const uint32_t *code, const uint8_t *const *every_corner,
+INLINE void add_fork_penalty(vector_group *v, int g, const int kind, vec value, const uint32_t *tail, lane_mask here,
+                             lane_mask *to_below, lane_mask *to_above)
+{
+    const uint32_t *rises = tail + 2 * THRESHOLD_WORDS(kind);
+    const lane_mask above = here & on_side(1, kind, value, tail, v->deviation[g]);
+    const lane_mask below = here & on_side(0, kind, value, tail + THRESHOLD_WORDS(kind), v->deviation[g]);
+    v->penalty[g] = add_where(above, add_where(below, v->penalty[g], constant(rises[0])), constant(rises[1]));
+    *to_below = below;
+    *to_above = above;
+}
+
+/* The loop over the pieces goes outside that over the vectors, which share its overhead. */
+INLINE void add_pieces(const int width, const uint32_t *numbers, const uint32_t *corners, const vector_group *v,
                        const size_t scale, vec *values)
 {
-    uint32_t count = code[0];
+    uint32_t i;
     int g;
     UNROLLED for (g = 0; g < width; g++)
-        values[g] = constant(code[1]);
-    for (code += 2; count; count--, code += 5) {
+        values[g] = constant(numbers[1]);
+    for (i = 0; i < numbers[0]; i++, corners += 4) {
         UNROLLED for (g = 0; g < width; g++) {
-            const uint8_t *corners = every_corner[g];
-            values[g] += high_product(PIECE(0) ^ 0x8000, constant(code[4]));
+            const uint8_t *window = v->windows[g];
+            values[g] += weighed_piece(PIECE(0), numbers[2 + i]);
         }
     }
 }
 
-INLINE uint32_t feature_words(const int shape, const uint32_t *code)
-{
-    const uint32_t words[] = {6, 8, 9, 2 + 5 * code[0], 16 + 8, 1 + 36 * code[0] + 8};
-    return words[shape];
-}
+typedef struct {
+    const uint32_t *numbers, *corners;
+} step_words;
 
-/* A threshold is a factor on the deviation and, for pieces, an allowance for their rounding. */
-#define THRESHOLD_WORDS(shape) (shape >= LBP ? 0 : shape == PIECES ? 2 : 1)
-
-INLINE vec is_above(const int shape, vec value, const uint32_t *threshold, vec deviation)
+INLINE step_words run_nodes(const int kind, const int role, const int width, const size_t scale, step_words at,
+                            vector_group *v, slot *slots)
 {
-    const vec bar = high_product(constant(threshold[0]), deviation);
-    return shape >= LBP ? value : greater(value, shape == PIECES ? bar + constant(threshold[1]) : bar);
-}
-
-INLINE const uint32_t *run_nodes(const int shape, const int role, const int width, const size_t scale,
-                                 const uint32_t *code, const uint8_t *const *corners,
-                                 const vec *deviation, vec *penalty, slot *slots)
-{
-    const vec multiplier = constant(code[2]);
-    uint32_t count = code[1];
+    const vec multiplier = constant(at.numbers[2]);
+    uint32_t count = at.numbers[1];
     int g;
-    for (code += 3; count; count--) {
-        const uint32_t *threshold = code + feature_words(shape, code);
-        const uint32_t *tail = threshold + THRESHOLD_WORDS(shape) * (role == FORK ? 2 : 1);
-        vec totals[GROUP];
-        if (shape == PIECES)
-            add_pieces(width, code, corners, scale, totals);
+    for (at.numbers += 3; count; count--) {
+        const uint32_t *tail = at.numbers + count_numbers(kind, at.numbers);
+        const uint32_t *slot_of = tail + (THRESHOLD_WORDS(kind) + 1) * (role == FORK ? 2 : 1);
+        vec values[GROUP];
+        if (kind == PIECES)
+            add_pieces(width, at.numbers, at.corners, v, scale, values);
         UNROLLED for (g = 0; g < width; g++) {
-            const vec here = role == STUMP ? multiplier : slots[tail[role == TWIG ? 2 : 0]][g];
-            vec value = {0}, above;
-            if (shape == PIECES)
-                value = totals[g];
-            else if (shape < LBP || role == STUMP || lane_bits(here)) /* deep trees are mostly unvisited */
-                value = feature(shape, code, corners[g], scale, multiplier);
-            above = is_above(shape, value, threshold, deviation[g]);
-            if (role == STUMP) {
-                penalty[g] += above & constant(tail[0]);
-            } else if (role == TWIG) {
-                penalty[g] += here & ((above & constant(tail[0])) + constant(tail[1]));
-            } else {
-                const vec below = ~is_above(shape, value, threshold + THRESHOLD_WORDS(shape), deviation[g]);
-                penalty[g] += here & ((below & constant(tail[1])) + (above & constant(tail[3])));
-                slots[tail[2]][g] = here & below;
-                slots[tail[4]][g] = here & above;
-            }
+            const vec value =
+                kind == PIECES ? values[g] : feature(kind, at.numbers, at.corners, v->windows[g], scale, multiplier);
+            if (role == STUMP)
+                add_stump_penalty(v, g, kind, value, tail);
+            else if (role == TWIG)
+                add_twig_penalty(v, g, kind, value, tail, slots[slot_of[0]][g]);
+            else
+                add_fork_penalty(v, g, kind, value, tail, slots[slot_of[0]][g], &slots[slot_of[1]][g], &slots[slot_of[2]][g]);
         }
-        code = tail + (role == STUMP ? 1 : role == TWIG ? 3 : 5);
+        at.corners += count_corners(kind, at.numbers);
+        at.numbers = slot_of + (role == STUMP ? 0 : role == TWIG ? 1 : 3);
     }
-    return code;
+    return at;
 }
 
-INLINE void run_step(const int width, const size_t scale, const uint32_t *code,
-                     strand *const *strands, slot *slots)
-{
-    const uint8_t *corners[GROUP];
-    const uint32_t *check;
-    vec deviation[GROUP], penalty[GROUP];
-    uint32_t failed[GROUP], runs;
-    int g;
-    UNROLLED for (g = 0; g < width; g++) {
-        corners[g] = strands[g]->corners;
-        deviation[g] = strands[g]->deviation;
-        penalty[g] = strands[g]->penalty;
-        failed[g] = 0xffffffff;
-    }
-    do {
-        check = code;
-        UNROLLED for (g = 0; g < width; g++)
-            penalty[g] = (penalty[g] & constant(check[1])) + constant(check[2]);
-        for (runs = check[0], code += 5; runs; runs--) {
-#define RUN(shape, role)                                                                           \
-    case shape * ROLES + role:                                                                     \
-        if (KINDS_OF_RUN >> (shape * ROLES + role) & 1)                                            \
-            code = run_nodes(shape, role, width, scale, code, corners, deviation, penalty, slots); \
+#define RUN(kind, role)                                                       \
+    case kind * ROLES + role:                                                 \
+        if (KINDS_OF_RUN >> (kind * ROLES + role) & 1)                        \
+            at = run_nodes(kind, role, width, scale, at, v, slots);           \
         break;
-#define RUNS(shape) RUN(shape, STUMP) RUN(shape, TWIG) RUN(shape, FORK)
-            switch (*code) {
+#define RUNS(kind) RUN(kind, STUMP) RUN(kind, TWIG) RUN(kind, FORK)
+
+INLINE void run_step(const int width, const size_t scale, step_words at, vector_group *v, slot *slots)
+{
+    const uint32_t *check;
+    uint32_t passed[GROUP] = {0}, runs;
+    int g;
+    do {
+        check = at.numbers;
+        UNROLLED for (g = 0; g < width; g++)
+            v->penalty[g] = opening_penalty(check, v->penalty[g]);
+        for (runs = check[CHECK_PARTS], at.numbers += CHECK_WORDS; runs; runs--) {
+            switch (*at.numbers) {
                 RUNS(EDGE) RUNS(LINE) RUNS(CHECKER) RUNS(PIECES) RUNS(LBP) RUNS(LARGE_LBP)
             }
         }
         UNROLLED for (g = 0; g < width; g++)
-            failed[g] &= lane_bits(greater(penalty[g], constant(check[3])));
-    } while (check[4]);
-    UNROLLED for (g = 0; g < width; g++) {
-        strands[g]->penalty = penalty[g];
-        strands[g]->alive &= ~failed[g];
-    }
+            passed[g] |= passing_lanes(check, v->penalty[g]);
+    } while (check[CHECK_FOLLOWS]);
+    UNROLLED for (g = 0; g < width; g++)
+        v->alive[g] &= passed[g];
 }
-
-#undef RUNS
-#undef RUN
-#undef PIECE
-#undef CORNER

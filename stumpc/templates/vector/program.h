@@ -3,29 +3,28 @@
 /* The filter runs the model on many windows at once, in 16 bits, rounding in the window's favour.
  * It never rejects a window that the model accepts, and the few that it passes are checked exactly.
  *
- * It goes in steps, each of which may reject. Neighbouring windows share a vector while enough of
- * them live. The rest wait at a station until they fill a batch, whose corners are then transposed
- * so that the windows share vectors again.
- *
- * After the steps come the proofs, one for each stage of a cascade. A proof rounds against the
- * window, and spares the exact check the stages that surely accept. */
+ * It goes in steps, each of which may reject. A window must pass every step of some chain.
+ * Neighbouring windows share a vector, in a band, while enough of them live. The rest queue until
+ * they fill a batch, whose corners are then transposed so that the windows share vectors again. */
+enum { STEP_OF_RUNS, STEP_OF_WALKS, END_OF_CHAIN };
+
 typedef struct {
-    int32_t code;    /* where its code starts; -1 after the last step, and after the last proof */
-    int32_t queue;   /* the station before it, or -1 */
-    int32_t leave;   /* windows leave for the station when at most this many 256ths of a vector live */
+    int32_t kind;
+    int32_t numbers, corners; /* where its words start */
+    int32_t queue;            /* before it, or -1 */
+    int32_t band_cost, batch_cost, rejected; /* up to the next queue: cycles a vector, and 256ths */
 } step_row;
 
-/* A word of the code that names a corner. It counts quarter vectors into a batch, which x86 scales
- * for free; for bands it is rewritten when a scan starts, as only then is the vector width known. */
 typedef struct {
-    uint32_t word;
-    uint16_t x, y, plane;
-} corner_row;
+    int32_t steps;
+    int32_t chunks;  /* of 8 corners, that a batch transposes */
+    int32_t is_long; /* has the model enough tests to repay checking several windows together? */
+} outline_row;
 
 typedef struct {
+    const outline_row *outline;
     const step_row *steps;
-    const uint32_t *code;
-    const int32_t *band_size;  /* the words of the code that bands run, and the corners among them */
-    const corner_row *corners;
-    const int32_t *chunks;     /* the runs of 8, 4 and 2 corners in a batch; -1 ends each list */
+    const uint32_t *numbers;
+    const uint32_t *corners; /* in eighths of a vector into a batch, which x86 scales for free */
+    const uint32_t *chunks;  /* for each row of a window's planes, a bit for each chunk in use */
 } filter_tables;

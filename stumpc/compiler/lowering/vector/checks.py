@@ -14,7 +14,7 @@ from stumpc.model import All, Any, Graph, NoisyOr, Prefilter, Rule, Sum, SuperTr
 from stumpc.model.reference import CERTAIN
 
 MOST_PENALTY = 65534
-_MOST_PROOFS = 64
+_MOST_CHAINS = 16
 _FEWEST_NODES = 4  # between two floors that are checked
 
 
@@ -30,70 +30,60 @@ class Check(NamedTuple):
 Step = list[Check]
 
 
+def chains(rule: Rule) -> list[list[Step]]:
+    """A window must pass every step of some chain. Each chain keeps its own early exits."""
+    found: list[list[Step]] = []
+    if isinstance(rule, All):
+        after = [step for part in rule.rules[1:] for step in steps(part)]
+        found = [chain + after for chain in chains(rule.rules[0])]
+    elif isinstance(rule, Any | NoisyOr):
+        choices = rule.rules if isinstance(rule, Any) else _needed_views(rule)
+        found = [chain for choice in choices for chain in chains(choice)]
+    return found if 0 < len(found) <= _MOST_CHAINS and all(found) else [steps(rule)]
+
+
 def steps(rule: Rule) -> list[Step]:
     match rule:
         case Sum():
             return [[check] for check in _checks(rule)]
         case All():
             return [step for part in rule.rules for step in steps(part)]
-        case Any() if all(isinstance(part, Sum) and part.floors for part in rule.rules):
-            return _either([_beginnings(part) for part in rule.rules if isinstance(part, Sum)])
         case Any():
             return _either([_standalone_steps(part) for part in rule.rules])
         case NoisyOr():
-            return _noisy_or(rule)
+            return _either([_standalone_steps(view) for view in _needed_views(rule)])
         case SuperTree():
             return steps(rule.original)
         case Prefilter():
-            return _screen(rule)
+            return _prefilter(rule)
 
 
-def proofs(rule: Rule) -> list[Step]:
-    """For each stage of a cascade, a step that only windows which the stage accepts can fail.
-
-    The last stage has none, since its exact total is the score.
-    """
-    while isinstance(rule, Prefilter):
-        rule = rule.original
-    if not isinstance(rule, All):
-        return []
-    found = [_proof(stage) for stage in rule.rules[:-1][:_MOST_PROOFS]]
-    return found if any(check.terms for step in found for check in step) else []
-
-
-def _proof(rule: Rule) -> Step:
-    if isinstance(rule, SuperTree):
-        return _proof(rule.original)
-    if not isinstance(rule, Sum) or rule.floors:
-        return [Check([], MOST_PENALTY)]
-    terms = tuple(Graph(term.nodes, tuple(-leaf for leaf in term.leaves)) for term in rule.terms)
-    return _checks(replace(rule, terms=terms, bias=-rule.bias, threshold=-rule.threshold))
-
-
-def _screen(rule: Prefilter) -> list[Step]:
-    trace = rule.sum
+def _prefilter(rule: Prefilter) -> list[Step]:
+    early = rule.sum
     open_from = next((i for i, top in enumerate(rule.ceilings) if top < math.inf), None)
     if open_from is None:
-        return steps(trace) + steps(rule.original)
+        return steps(early) + steps(rule.original)
     # From the first ceiling on, a window may be accepted whatever follows.
     count = open_from + 1
-    lowest = trace.floors[open_from] if trace.floors else -math.inf
-    if count == len(trace.terms):
-        lowest = max(lowest, min(trace.threshold, rule.ceilings[-1]))
-    floors = (*(trace.floors[:open_from] or [-math.inf] * open_from), lowest)
-    return steps(replace(trace, terms=trace.terms[:count], floors=floors, threshold=-math.inf))
+    lowest = early.floors[open_from] if early.floors else -math.inf
+    if count == len(early.terms):
+        lowest = max(lowest, min(early.threshold, rule.ceilings[-1]))
+    floors = (*(early.floors[:open_from] or [-math.inf] * open_from), lowest)
+    return steps(replace(early, terms=early.terms[:count], floors=floors, threshold=-math.inf))
 
 
-def _noisy_or(rule: NoisyOr) -> list[Step]:
-    """The views reach the threshold together only if one of them has its share of the odds."""
+def _needed_views(rule: NoisyOr) -> list[Sum]:
+    """The views reach the threshold together only if one of them has its share of the odds.
+
+    There are none where that cannot be said.
+    """
     if rule.threshold < 1 - CERTAIN + math.log(len(rule.views)):
         return []
     odds = math.exp(min(rule.threshold, CERTAIN))
     share = math.log(math.expm1(math.log1p(odds) / len(rule.views))) - 1e-9
     if any(view.floors for view in rule.views) and share < 0:
         return []  # a view that left at a floor may still have that share
-    views = [replace(view, threshold=view.threshold + share) for view in rule.views]
-    return _either([_standalone_steps(view) for view in views])
+    return [replace(view, threshold=view.threshold + share) for view in rule.views]
 
 
 def _standalone_steps(rule: Rule) -> list[Step]:
@@ -103,19 +93,9 @@ def _standalone_steps(rule: Rule) -> list[Step]:
     return [step for step in steps(rule) if not any(check.resumes for check in step)]
 
 
-def _beginnings(rule: Sum) -> list[Step]:
-    """Standalone steps that keep a soft cascade's early exits. Each starts over, to go further."""
-    found, end = [], _FEWEST_NODES
-    while end < len(rule.terms):
-        start = replace(rule, terms=rule.terms[:end], threshold=rule.floors[end - 1])
-        found += _standalone_steps(start)
-        end *= 2
-    return found + _standalone_steps(rule)
-
-
 def _either(choices: list[list[Step]]) -> list[Step]:
     """(a and b) or c implies (a or c) and (b or c)."""
-    if not all(choices):
+    if not (choices and all(choices)):
         return []
     return [
         [check for choice in choices for check in choice[min(index, len(choice) - 1)]]
@@ -161,7 +141,7 @@ def _penalty_scale(shortfalls: list[list[float]]) -> float:
     return power if exact else finest
 
 
-def is_checked(terms: Sequence[Graph[float]], floors: Sequence[float] = ()) -> list[bool]:
+def _is_checked(terms: Sequence[Graph[float]], floors: Sequence[float] = ()) -> list[bool]:
     """Whether the filter checks the floor after each term. Checks thin out as terms go by."""
     answers, nodes, checked = [], 0, 0
     for term, floor in zip(terms, floors or repeat(0.0), strict=False):
@@ -173,7 +153,7 @@ def is_checked(terms: Sequence[Graph[float]], floors: Sequence[float] = ()) -> l
 
 def _checked_bars(rule: Sum) -> dict[int, float]:
     """After how many terms to check, and the total needed there."""
-    bars = dict(compress(enumerate(rule.floors, 1), is_checked(rule.terms, rule.floors)))
+    bars = dict(compress(enumerate(rule.floors, 1), _is_checked(rule.terms, rule.floors)))
     last = max((rule.threshold, *rule.floors[-1:]))
     if last > -math.inf:
         bars[len(rule.terms)] = last

@@ -1,120 +1,153 @@
-"""Lay out the vector filter: where windows change from bands to batches, and the tables of both."""
+"""Lower a rule to the tables, constants and generated head of `templates/vector/filter.h`."""
 
+import math
 from functools import cache, partial
-from itertools import accumulate, count
+from itertools import count, takewhile
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import Table
-from stumpc.compiler.lowering.vector.checks import proofs, steps
-from stumpc.compiler.lowering.vector.code import StepCode, write_step
-from stumpc.compiler.lowering.vector.forms import Corner, shape
-from stumpc.model import Rule
+from stumpc.compiler.lowering.vector import head, schedule
+from stumpc.compiler.lowering.vector.checks import chains
+from stumpc.compiler.lowering.vector.encoding import MOST_SLOTS, Role, encode
+from stumpc.compiler.lowering.vector.forms import Corner, Kind, deviation_error, form_of
+from stumpc.compiler.lowering.vector.program import Step
+from stumpc.compiler.lowering.vector.survival import windows_of_scenes
+from stumpc.model import Rule, Window
+from stumpc.model.rules import tests
 
-MOST_STATIONS = 32
-MOST_CHUNKS = 2048
-_WIDTHS = (8, 4, 2)  # of the chunks of corners that are transposed together
-_CHUNK_COST, _SEATING_COST = 12, 250  # in the cycles that shapes count in
-_MOST_LEAVING = 120  # of 256 lanes, where transposing costs nothing beside the work ahead
-_BANDS_END = 88  # of 256 lanes: no window stays in a band past a station that takes so many
+_MOST_QUEUES = 48
+_MOST_BATCH_CORNERS = 16384
+_CHUNK = 8  # corners that are transposed together
+_CHUNK_COST, _QUEUEING_COST = 12, 250  # in the cycles that forms count in
+_HEAD_COST, _NARROW_HEAD_COST = 1100, 250
+_WALK_THINNING = 0.3  # a thin vector meets fewer of the nodes of a deep tree, by this power
+_CORNERS_A_TEST = 8  # that can be copied in the time of one exact test
 
 
-class _Chunk(NamedTuple):
-    width: int
-    first: Corner
+class HeadStep(NamedTuple):
+    index: int
+    statements: list[head.Statement]
+    is_wide_only: bool  # narrower vectors gain too little from code to wait for the C compiler
 
 
 class Filter:
-    def __init__(self, rule: Rule, layout: Layout) -> None:
-        self.layout = layout
-        shaper = cache(partial(shape, window=layout.window))  # the proofs repeat the tests
-        self.steps = [write_step(step, shaper) for step in steps(rule)]
-        self.proofs = [write_step(step, shaper) for step in proofs(rule)]
-        self.chunks, self.cells = _cover(self.steps[1:] + self.proofs)
-        transposing = _SEATING_COST + _CHUNK_COST * len(self.chunks)
-        self.leave = _leaving_shares([step.cost for step in self.steps], transposing)
-        if len(self.chunks) > MOST_CHUNKS:
-            self.leave, self.proofs = [0] * len(self.steps), []
-        if not (any(self.leave) or self.proofs):
-            self.chunks = []
+    """With `interpreted`, nothing is measured or generated, and the constants suit any model."""
 
-    def needs(self) -> dict[str, int]:
-        """The constants that size the filter's memory and choose its loops."""
-        written = self.steps + self.proofs
-        return {
-            "BAND_WORDS": 1 << max(self._band_words().bit_length(), 16),
-            "BATCH_CHUNKS": max(len(self.chunks), 1),
-            "STATIONS": sum(map(bool, self.leave)) + 1,
-            "SLOTS": max((step.slots for step in written), default=1),
-            "KINDS_OF_RUN": sum({1 << kind for step in written for kind in step.kinds}),
+    def __init__(self, rule: Rule, window: Window, planes: int, interpreted: bool) -> None:
+        self._window, self._planes, self._interpreted = window, planes, interpreted
+        self._corners = planes * (window.width + 1) * (window.height + 1)
+        self._can_batch = self._corners <= _MOST_BATCH_CORNERS and window.width < 32 * _CHUNK
+        self._is_long = _CORNERS_A_TEST * sum(1 for _ in tests(rule)) > self._corners
+        former = cache(partial(form_of, window=window))
+        windows = None if interpreted else windows_of_scenes(window)
+        self.chains = [schedule.ordered(chain, former, windows) for chain in chains(rule)]
+        self._chunks = self._used_chunks()
+        transposing = _QUEUEING_COST + _CHUNK_COST * self._chunk_count()
+        for chain in self.chains:
+            if self._can_batch:
+                schedule.place_queues(chain, transposing, _MOST_QUEUES // len(self.chains))
+            if not interpreted:
+                schedule.choose_head(chain, _HEAD_COST * min(1.5 / len(self.chains), 1))
+        self._steps = [step for chain in self.chains for step in (*chain, Step([]))]
+        self._encoded = [encode(step) for step in self._steps]
+
+    def constants(self) -> dict[str, int]:
+        """Those that size the filter's memory and choose its loops."""
+        window = self._window
+        least = 256 * (window.min_deviation or 0) * (1 - deviation_error(window))
+        placed = [each for encoded in self._encoded for each in encoded.placed.values()]
+        walked = [
+            node for step in self._steps if step.checks and step.is_walked for node in step.nodes
+        ]
+        runs = {each.node.form.kind * len(Role) + each.role for each in placed}
+        corners = sum(len(encoded.corners) for encoded in self._encoded)
+        own = {
+            "FLAT_DEVIATION": min(math.ceil(least) - 1, 32767),
+            "BATCH_CORNERS": self._corners if self._can_batch else 0,
+            "FILTER_CORNERS": max(corners, 1),
+            "FILTER_STEPS": len(self._steps),
+            "QUEUES": max(sum(step.has_queue for step in self._steps), 1),
+            "SLOTS": max((max(1, *each.child_slots) for each in placed), default=1) + 1,
+            "KINDS_OF_RUN": sum(1 << run for run in runs),
+            "KINDS_WALKED": sum({1 << node.form.kind for node in walked}),
+            "HAS_HEAD": int(any(step.in_head for step in self._steps)),
+        }
+        if not self._interpreted:
+            return own
+        kinds = [kind for kind in Kind if kind >= Kind.LBP or window.min_deviation]
+        return own | {
+            "FILTER_CORNERS": 1 << max(corners.bit_length(), 16),
+            "FILTER_STEPS": 1 << max(len(self._steps).bit_length(), 8),
+            "QUEUES": _MOST_QUEUES,
+            "SLOTS": MOST_SLOTS,
+            "KINDS_OF_RUN": sum(1 << kind * len(Role) + role for kind in kinds for role in Role),
+            "KINDS_WALKED": sum(1 << kind for kind in kinds),
         }
 
     def tables(self) -> list[Table]:
-        lines = [line for step in self.steps + self.proofs for line in step.lines]
-        words = [word for line in lines for word in line]
-        code = [word if isinstance(word, int) else 4 * self.cells.get(word, 0) for word in words]
-        banded = words[: self._band_words()]
-        corners = [(at, *word) for at, word in enumerate(banded) if isinstance(word, Corner)]
+        numbers = [number for encoded in self._encoded for number in encoded.numbers]
+        corners = [self._place(corner) for encoded in self._encoded for corner in encoded.corners]
+        facts = [(len(self._steps), self._chunk_count(), self._is_long)]
         return [
-            Table("steps", "step_row", np.array(self._step_rows(), "i4,i4,i4")),
-            Table("code", "uint32_t", np.array(code, "u4")),
-            Table("band_size", "int32_t", np.array([len(banded), len(corners)], "i4")),
+            Table("outline", "outline_row", np.array(facts, "i4"), "The filter at a glance"),
+            Table("steps", "step_row", np.array(self._step_rows(), "i4"), "Its steps, in order"),
+            Table("numbers", "uint32_t", np.array(numbers, "u4"), "Their thresholds and penalties"),
             Table(
-                "corners", "corner_row", np.array(corners, np.dtype("u4,u2,u2,u2", align=True)),
+                "corners",
+                "uint32_t",
+                8 * np.array([*corners, 0], "u4"),
+                "The corners that they read",
             ),
-            Table("chunks", "int32_t", np.array(self._chunk_lists(), "i4")),
-        ]  # fmt: skip
+            Table(
+                "chunks", "uint32_t", self._chunks, "For each row, the corners that batches need"
+            ),
+        ]
 
-    def _band_words(self) -> int:
-        end = next((i for i, share in enumerate(self.leave) if share >= _BANDS_END), None)
-        return sum(len(line) for step in self.steps[:end] for line in step.lines)
+    def head(self) -> list[HeadStep]:
+        found, spent = [], 0.0
+        for index, (step, encoded) in enumerate(zip(self._steps, self._encoded, strict=True)):
+            spent = spent + step.cost if step.in_head else 0
+            if step.in_head:
+                is_wide_only = spent > _NARROW_HEAD_COST
+                found.append(HeadStep(index, head.statements(step, encoded), is_wide_only))
+        return found
 
-    def _step_rows(self) -> list[tuple[int, int, int]]:
-        sizes = (sum(map(len, step.lines)) for step in self.steps + self.proofs)
-        starts, stations = accumulate(sizes, initial=0), count()
-        rows = [(next(starts), next(stations) if share else -1, share) for share in self.leave]
-        rows.append((-1, next(stations) if self.proofs else -1, 0))
-        return [*rows, *((next(starts), -1, 0) for _ in self.proofs), (-1, -1, 0)]
+    def _place(self, corner: Corner) -> int:
+        return self._row(corner) * (self._window.width + 1) + corner.x
 
-    def _chunk_lists(self) -> list[int]:
-        offsets = []
-        for wanted in _WIDTHS:
-            firsts = (first for width, first in self.chunks if width == wanted)
-            offsets += [*(2 * self.layout.tile_offset(*first) for first in firsts), -1]
-        return offsets
+    def _row(self, corner: Corner) -> int:
+        return corner.tilted * (self._window.height + 1) + corner.y
 
+    def _used_chunks(self) -> NDArray[np.uint32]:
+        rows = [0] * (self._planes * (self._window.height + 1) * self._can_batch)
+        nodes = (node for chain in self.chains for step in chain[1:] for node in step.nodes)
+        for corner in {c for node in nodes for c in node.form.corners} if rows else ():
+            rows[self._row(corner)] |= 1 << corner.x // _CHUNK
+        return np.array(rows, "u4")
 
-def _cover(written: list[StepCode]) -> tuple[list[_Chunk], dict[Corner, int]]:
-    """The fewest chunks that hold every corner, widest first, and each corner's place in them."""
-    used = {w for step in written for line in step.lines for w in line if isinstance(w, Corner)}
-    runs: list[list[Corner]] = []
-    for corner in sorted(used, key=lambda corner: corner[::-1]):
-        if not runs or runs[-1][0][1:] != corner[1:] or corner.x >= runs[-1][0].x + _WIDTHS[0]:
-            runs.append([])
-        runs[-1].append(corner)
-    chunks = [
-        _Chunk(min(width for width in _WIDTHS if width > run[-1].x - run[0].x), run[0])
-        for run in runs
-    ]
-    chunks.sort(key=lambda chunk: -chunk.width)
-    cells = (first._replace(x=first.x + i) for width, first in chunks for i in range(width))
-    return chunks, {corner: place for place, corner in enumerate(cells)}
+    def _chunk_count(self) -> int:
+        return sum(row.bit_count() for row in self._chunks.tolist())
 
+    def _step_rows(self) -> list[tuple[int, ...]]:
+        rows, queues, numbers, corners = [], count(), 0, 0
+        for index, (step, encoded) in enumerate(zip(self._steps, self._encoded, strict=True)):
+            way = 2 if not step.checks else int(step.is_walked)
+            queue = next(queues) if step.has_queue else -1
+            rows.append((way, numbers, corners, queue, *self._stretch(index)))
+            numbers, corners = numbers + len(encoded.numbers), corners + len(encoded.corners)
+        return rows
 
-def _leaving_shares(costs: list[float], transposing: float) -> list[int]:
-    """Before each step, the 256ths of live lanes at which transposing them anew starts to pay.
-
-    The work ahead of a window is estimated from how cascades thin out: the share of windows alive
-    falls as the cost so far to the power 1.5.
-    """
-    spent = np.array(list(accumulate(costs, initial=100.0)))[:-1]
-    ahead = np.cumsum((costs * spent**-1.5)[::-1])[::-1] * spent**1.5
-    shares, last = [0] * len(costs), 100.0
-    for index in range(1, len(costs)):
-        share = int(_MOST_LEAVING * ahead[index] / (ahead[index] + transposing))
-        far_enough = spent[index] - last >= max(transposing / 24, last / 6)
-        if share >= 16 and far_enough and np.count_nonzero(shares) < MOST_STATIONS - 1:
-            shares[index], last = share, spent[index]
-    return shares
+    def _stretch(self, index: int) -> tuple[int, int, int]:
+        """The costs in a band and in a batch, and the 256ths rejected, up to the next queue."""
+        if not self._steps[index].has_queue:
+            return 0, 0, 0
+        later = takewhile(lambda step: step.checks and not step.has_queue, self._steps[index + 1 :])
+        steps = [self._steps[index], *later]
+        in_band = sum(
+            s.cost * (len(s.nodes) ** -_WALK_THINNING if s.is_walked else 1) for s in steps
+        )
+        rejected = 256 * (1 - math.prod(step.passing for step in steps))
+        return round(in_band), round(sum(step.cost for step in steps)), round(rejected)

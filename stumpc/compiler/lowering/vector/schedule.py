@@ -1,0 +1,75 @@
+"""Decide the order of a chain's steps, which are generated code, and where windows queue."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stumpc.compiler.lowering.vector import checks
+from stumpc.compiler.lowering.vector.program import Former, Step, lower_step
+from stumpc.compiler.lowering.vector.survival import survivors
+from stumpc.model.samples import Patches
+
+MOST_STEPS = 64  # of a chain
+# The few windows that get further are cheaper to leave to the exact check.
+_MOST_NODES = 1200
+_REORDERED_STAGES = 10
+_THINNING = 0.45  # vectors thin out slower than windows, as this power of their share
+_QUEUES_A_TRANSPOSITION, _QUEUES_A_DOUBLING = 24, 4  # at most, along the cost spent
+_PRIOR_WINDOWS = 12  # that are taken to pass as a step assumes, which steadies a small count
+
+
+@dataclass
+class _Stage:
+    """A step, with those that resume it. `alive` says which measured windows pass each."""
+
+    steps: list[Step]
+    alive: NDArray[np.bool_]
+
+    def merit(self, going: NDArray[np.bool_]) -> float:
+        """The share of the work ahead that it saves on these windows, for each cycle."""
+        work = [1.0, *(_share(alive & going, going) ** _THINNING for alive in self.alive)]
+        return (1 - work[-1]) / float(np.dot(work[:-1], [step.cost for step in self.steps]))
+
+
+def ordered(chain: list[checks.Step], former: Former, windows: Patches | None) -> list[Step]:
+    """A window must pass every stage, so those that reject most for their cost may go first."""
+    steps: list[Step] = []
+    while chain[len(steps) : MOST_STEPS] and sum(len(step.nodes) for step in steps) < _MOST_NODES:
+        steps.append(lower_step(chain[len(steps)], former))
+    if windows is None:
+        return steps
+    starts = [index for index, step in enumerate(steps) if not step.checks[0].resumes]
+    spans = list(map(slice, starts, [*starts[1:], len(steps)]))[:_REORDERED_STAGES]
+    stages = [_Stage(steps[span], survivors(chain[span], windows)) for span in spans]
+    going, first = windows.usable, []
+    while stages:
+        best = stages.pop(int(np.argmax([stage.merit(going) for stage in stages])))
+        for step, alive in zip(best.steps, best.alive, strict=True):
+            step.passing, going = _share(alive & going, going), alive & going
+        first += best.steps
+    return first + steps[len(first) :]
+
+
+def choose_head(steps: list[Step], budget: float) -> None:
+    """The first steps, which nearly every vector takes, up to a cost."""
+    for step, spent in zip(steps, accumulate(step.cost for step in steps), strict=True):
+        if spent > budget or step.is_walked or len(step.checks) > 1:
+            break
+        step.in_head = True
+
+
+def place_queues(steps: list[Step], transposing: float, most: int) -> None:
+    """Each queue ends a scan with a batch that is part empty, so they thin out as costs add up."""
+    spent = last = 0.0
+    for index, step in enumerate(steps):
+        gap = max(transposing / _QUEUES_A_TRANSPOSITION, last / _QUEUES_A_DOUBLING)
+        can_repay = sum(later.cost for later in steps[index:]) > transposing / 8
+        if spent - last >= gap and can_repay and most:
+            step.has_queue, last, most = True, spent, most - 1
+        spent += step.cost
+
+
+def _share(passed: NDArray[np.bool_], going: NDArray[np.bool_]) -> float:
+    return float((passed.sum() + _PRIOR_WINDOWS * Step.passing) / (going.sum() + _PRIOR_WINDOWS))
