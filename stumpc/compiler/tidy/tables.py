@@ -28,4 +28,4 @@ def definitions(items: list[Item], tables: dict[str, str]) -> str:
 
 def macros(tables: dict[str, str]) -> set[str]:
     """The macros that stand for numbers in the tables."""
-    return set(re.findall(r"[ {,]([A-Z_]+)[,}(]", "".join(tables.values())))
+    return set(re.findall(r"[ {,(]([A-Z_]+)(?=[,}()])", "".join(tables.values())))
