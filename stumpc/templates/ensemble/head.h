@@ -20,47 +20,23 @@ HOT void to_scores(const sum_type *restrict totals, size_t stride, int lanes, to
             scores[j] = (total_type)totals[j] / DIVISOR;
 }
 
-/* The highest score of each lane, and the first output that has it. */
-HOT void find_best(const total_type *restrict scores, int lanes, total_type *restrict best, total_type *restrict place)
+HOT void find_best(const total_type *restrict scores, int lanes, total_type *restrict best)
 {
     int k, j;
     for (j = 0; j < lanes; j++)
-        best[j] = scores[j], place[j] = 0;
+        best[j] = scores[j];
     for (k = 1; k < OUTPUT_COUNT; k++)
-        for (scores += lanes, j = 0; j < lanes; j++) {
-            place[j] = scores[j] > best[j] ? (total_type)k : place[j];
+        for (scores += lanes, j = 0; j < lanes; j++)
             best[j] = scores[j] > best[j] ? scores[j] : best[j];
-        }
 }
 
-HOT void apply_link(total_type *restrict scores, int lanes, const total_type *restrict best)
+/* The first output that has the best score, with no branch to mispredict. */
+HOT class_type place_of(total_type best, const total_type *scores, int lanes)
 {
-#if LINK_SOFTMAX
-    double sum[8] = {0}, *score;
-    int j;
-    for (score = scores; score != scores + OUTPUT_COUNT * lanes; score += lanes)
-        for (j = 0; j < lanes; j++)
-            sum[j] += score[j] = exponential(LINK_SCALE * (score[j] - best[j]));
-    for (score = scores; score != scores + OUTPUT_COUNT * lanes; score += lanes)
-        for (j = 0; j < lanes; j++)
-            score[j] /= sum[j];
-#elif LINK_SORTED
-    int32_t i, at;
-    (void)best;
-    for (i = 0; i < OUTPUT_COUNT * lanes; i++) {
-        const double value = LINK_SCALE * scores[i];
-        for (at = i; at >= lanes && scores[at - lanes] > value; at -= lanes)
-            scores[at] = scores[at - lanes];
-        scores[at] = value;
-    }
-#elif INTEGER
-    (void)scores, (void)lanes, (void)best;
-#else
-    int32_t i;
-    (void)best;
-    for (i = 0; i < OUTPUT_COUNT * lanes; i++)
-        scores[i] = link_one(LINK_SCALE * scores[i]);
-#endif
+    int32_t k, place = 0, before = 1;
+    for (k = 0; k < OUTPUT_COUNT - 1; k++, scores += lanes)
+        place += before &= *scores < best;
+    return (class_type)place;
 }
 
 /* One lane's results, and where the next row's go. Two classes have one score, as a booster's do. */
@@ -81,15 +57,19 @@ HOT total_type *write_results(const total_type *scores, int lanes, int linked, t
 static int32_t answer_row(sample row, int linked, total_type *results)
 {
     sum_type totals[OUTPUT_COUNT];
-    total_type scores[OUTPUT_COUNT], best, place;
+    total_type scores[OUTPUT_COUNT], best;
+    class_type place;
     total_row(row, totals);
     to_scores(totals, 1, 1, scores);
-    find_best(scores, 1, &best, &place);
+    find_best(scores, 1, &best);
+    place = place_of(best, scores, 1);
+#if !INTEGER
     if (linked)
         apply_link(scores, 1, &best);
+#endif
     if (results)
         write_results(scores, 1, linked, results);
-    return (int32_t)place;
+    return place;
 }
 
 typedef struct {
@@ -104,17 +84,18 @@ static void answer_block(head_memory *memory, size_t count, int linked, class_ty
 {
     size_t first, j;
     for (first = 0; first < count; first += HEAD_LANES) {
-        total_type best[HEAD_LANES], place[HEAD_LANES];
+        const size_t lanes = count - first < HEAD_LANES ? count - first : HEAD_LANES;
+        total_type best[HEAD_LANES];
         to_scores(memory->totals + first, BLOCK_ROWS, HEAD_LANES, memory->scores);
-        find_best(memory->scores, HEAD_LANES, best, place);
+        find_best(memory->scores, HEAD_LANES, best);
+        for (j = 0; classes && j < lanes; j++)
+            *classes++ = place_of(best[j], memory->scores + j, HEAD_LANES);
+#if !INTEGER
         if (linked)
             apply_link(memory->scores, HEAD_LANES, best);
-        for (j = 0; j < HEAD_LANES && first + j < count; j++) {
-            if (classes)
-                *classes++ = (class_type)place[j];
-            if (results)
-                results = write_results(memory->scores + j, HEAD_LANES, linked, results);
-        }
+#endif
+        for (j = 0; results && j < lanes; j++)
+            results = write_results(memory->scores + j, HEAD_LANES, linked, results);
     }
 }
 
