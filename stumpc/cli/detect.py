@@ -2,11 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,10 +16,16 @@ from stumpc.errors import Error
 from stumpc.progress import silent
 
 if TYPE_CHECKING:
+    from stumpc.runtime.findings import Extras
     from stumpc.tasks.batch import Result
     from stumpc.tasks.batch.records import Format
 
 _HEADINGS = ("image", "x", "y", "width", "height", "score")
+_SHOWN: dict[str, Callable[[Any], object]] = {
+    "labels": str,
+    "angles": round,
+    "chances": "{:.2f}".format,
+}
 _LONGEST_TABLE = 200  # rows; Rich holds a whole table, and lays it out slower than stumpc scans
 _output, _scan, _work = map(panel, ("Output", "Scan", "Workers"))
 
@@ -41,6 +47,9 @@ def detect(
     ] = None,
     min_size: Annotated[str | None, _scan("The smallest box, such as 30 or 30x40.")] = None,
     max_size: Annotated[str | None, _scan("The largest box.")] = None,
+    max_angle: Annotated[
+        float | None, _scan("Also find objects that lean by up to so many degrees; at most 180.")
+    ] = None,
     threads: Annotated[int | None, _work("By default every usable core.")] = None,
     scheduler: Annotated[str | None, _work("The address of a Dask scheduler.")] = None,
 ) -> None:
@@ -60,7 +69,7 @@ def detect(
         batch = detect_many(
             model, inputs, scale_factor=scale_factor, min_neighbors=min_neighbors, min_size=least,
             max_size=most, draw=draw, blur=blur, threads=threads, scheduler=scheduler,
-            report=report,
+            max_angle=max_angle, report=report,
         )  # fmt: skip
         if output:
             done = batch.save(output, restart=restart, on_result=complaints.note)
@@ -68,9 +77,11 @@ def detect(
             messages.print(f"{output}: {counts}", soft_wrap=True)
             complaints.count = done.failures
         elif asked:
-            _print_records(complaints.among(batch), asked[0])
+            _print_records(complaints.among(batch), asked[0], batch.extras)
         else:
-            _print_rows(row for result in complaints.among(batch) for row in _rows(result))
+            shown = [name for name in _SHOWN if getattr(batch.extras, name)]
+            rows = (row for result in complaints.among(batch) for row in _rows(result, shown))
+            _print_rows((*_HEADINGS, *(name[:-1] for name in shown)), rows)
     if complaints.count:
         raise typer.Exit(1)
 
@@ -89,21 +100,21 @@ class _Complaints:
             yield result
 
 
-def _print_records(batch: Iterable["Result"], form: "Format") -> None:
-    _print(form.header)
+def _print_records(batch: Iterable["Result"], form: "Format", extras: "Extras") -> None:
+    _print(form.header(extras))
     for result in batch:
-        _print(form.encode(result))
+        _print(form.encode(result, extras))
 
 
-def _print_rows(rows: Iterator[tuple[object, ...]]) -> None:
+def _print_rows(headings: tuple[str, ...], rows: Iterator[tuple[object, ...]]) -> None:
     first = list(islice(rows, _LONGEST_TABLE + 1))
     if len(first) > _LONGEST_TABLE:
         width = max(len(str(row[0])) for row in first)
-        for name, *cells in chain([_HEADINGS], first, rows):
+        for name, *cells in chain([headings], first, rows):
             line = f"{name:{width}}" + "".join(f" {cell:>7}" for cell in cells) + "\n"
             _print(line.encode(sys.stdout.encoding, "backslashreplace"))
     elif first:
-        print_table(_HEADINGS, first)
+        print_table(headings, first)
 
 
 def _print(content: bytes) -> None:
@@ -111,15 +122,23 @@ def _print(content: bytes) -> None:
         sys.stdout.buffer.write(content)
 
 
-def _rows(result: "Result") -> list[tuple[object, ...]]:
+def _rows(result: "Result", shown: list[str]) -> list[tuple[object, ...]]:
     if (found := result.found) is None:
         return []
-    boxes = zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
+    more = (
+        [_printable(str(_SHOWN[name](v))) for v in getattr(found, name).tolist()] for name in shown
+    )
+    boxes = zip(found.boxes.tolist(), found.scores.tolist(), *more, strict=True)
     name = _name(result)
-    return [(name, *box, f"{score:.2f}") for box, score in boxes] or [(name, *"-----")]
+    rows = [(name, *box, f"{score:.2f}", *rest) for box, score, *rest in boxes]
+    return rows or [(name, *"-" * (5 + len(shown)))]
 
 
 def _name(result: "Result") -> str:
-    """Control characters are spelt out, so that a file's name cannot drive the terminal."""
-    name = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in result.image)
+    name = _printable(result.image)
     return name if result.frame is None else f"{name} #{result.frame}"
+
+
+def _printable(text: str) -> str:
+    """Control characters are spelt out, so that a name cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

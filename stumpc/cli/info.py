@@ -1,12 +1,23 @@
 """`stumpc info`: what a model file holds."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from stumpc.cli.display import print_lines, print_table
 from stumpc.cli.options import ModelFile
 from stumpc.formats.parsing import brief
-from stumpc.model import Column, Ensemble, Model, PixelPatch, Threshold, Window, rules
+from stumpc.model import (
+    CellWindow,
+    Column,
+    Ensemble,
+    Model,
+    PixelPatch,
+    Threshold,
+    View,
+    Window,
+    rules,
+)
 from stumpc.model.rules import All, Rule
 
 
@@ -16,6 +27,9 @@ def info(model: ModelFile) -> None:
 
     found = read(model)
     print_table(("Model", brief(found.name)), (tuple(map(brief, fact)) for fact in _facts(found)))
+    if found.views:
+        print_lines()
+        print_table(("View", "Box", "Sizes", "Angle", "Copies", "Trees"), map(_view, found.views))
     if isinstance(found.rule, All):
         print_lines()
         print_table(
@@ -26,6 +40,9 @@ def info(model: ModelFile) -> None:
 
 def _facts(model: Model) -> Iterator[tuple[str, object]]:
     yield from _input(model)
+    if isinstance(model.input, CellWindow):
+        yield from _channel_facts(model)
+        return
     yield "Rule", model.rule
     yield from zip(("Trees", "Nodes"), _size(model.rule), strict=True)
     features = Counter(each.family for each in {test.feature for test in rules.tests(model.rule)})
@@ -39,10 +56,42 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
     yield from model.notes.items()
 
 
+def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
+    closer = model.inspection
+    trees = rules.graphs(model.rule) + [tree for view in model.views for tree in view.graphs]
+    trees += closer.graphs if closer else []
+    yield "Shared trees", _size(model.rule)[0]
+    yield "Trees", f"{len(trees):,}"
+    yield "Nodes", f"{sum(len(tree.nodes) for tree in trees):,}"
+    yield "Labels", ", ".join(model.classes)
+    if closer:
+        yield (
+            "Inspection",
+            f"{len(closer.looks)} looks at {closer.window.width}x{closer.window.height}",
+        )
+        yield "Landmarks", closer.landmarks
+    yield "Calibrated", "yes" if model.policy.calibration else "no"
+    yield from model.notes.items()
+
+
+def _view(view: View) -> tuple[object, ...]:
+    """Its sizes are the heights of the boxes that it finds by default."""
+    *_, width, height = view.box
+    least, most = height * view.min_scale, height * view.max_scale
+    sizes = f"{least:.0f} and up" if math.isinf(most) else f"{least:.0f} to {most:.0f}"
+    facts = f"{width:.0f}x{height:.0f}", sizes, f"{view.angle:g}", len(view.transforms)
+    return brief(view.label), *facts, f"{len(view.graphs):,}"
+
+
 def _input(model: Model) -> Iterator[tuple[str, object]]:
     source, policy = model.input, model.policy
     if isinstance(source, PixelPatch):
         yield "Input", f"{source.width}x{source.height} colour patch around each pixel"
+    elif isinstance(source, CellWindow):
+        kind = ("colour or grey" if source.takes_grey else "colour") if source.colour else "grey"
+        yield "Input", f"{source.width}x{source.height} window, {kind}, in cells of {source.cell}"
+        defaults = f"scale factor {policy.scale_factor:g}, {policy.min_neighbors} weighted votes"
+        yield "Defaults", f"{defaults}, {policy.max_angle} degrees each way"
     elif isinstance(source, Window):
         yield "Input", f"{source.width}x{source.height} window"
         grid = "OpenCV's windows" if source.opencv_scan else "every window"

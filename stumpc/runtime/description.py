@@ -22,6 +22,7 @@ from stumpc.model.rules import unshortened
 class ViewFacts:
     label: str
     box: tuple[float, float, float, float]
+    angle: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def describe(model: Model, counted: Model | None = None) -> bytes:
     stages = len(plain.rules) if isinstance(plain, All) else 1
     by_score = isinstance(model.rule, Sum | SuperTree)
     by_score &= model.whole_rule is model.rule
-    views = tuple(ViewFacts(str(view.label), view.box) for view in model.plain_views)
+    views = tuple(ViewFacts(str(view.label), view.box, view.angle) for view in model.plain_views)
     outputs = len(plain.biases) if isinstance(plain, Ensemble) else 1
     description = Description(
         model.name, model.input, model.head, model.policy, stages, by_score, views, outputs, True

@@ -22,7 +22,7 @@ from stumpc.runtime.angles import detect_at_angles
 from stumpc.runtime.cell_scan import CellScan, own_hits, suppressed
 from stumpc.runtime.description import read_description
 from stumpc.runtime.ensemble import EnsembleCalls
-from stumpc.runtime.findings import Detections
+from stumpc.runtime.findings import Detections, Extras
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
 from stumpc.runtime.scan import Hits, Scan, Size, grouped, whole_number
@@ -50,6 +50,7 @@ class Detector:
         self._described = described = read_description(library.description)
         self.name, self.input, self.head = described.name, described.input, described.head
         self.policy, self.stages = described.policy, described.stages
+        self.extras = Extras.of(described)
         self._by_score = described.by_score
         self.classes_ = np.array(self.head.labels)
         self._row_shapes: tuple[tuple[int, ...], ...] = ()

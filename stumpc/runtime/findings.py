@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,22 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+
+class Extras(NamedTuple):
+    """Which fields of its detections a model tells something by, and how many landmarks it has."""
+
+    labels: bool = False
+    angles: bool = False
+    chances: bool = False
+    landmarks: int = 0
+
+    @classmethod
+    def of(cls, model: Description) -> "Extras":
+        leans = bool(model.closer) or any(view.angle for view in model.views)
+        return cls(
+            len(set(model.labels)) > 1, leans, bool(model.policy.calibration), model.landmarks
+        )
 
 
 @cache

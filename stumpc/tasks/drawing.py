@@ -9,7 +9,9 @@ from PIL import Image, ImageDraw
 
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, pixels
+from stumpc.runtime.findings import Detections
 
+_LEAST_LEAN = np.radians(10)
 _PIXELS_A_LINE = 240  # of the image's shorter side, for each pixel of a line's width
 
 
@@ -30,7 +32,7 @@ def draw_boxes(
     if len(words) != len(places):
         raise Error(f"there are {len(words)} labels for {len(places)} boxes")
     copy = Image.fromarray(pixels(image)).convert("RGB")
-    pen, line = ImageDraw.Draw(copy), width or max(2, min(copy.size) // _PIXELS_A_LINE)
+    pen, line = ImageDraw.Draw(copy), width or _line_width(copy)
     for (x, y, across, down), word in zip(places.round().tolist(), words, strict=True):
         corners = (x, y, x + max(across - 1, 0), y + max(down - 1, 0))
         pen.rectangle(corners, outline=colour, width=line)
@@ -40,6 +42,27 @@ def draw_boxes(
                 font_size=6 * line, stroke_width=1, stroke_fill="black",
             )  # fmt: skip
     return copy
+
+
+def draw_detections(image: ImageLike, found: Detections, labelled: bool = False) -> Image.Image:
+    """Boxes, with a dot for each landmark and a line toward the top of each object that leans."""
+    copy = draw_boxes(image, found.boxes, found.labels if labelled else None)
+    pen, line = ImageDraw.Draw(copy), _line_width(copy)
+    for x, y in found.landmarks.reshape(-1, 2).tolist():
+        pen.ellipse((x - line, y - line, x + line, y + line), "red")
+    for (x, y, across, down), angle in zip(found.boxes, np.radians(found.angles), strict=False):
+        if abs(angle) >= _LEAST_LEAN:
+            centre, up = (
+                np.array([x + across / 2, y + down / 2]),
+                -np.array([np.sin(angle), np.cos(angle)]),
+            )
+            ends = centre + np.outer((0.4, 0.7), up * (across, down))
+            pen.line(ends.ravel().tolist(), "yellow", line)
+    return copy
+
+
+def _line_width(image: Image.Image) -> int:
+    return max(2, min(image.size) // _PIXELS_A_LINE)
 
 
 def _places(boxes: ArrayLike) -> NDArray[np.float64]:

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming
 from stumpc.formats.images import Pixels, Unencodable
 from stumpc.formats.outputs import Kind, claim, identity, media
+from stumpc.runtime.findings import Detections
 from stumpc.tasks.batch.inputs import is_video
 from stumpc.tasks.blurring import blur_boxes, bridging
 
@@ -26,7 +26,7 @@ _KEPT_SUFFIXES = (
 _MARK = ".stumpc-copies"
 _BRIDGED_SECONDS, _BRIDGED_FRAMES = 0.4, (3, 24)
 
-AddFrame = Callable[[Pixels, ArrayLike], None]
+AddFrame = Callable[[Pixels, Detections], None]
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ class Copies:
 
     folder: Path
     root: str
+    labelled: bool = field(default=False, repr=False)  # whether boxes get their classes
 
     @classmethod
-    def plan(cls, names: Sequence[str], folder: Path) -> Self:
+    def plan(cls, names: Sequence[str], folder: Path, labelled: bool = False) -> Self:
         """`root` is the folder that all the inputs share."""
         homes = {_whole(home) for home in {os.path.dirname(name) for name in names}}  # noqa: PTH120
         if len({Path(home).drive for home in homes}) > 1:
             raise Error("the inputs are on several drives; copy one drive's at a time")
-        copies = cls(folder.absolute(), os.path.commonpath(homes))
+        copies = cls(folder.absolute(), os.path.commonpath(homes), labelled)
         copies._check(names)
         with naming(folder):
             folder.mkdir(parents=True, exist_ok=True)
@@ -55,10 +56,10 @@ class Copies:
         kept = name.lower().endswith(_KEPT_SUFFIXES)
         return self.folder / (os.path.relpath(name, self.root) + ("" if kept else added))
 
-    def save(self, image: Pixels, boxes: ArrayLike, path: Path) -> None:
+    def save(self, image: Pixels, found: Detections, path: Path) -> None:
         """Only pixels are copied, so no thumbnail in the input's metadata comes along."""
         try:
-            media.save_picture(self._marked(image, boxes), path, self.marks[0])
+            media.save_picture(self._marked(image, found), path, self.marks[0])
         except Error:
             raise
         except ValueError as error:  # such as a size that the format cannot hold
@@ -67,15 +68,20 @@ class Copies:
     @contextmanager
     def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
         """Yield a function that adds a frame, with its boxes, to a video."""
+        with self._writing(path, rate) as add:
+            yield lambda frame, found: add(np.asarray(self._marked(frame, found)))
+
+    def _writing(
+        self, path: Path, rate: Fraction
+    ) -> AbstractContextManager[Callable[[Pixels], None]]:
         from stumpc.formats.video import writing_video
 
-        with writing_video(path, rate, self.marks[1]) as add:
-            yield lambda frame, boxes: add(np.asarray(self._marked(frame, boxes)))
+        return writing_video(path, rate, self.marks[1])
 
-    def _marked(self, image: Pixels, boxes: ArrayLike) -> Image.Image:
-        from stumpc.tasks.drawing import draw_boxes
+    def _marked(self, image: Pixels, found: Detections) -> Image.Image:
+        from stumpc.tasks.drawing import draw_detections
 
-        return draw_boxes(image, boxes)
+        return draw_detections(image, found, self.labelled)
 
     def _kind(self, name: str) -> Kind:
         return media.VIDEO if is_video(name) else media.COPY
@@ -97,11 +103,14 @@ class BlurredCopies(Copies):
     @contextmanager
     def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
         reach = int(np.clip(round(_BRIDGED_SECONDS * rate), *_BRIDGED_FRAMES))
-        with super().filming(path, rate) as emit, bridging(emit, reach) as add:
-            yield add
+        with (
+            self._writing(path, rate) as write,
+            bridging(lambda *held: write(np.asarray(blur_boxes(*held))), reach) as add,
+        ):
+            yield lambda frame, found: add(frame, found.boxes)
 
-    def _marked(self, image: Pixels, boxes: ArrayLike) -> Image.Image:
-        return blur_boxes(image, boxes)
+    def _marked(self, image: Pixels, found: Detections) -> Image.Image:
+        return blur_boxes(image, found.boxes)
 
     def _kind(self, name: str) -> Kind:
         return media.BLURRED

@@ -18,6 +18,7 @@ from stumpc.formats.images import Unencodable
 from stumpc.formats.outputs import Kind, claim, kinds
 from stumpc.progress import Report, silent
 from stumpc.runtime.detector import Detector
+from stumpc.runtime.findings import Extras
 from stumpc.runtime.scan import Size
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
@@ -44,6 +45,12 @@ class Batch:
     scheduler: object
     report: Report
 
+    @property
+    def extras(self) -> Extras:
+        """What the records hold besides boxes and scores."""
+        own = self.detector.extras
+        return own._replace(angles=own.angles or "max_angle" in self.options)
+
     def __iter__(self) -> Iterator[Result]:
         with closing(self._run(0, 0)) as pieces:
             yield from (piece.result for piece in pieces)
@@ -66,7 +73,7 @@ class Batch:
         recipe = {key.replace("_", " "): value for key, value in self.options.items()}
         recipe |= {"copies": self.copies}
         journal = Journal(Path(output), recipe, self.detector.fingerprint, self.names)
-        with journal.writing(form.header, restart):
+        with journal.writing(form.header(self.extras), restart):
             done = journal.progress
             with closing(self._run(done.index, done.records)) as pieces:
                 for piece in pieces:
@@ -74,7 +81,7 @@ class Batch:
                     done.results += 1
                     done.boxes += len(piece.result.found or ())
                     done.failures += piece.result.found is None
-                    journal.add(form.encode(piece.result))
+                    journal.add(form.encode(piece.result, self.extras))
                     on_result(piece.result)
         return done
 
@@ -116,6 +123,7 @@ def detect_many(
     min_neighbors: int | None = None,
     min_size: Size = None,
     max_size: Size = None,
+    max_angle: float | None = None,
     draw: PathLike | None = None,
     blur: PathLike | None = None,
     threads: int | None = None,
@@ -128,7 +136,7 @@ def detect_many(
     ----------
     model : a detector, a saved library's path, or anything that `compile` takes.
     inputs : paths of images, videos, folders of images, and lists (.txt, .csv).
-    scale_factor, min_neighbors, min_size, max_size : as for `Detector.detect`.
+    scale_factor, min_neighbors, min_size, max_size, max_angle : as for `Detector.detect`.
     draw : a folder for annotated copies.
     blur : a folder for copies in which what is found is blurred.
     threads : by default every usable core. It never changes the results.
@@ -145,9 +153,10 @@ def detect_many(
         "min_size": min_size,
         "max_size": max_size,
     }
-    detector.detect(np.zeros((1, 1), np.uint8), **options)  # a wrong setting is no image's fault
+    options |= {} if max_angle is None else {"max_angle": max_angle}
+    detector.detect(np.zeros((1, 1, 3), np.uint8), **options)  # a wrong setting is no image's fault
     names = gather(given, set_aside(folder, given) if folder else None)
-    copies = kind.plan(names, folder) if folder and names else None
+    copies = kind.plan(names, folder, detector.extras.labels) if folder and names else None
     return Batch(detector, given, names, options, copies, threads, scheduler, report)
 
 
@@ -163,7 +172,7 @@ def _filmed(pieces: Iterable[Piece], copies: Copies | None) -> Generator[Piece, 
                     found = last.result.found
                     if copies and last.copy and last.rate and found is not None:
                         add = add or stack.enter_context(copies.filming(last.copy, last.rate))
-                        add(np.asarray(last.source), found.boxes)
+                        add(np.asarray(last.source), found)
         except Unencodable as error:
             for last in parts:  # noqa: B031 (it goes on where it stopped)
                 yield last

@@ -72,7 +72,7 @@ def examine(
         return replace(piece, result=replace(piece.result, error=cause), source=None)
     if copies and piece.copy and not piece.rate:
         try:
-            copies.save(image, found.boxes, piece.copy)
+            copies.save(image, found, piece.copy)
         except Unencodable as error:
             return replace(piece, result=replace(piece.result, error=str(error)), source=None)
     kept = image if piece.copy and piece.rate else None
