@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stumpc.compiler import emit, toolchain
 from stumpc.compiler.lowering.plan import Plan
-from stumpc.model import Columns, Model
+from stumpc.model import CellWindow, Columns, Model
 from stumpc.runtime.library import ENTRY
 
 _LARGE = 1 << 13  # bytes
@@ -21,7 +21,7 @@ def build_library(
     Without a description it holds no model, and takes its tables at run time.
     """
     has_assembler = Path(toolchain.find_compiler(target)[0]).stem != "tcc"
-    can_link = isinstance(model.input, Columns) and plan.built_in and has_assembler
+    can_link = isinstance(model.input, Columns | CellWindow) and plan.built_in and has_assembler
     plan, linked = _linking(plan) if can_link else (plan, {})
     facts = emit.facts(model, plan, "stumpc")
     source = emit.library("library/library.c.j2", description=description, **facts)

@@ -1,5 +1,7 @@
 """The scan on channels, against the reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,12 @@ def test_long_sums_run_in_batches(isa, monkeypatch):
     )
     for field in ("boxes", "scores", "angles"):
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field))
+
+
+def test_views_share_the_batches_of_a_long_gate():
+    rng = np.random.default_rng(7)
+    model = replace(random_detector(rng), rule=random_sum(rng, SQUARE, 33, kept=0.6))
+    check_scan(model, interpret(model), picture())
 
 
 def test_any_layout_of_an_array_gives_the_same_objects():

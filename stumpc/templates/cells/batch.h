@@ -12,13 +12,13 @@ typedef struct {
 
 /* A packed window has a vector for each cell: its rows, then its channels and one of zeros, then its
  * columns. Cell (x, y) of a window with quarter turns goes where the upright taps look for it. */
-static int32_t packed_place(const detector_row *d, int32_t turn, int32_t x, int32_t y)
+static int32_t packed_place(int32_t columns, int32_t turn, int32_t x, int32_t y)
 {
     for (; turn; turn--) {
-        const int32_t upright_x = d->columns - 1 - y;
+        const int32_t upright_x = columns - 1 - y;
         y = x, x = upright_x;
     }
-    return y * (CHANNELS + 1) * d->columns + x;
+    return y * (CHANNELS + 1) * columns + x;
 }
 
 /* Writes a vector for each of up to 16 columns. Inlined, its places would become pointers in memory. */
@@ -40,21 +40,21 @@ static __attribute__((noinline)) void transpose(const uint8_t *from, const int32
 }
 
 /* Copies the cells that are `read` of each window. */
-static void pack_windows(const detector_row *d, int32_t turn, region read, const uint8_t *cells, const int32_t *places,
-                         uint8_t *packed)
+static void pack_windows(const detector_row *d, int32_t columns, int32_t turn, region read, const uint8_t *cells, const int32_t *places,
+                         int32_t count, uint8_t *packed)
 {
     const int32_t channels = d->colour ? RED + 1 : BLUE;
-    const ptrdiff_t step = (packed_place(d, turn, 1, 0) - packed_place(d, turn, 0, 0)) * VECTOR_BYTES;
+    const ptrdiff_t step = (packed_place(columns, turn, 1, 0) - packed_place(columns, turn, 0, 0)) * VECTOR_BYTES;
     int32_t blocks[VECTOR_BYTES], x, y, channel, i;
     for (i = 0; i < VECTOR_BYTES; i++)
-        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = places[i];
-    store(packed + CHANNELS * d->columns * VECTOR_BYTES, each_lane(0));
+        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = places[i < count ? i : 0];
+    store(packed + CHANNELS * columns * VECTOR_BYTES, each_lane(0));
     for (y = read.top; y < read.bottom; y++) {
         for (x = read.left; x < read.right; x += 16) {
             for (channel = 0; channel < channels; channel++) {
                 const uint8_t *from = cells + y * ROW_BYTES + channel * TILE_STRIDE + x;
                 const int32_t upright = turn % 2 ? (int32_t)crossed((uint32_t)channel) : channel;
-                uint8_t *to = packed + (packed_place(d, turn, x, y) + upright * d->columns) * VECTOR_BYTES;
+                uint8_t *to = packed + (packed_place(columns, turn, x, y) + upright * columns) * VECTOR_BYTES;
                 transpose(from, blocks, smaller(read.right - x, 16), to, step);
             }
         }
@@ -101,3 +101,39 @@ static void regress_packed(const forest_tables *forest, const part_row *regressi
         add_vector_round(&at, packed, PACKED_SCALE, 4, running);
     memcpy(moves, running, sizeof running);
 }
+
+#if HAS_INSPECTION
+/* A tree of depth 5 is two of depth 4, below its root. */
+INLINE void add_deep_trees(cursor *at, const uint8_t *packed, lane_totals *totals)
+{
+    int32_t tree;
+    for (tree = at->round->trees; tree; tree--, at->taps += 2 * 31, at->bytes += 31 + 32) {
+        const vec below = leaf_values(at, packed, PACKED_SCALE, 1, 4, at->bytes + 31);
+        const vec above = leaf_values(at, packed, PACKED_SCALE, 2, 4, at->bytes + 31 + 16);
+        add_bytes(totals, (vec)choose_bytes(answers(at, packed, PACKED_SCALE, 0), (byte_vec)above, (byte_vec)below));
+    }
+}
+
+/* As `run_tail`, from totals of 0, for a sum that may need more than 16 bits. */
+static window_set run_long_sum(const forest_tables *forest, const part_row *sum, const uint8_t *packed, int32_t count, int32_t *totals)
+{
+    cursor at = packed_start_of(forest, sum);
+    const round_row *end = at.round + sum->count;
+    window_set live = windows_before(count), left;
+    memset(totals, 0, (size_t)count * sizeof *totals);
+    for (; at.round < end && live; at.round++) {
+        lane_totals running = {{0}, {0}}, added;
+        if (DEPTHS >> 5 & 1 && at.round->depth == 5)
+            add_deep_trees(&at, packed, &running);
+        else
+            add_vector_round(&at, packed, PACKED_SCALE, 1, &running);
+        added = running;
+        for (left = live; left; left &= left - 1) {
+            const int32_t x = first_window(left);
+            totals[x] += total_of(&added, x);
+            live ^= totals[x] < at.round->floor ? left & (0 - left) : 0;
+        }
+    }
+    return live;
+}
+#endif

@@ -30,30 +30,43 @@ static finding finding_of(const forest_tables *forest, const hit *group)
     return f;
 }
 
+#if HAS_INSPECTION
+static int32_t describe_inspected(const subject *of, const options_type *options, const hit *groups, int32_t count,
+                                  scan_memory *memory, finding *found)
+{
+    const int32_t most = inspected_at_once(of->forests->inspection);
+    int32_t kept = 0, some, i;
+    clear_zeros(memory);
+    for (; (some = smaller(count, most)) != 0; count -= some, groups += some) {
+        inspected seen[ROW_WINDOWS];
+        for (i = 0; i < some; i++)
+            seen[i].aligned = first_pose(of->forests, groups + i), seen[i].score = as_fixed(groups[i].score);
+        inspect(of, memory, seen, some);
+        for (i = 0; i < some; i++) {
+            finding *f = found + kept;
+            if (!seen[i].cells)
+                continue;
+            *f = finding_of(of->forests, groups + i);
+            outline(of->forests, seen + i, f);
+            kept += as_fixed(f->score) > (int64_t)options->min_neighbors << SCORE_BITS &&
+                    has_wanted_size(options, f->width, f->height) && is_within(of->heading + f->angle, of->max_angle);
+        }
+    }
+    return kept;
+}
+#endif
+
 /* Writes the findings of these groups, and returns how many. */
 static int32_t describe(const subject *of, const options_type *options, const hit *groups, int32_t count,
                         scan_memory *memory, finding *found)
 {
-    int32_t kept = 0;
-    clear_zeros(memory);
-    for (; count; count--, groups++) {
-        finding f = finding_of(of->forests, groups);
+    int32_t i;
 #if HAS_INSPECTION
-        if (is_inspected(of->forests, options)) {
-            inspected seen;
-            seen.aligned = first_pose(of->forests, groups);
-            seen.score = as_fixed(groups->score);
-            if (!inspect(of, memory, &seen))
-                continue;
-            outline(of->forests, memory, &seen, &f);
-            f.box_angle = f.angle;
-            if (as_fixed(f.score) <= (int64_t)options->min_neighbors << SCORE_BITS ||
-                !has_wanted_size(options, f.width, f.height) || !is_within(of->heading + f.angle, of->max_angle))
-                continue;
-        }
+    if (is_inspected(of->forests, options))
+        return describe_inspected(of, options, groups, count, memory, found);
 #endif
-        found[kept++] = f;
-    }
-    (void)options;
-    return kept;
+    (void)options, (void)memory;
+    for (i = 0; i < count; i++)
+        found[i] = finding_of(of->forests, groups + i);
+    return count;
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
     uint8_t cells[HELD_ROWS][ROW_BYTES];
-#if HAS_TAILS && VECTOR_BYTES
+#if HAS_BATCHES && VECTOR_BYTES
     vec packed[WINDOW_ROWS * (CHANNELS + 1) * WINDOW_COLUMNS];
     waiting_windows waiting[4][VIEW_COUNT];
     int32_t waiting_counts[4][VIEW_COUNT];
@@ -89,47 +89,44 @@ static int exactly_accepts(const scanner *s, int32_t turn, int32_t index, const 
 }
 #endif
 
-/* The cells of a window that a view reads. */
-static region cells_read(const detector_row *d, const view_row *view, int32_t turn)
+/* The cells of a window that a view reads, or all of them. */
+static region cells_read(const detector_row *d, const view_row *view, int is_whole)
 {
     const region upright = {view->first_column, view->first_row, view->end_column, view->end_row};
     const region whole = {0, 0, d->columns, d->rows};
-    return turn ? whole : upright;
+    return is_whole ? whole : upright;
 }
 
-#if HAS_TAILS
-static void finish_alone(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t total)
+#if HAS_BATCHES
+static inline int is_tried_at(const scanner *s, int32_t turn, int32_t index, int32_t place)
+{
+    const region *own = &s->memory->windows[turn][index];
+    const int32_t column = s->left + place % ROW_BYTES, row = s->top + place / ROW_BYTES;
+    return column >= own->left && column < own->right && row >= own->top && row < own->bottom;
+}
+
+static void finish_alone(scanner *s, int32_t turn, int32_t index, int32_t place, int32_t total)
 {
     const forest_tables *forest = s->at.of->forests + turn;
     const part_row *tail = forest->parts + forest->views[index].tail;
+    const uint8_t *cells = (const uint8_t *)s->memory->cells + place;
     int32_t score;
-    if (finish_sum(forest, tail, start_of(forest, tail), cells, total, &score))
+    if (is_tried_at(s, turn, index, place) && finish_sum(forest, tail, start_of(forest, tail), cells, total, &score))
         add_hit(s, turn, index, cells, as_score(score), NULL);
 }
 
 #if VECTOR_BYTES
-static void finish_batch(scanner *s, int32_t turn, int32_t index)
+static void finish_packed(scanner *s, int32_t turn, int32_t index, const waiting_windows *batch, int32_t count)
 {
     const forest_tables *forest = s->at.forest;
     const view_row *view = forest->views + index;
     const part_row *tail = forest->parts + view->tail, *regression = forest->parts + view->regression;
-    const uint8_t *cells = (const uint8_t *)s->memory->cells;
-    const int32_t count = s->memory->waiting_counts[turn][index];
-    waiting_windows *batch = &s->memory->waiting[turn][index];
-    uint8_t *packed = (uint8_t *)s->memory->packed;
+    const uint8_t *packed = (const uint8_t *)s->memory->packed;
     lane_totals all_moves[4];
     window_set live;
-    int32_t moves[4], score, has_moves, i;
-    s->memory->waiting_counts[turn][index] = 0;
-    if (count < SMALLEST_BATCH) {
-        for (i = 0; i < count; i++)
-            finish_alone(s, turn, index, cells + batch->places[i], batch->totals[i]);
-        return;
-    }
-    for (i = count; i < VECTOR_BYTES; i++)
-        batch->places[i] = batch->places[0];
-    pack_windows(forest->detector, turn, cells_read(forest->detector, view, turn), cells, batch->places, packed);
-    live = run_tail(forest, tail, packed, count, batch->totals);
+    int32_t totals[VECTOR_BYTES], moves[4], score, has_moves, i;
+    memcpy(totals, batch->totals, sizeof totals);
+    live = run_tail(forest, tail, packed, count, totals);
     has_moves = HAS_REGRESSION && view->regression && regression->narrow_rounds && has_over_two(live);
     if (has_moves)
         regress_packed(forest, regression, packed, all_moves);
@@ -137,23 +134,46 @@ static void finish_batch(scanner *s, int32_t turn, int32_t index)
         const int32_t x = first_window(live);
         for (i = 0; has_moves && i < 4; i++)
             moves[i] = total_of(all_moves + i, x);
-        if (conclude_sum(tail, batch->totals[x], &score))
-            add_hit(s, turn, index, cells + batch->places[x], as_score(score), has_moves ? moves : NULL);
+        if (conclude_sum(tail, totals[x], &score) && is_tried_at(s, turn, index, batch->places[x]))
+            add_hit(s, turn, index, (const uint8_t *)s->memory->cells + batch->places[x], as_score(score), has_moves ? moves : NULL);
+    }
+}
+
+/* The windows that wait for one view, or for them all. */
+static void finish_batch(scanner *s, int32_t turn, int32_t first)
+{
+    const detector_row *d = s->at.forest->detector;
+    const int32_t count = s->memory->waiting_counts[turn][first], end = d->shares_batches ? d->views : first + 1;
+    const waiting_windows *batch = &s->memory->waiting[turn][first];
+    const int is_packed = count * (end - first) >= SMALLEST_BATCH;
+    int32_t index, i;
+    s->memory->waiting_counts[turn][first] = 0;
+    if (count && is_packed)
+        pack_windows(d, d->columns, turn, cells_read(d, s->at.forest->views + first, turn || d->shares_batches),
+                     (const uint8_t *)s->memory->cells, batch->places, count, (uint8_t *)s->memory->packed);
+    for (index = first; count && index < end; index++) {
+        if (is_packed && !is_empty(s->memory->windows[turn][index]))
+            finish_packed(s, turn, index, batch, count);
+        for (i = 0; !is_packed && i < count; i++)
+            finish_alone(s, turn, index, batch->places[i], batch->totals[i]);
     }
 }
 #endif
 
 static inline void await_tail(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, int32_t total)
 {
+    const int32_t place = (int32_t)(cells - (const uint8_t *)s->memory->cells);
 #if VECTOR_BYTES
     waiting_windows *batch = &s->memory->waiting[turn][index];
     const int32_t lane = s->memory->waiting_counts[turn][index]++;
-    batch->places[lane] = (int32_t)(cells - (const uint8_t *)s->memory->cells);
-    batch->totals[lane] = total;
+    batch->places[lane] = place, batch->totals[lane] = total;
     if (lane + 1 == VECTOR_BYTES)
         finish_batch(s, turn, index);
 #else
-    finish_alone(s, turn, index, cells, total);
+    const detector_row *d = s->at.forest->detector;
+    const int32_t end = d->shares_batches ? d->views : index + 1;
+    for (; index < end; index++)
+        finish_alone(s, turn, index, place, total);
 #endif
 }
 #endif
@@ -161,7 +181,7 @@ static inline void await_tail(scanner *s, int32_t turn, int32_t index, const uin
 /* Before the cells that they wait in are overwritten. */
 static inline void finish_batches(scanner *s)
 {
-#if HAS_TAILS && VECTOR_BYTES
+#if HAS_BATCHES && VECTOR_BYTES
     int32_t turn, i;
     for (turn = 0; turn < s->at.of->turns; turn++)
         for (i = 0; i < s->at.forest->detector->views; i++)
@@ -175,7 +195,11 @@ static void try_windows(scanner *s, int32_t turn, const uint8_t *cells, int32_t 
 {
     const forest_tables *forest = s->at.of->forests + turn;
     int32_t shared_scores[ROW_WINDOWS], own_scores[ROW_WINDOWS], i;
-    const window_set passed = run_part(forest, 0, cells, windows_before(end - column), shared_scores);
+    window_set passed = run_part(forest, 0, cells, windows_before(end - column), shared_scores);
+#if HAS_BATCHES
+    for (; forest->detector->shares_batches && passed; passed &= passed - 1)
+        await_tail(s, turn, 0, cells + first_window(passed), 0);
+#endif
     for (i = 0; passed && i < forest->detector->views; i++) {
         const view_row *view = forest->views + i;
         const region *own = s->memory->windows[turn] + i;
@@ -188,7 +212,7 @@ static void try_windows(scanner *s, int32_t turn, const uint8_t *cells, int32_t 
             const int32_t x = first_window(live);
             const int32_t fixed = view->rule ? own_scores[x] : shared_scores[x];
             score_type score = as_score(fixed);
-#if HAS_TAILS
+#if HAS_BATCHES
             if (view->tail) {
                 await_tail(s, turn, i, cells + x, fixed);
                 continue;
@@ -250,7 +274,7 @@ static region plan_level(scanner *s, region *read)
             const view_row *view = s->at.forest->views + i;
             const region own = s->memory->windows[turn][i] = windows_of(&s->at, view, turn);
             if (!is_empty(own)) {
-                all = joined(all, own), *read = joined(*read, cells_read(d, view, turn));
+                all = joined(all, own), *read = joined(*read, cells_read(d, view, turn || d->shares_batches));
                 s->wanted_turns |= 1u << turn;
             }
         }
@@ -264,7 +288,7 @@ static int scan_tiles(scanner *s, int64_t *counter, size_t pause_at)
 {
     int64_t first = 0, tile = take_tile(counter);
     clear_zeros(s->memory);
-#if HAS_TAILS && VECTOR_BYTES
+#if HAS_BATCHES && VECTOR_BYTES
     memset(s->memory->waiting_counts, 0, sizeof s->memory->waiting_counts);
 #endif
     while (next_level(&s->at)) {

@@ -5,6 +5,7 @@
 typedef struct {
     int32_t cell_bits, colour, columns, rows;
     int32_t views, has_view_rules;
+    int32_t shares_batches;                        /* is each view all tail, so that one batch serves them all? */
     int32_t overhang;                              /* the share of a box that may leave the frame */
     int32_t own_angle;                             /* the degrees that one scan covers, each way */
     int32_t tap_count, feature_taps;               /* that the scan reads, in `taps` and `features` */
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     int32_t verifier, alignment; /* parts, or 0 */
     int32_t carry;
+    int32_t suits_batches; /* is the verifier at most 5 tests deep? */
 } look_row;
 
 /* A class, shape or pose. */

@@ -118,21 +118,37 @@ static inline window_set windows_before(int32_t end)
 
 static inline int has_over_two(window_set set) { return set &= set - 1, (set & (set - 1)) != 0; }
 
-/* Every test is made for every window, and the answers choose among the bytes from `ends`, one for
- * each leaf. A tap counts `scale` bytes. */
-INLINE byte_vec choose_leaves(const cursor *at, const uint8_t *cells, const size_t scale, const int32_t depth, const int8_t *ends)
+/* Does each window pass a node's test? A tap counts `scale` bytes. */
+INLINE byte_vec answers(const cursor *at, const uint8_t *cells, const size_t scale, int32_t node)
 {
-    const int32_t nodes = (1 << depth) - 1;
+    const byte_vec value = difference_of_bytes(cells + scale * at->taps[2 * node], cells + scale * at->taps[2 * node + 1]);
+    return (byte_vec)(value > byte_of_block(at->bytes + node / 16 * 16, node % 16));
+}
+
+/* Every test below the root is made for every window, and the answers choose among the bytes of
+ * `ends`, one for each leaf. */
+INLINE vec choose_leaves(const cursor *at, const uint8_t *cells, const size_t scale, const int32_t root, const int32_t depth, const int8_t *ends)
+{
     const byte_vec none = {0};
     byte_vec values[16];
-    int32_t i;
-    UNROLLED for (i = nodes - 1; i >= 0; i--) {
-        const byte_vec value = difference_of_bytes(cells + scale * at->taps[2 * i], cells + scale * at->taps[2 * i + 1]);
-        const byte_vec below = 2 * i + 1 < nodes ? values[2 * i + 1] : none + ends[2 * i + 1 - nodes];
-        const byte_vec above = 2 * i + 1 < nodes ? values[2 * i + 2] : none + ends[2 * i + 2 - nodes];
-        values[i] = choose_bytes((byte_vec)(value > byte_of_block(at->bytes, i)), above, below);
+    int32_t level, i;
+    UNROLLED for (i = 0; i < 1 << depth; i++)
+        values[i] = none + ends[i];
+    UNROLLED for (level = depth - 1; level >= 0; level--) {
+        UNROLLED for (i = 0; i < 1 << level; i++)
+            values[i] = choose_bytes(answers(at, cells, scale, ((root + 1) << level) - 1 + i), values[2 * i + 1], values[2 * i]);
     }
-    return values[0];
+    return (vec)values[0];
+}
+
+static const int8_t LEAF_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+/* The leaf that each window reaches. With a shuffle, it is cheaper to choose its number and look it up. */
+INLINE vec leaf_values(const cursor *at, const uint8_t *cells, const size_t scale, const int32_t root, const int32_t depth, const int8_t *leaves)
+{
+    if (!PICKS_BYTES)
+        return choose_leaves(at, cells, scale, root, depth, leaves);
+    return pick_bytes(repeat_block(leaves), choose_leaves(at, cells, scale, root, depth, LEAF_NUMBERS));
 }
 
 /* The totals of the even and the odd windows. */
@@ -140,19 +156,24 @@ typedef struct {
     vec even, odd;
 } lane_totals;
 
-/* Runs a round's trees, whose leaves have `count` numbers. Where it can, it looks the leaves up. */
+INLINE void add_bytes(lane_totals *totals, vec bytes)
+{
+    totals->even += shift_signed(bytes << 8, 8);
+    totals->odd += shift_signed(bytes, 8);
+}
+
+/* Runs a round's trees, whose leaves have `count` numbers. */
 INLINE void add_trees(cursor *at, const uint8_t *cells, const size_t scale, const int32_t depth, const int32_t count, lane_totals *totals)
 {
     const int32_t leaves = 1 << depth, nodes = leaves - 1;
-    const int8_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     int32_t tree, k;
     for (tree = at->round->trees; tree; tree--, at->taps += 2 * nodes, at->bytes += nodes + leaves * count) {
-        const int is_looked_up = PICKS_BYTES || count > 1;
-        const vec reached = (vec)choose_leaves(at, cells, scale, depth, is_looked_up ? numbers : at->bytes + nodes);
-        UNROLLED for (k = 0; k < count; k++) {
-            const vec values = is_looked_up ? pick_bytes(repeat_block(at->bytes + nodes + leaves * k), reached) : reached;
-            totals[k].even += shift_signed(values << 8, 8);
-            totals[k].odd += shift_signed(values, 8);
+        if (count == 1) {
+            add_bytes(totals, leaf_values(at, cells, scale, 0, depth, at->bytes + nodes));
+        } else {
+            const vec reached = choose_leaves(at, cells, scale, 0, depth, LEAF_NUMBERS);
+            UNROLLED for (k = 0; k < count; k++)
+                add_bytes(totals + k, pick_bytes(repeat_block(at->bytes + nodes + leaves * k), reached));
         }
     }
 }

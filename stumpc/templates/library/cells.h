@@ -106,12 +106,17 @@ static void inspect_poses(const void *frame, void *poses, int64_t *scores, int32
 {
 #if HAS_INSPECTION
     scan_memory *memory = (scan_memory *)aligned(workspace);
+    const subject *of = (const subject *)frame;
     pose *at = (pose *)poses;
+    int32_t some, i;
     clear_zeros(memory);
-    for (; count; count--, at++, scores++) {
-        inspected seen = {*at, *at, *scores};
-        *scores = inspect((const subject *)frame, memory, &seen) ? seen.score : INT64_MIN;
-        *at = seen.aligned;
+    for (; (some = smaller(count, inspected_at_once(of->forests->inspection))) != 0; count -= some, at += some, scores += some) {
+        inspected seen[ROW_WINDOWS];
+        for (i = 0; i < some; i++)
+            seen[i].aligned = at[i], seen[i].score = scores[i];
+        inspect(of, memory, seen, some);
+        for (i = 0; i < some; i++)
+            at[i] = seen[i].aligned, scores[i] = seen[i].cells ? seen[i].score : INT64_MIN;
     }
 #endif
 }

@@ -38,6 +38,8 @@ INLINE uint16_t pixel_pair(const picture *p, int32_t plane, int32_t octave, cons
     return (uint16_t)(first[0] | first[VECTOR_BYTES || has_second] << 8);
 }
 
+#define PIXELS_AT_ONCE (VECTOR_BYTES ? 8 : 1)
+
 static void turned_row(const turner *t, const picture *p, int32_t plane, uint16_t *to)
 {
     const int32_t left = (int32_t)(t->x >> 12), top = (int32_t)(t->y >> 12); /* in sixteenths */
@@ -46,7 +48,7 @@ static void turned_row(const turner *t, const picture *p, int32_t plane, uint16_
     const int is_kept = plane || t->octave >= FIRST_KEPT_OCTAVE;
     const uint8_t *row = is_kept ? p->octaves[plane][t->octave] + (size_t)first_row * (size_t)stride : NULL;
     const int32_t u = t->u, v = t->v, count = t->count;
-    int32_t start, i;
+    int32_t start, block, i, k;
     for (start = 0; start < count; start += LANES) {
         const int32_t x0 = (int32_t)(t->x & 4095) + start * u, y0 = (int32_t)(t->y & 4095) + start * v;
         int32_t xs[LANES], ys[LANES], upper[LANES], lower[LANES];
@@ -59,9 +61,12 @@ static void turned_row(const turner *t, const picture *p, int32_t plane, uint16_
             across[i] = (uint16_t)(16 + 255 * (xs[i] & 15));
             down[i] = (uint16_t)(ys[i] & 15);
         }
-        for (i = 0; i < smaller(LANES, count - start); i++) {
-            above[i] = pixel_pair(p, plane, t->octave, row ? row + upper[i] : row, xs[i] >> 4, ys[i] >> 4, xs[i] & 15);
-            below[i] = pixel_pair(p, plane, t->octave, row ? row + lower[i] : row, xs[i] >> 4, (ys[i] + 15) >> 4, xs[i] & 15);
+        for (block = 0; block < smaller(LANES, count - start); block += PIXELS_AT_ONCE) {
+            UNROLLED for (k = 0; k < PIXELS_AT_ONCE; k++) {
+                i = block + k;
+                above[i] = pixel_pair(p, plane, t->octave, row ? row + upper[i] : row, xs[i] >> 4, ys[i] >> 4, xs[i] & 15);
+                below[i] = pixel_pair(p, plane, t->octave, row ? row + lower[i] : row, xs[i] >> 4, (ys[i] + 15) >> 4, xs[i] & 15);
+            }
         }
         store(to + start, (weigh_bytes(load(above), load(across)) * (16 - load(down)) +
                            weigh_bytes(load(below), load(across)) * load(down) + 128) >> 8);

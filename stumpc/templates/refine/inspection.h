@@ -42,37 +42,77 @@ static pose aligned_pose(const forest_tables *forest, int32_t part, const uint8_
 typedef struct {
     pose cut, aligned; /* before and after the last look's alignment */
     int64_t score;
+    const uint8_t *cells; /* the last look's, in the memory; or null, once a look rejects */
 } inspected;
 
-/* Starts from the aligned pose and the score. Returns 0 if a look rejects. Else the last look's
- * cells are left in the memory. */
-static int inspect(const subject *of, scan_memory *memory, inspected *out)
+/* Their cells lie side by side in the tile, so that a verifier can run on them as a batch. */
+static int32_t inspected_at_once(const inspection_row *plan)
+{
+    return smaller(larger(TILE_COLUMNS / plan->columns, 1) * (HELD_ROWS / plan->rows), ROW_WINDOWS);
+}
+
+/* Sets the score of each window that passes, and returns which do. */
+static window_set verify(const forest_tables *forest, const look_row *look, scan_memory *memory, const int32_t *places,
+                         int32_t count, int32_t *scores)
+{
+    const part_row *sum = forest->parts + look->verifier;
+    const uint8_t *cells = (const uint8_t *)memory->cells;
+    window_set live = windows_before(count), left;
+    int is_packed = 0;
+#if VECTOR_BYTES
+    if ((is_packed = look->suits_batches && count >= SMALLEST_BATCH) != 0) {
+        const region whole = {0, 0, forest->inspection->columns, forest->inspection->rows};
+        pack_windows(forest->detector, whole.right, 0, whole, cells, places, count, (uint8_t *)memory->packed);
+        live = run_long_sum(forest, sum, (const uint8_t *)memory->packed, count, scores);
+    }
+#endif
+    for (left = live; left; left &= left - 1) {
+        const int32_t x = first_window(left);
+        if (!(is_packed ? conclude_sum(sum, scores[x], scores + x) : finish_sum(forest, sum, start_of(forest, sum), cells + places[x], 0, scores + x)))
+            live ^= left & (0 - left);
+    }
+    return live;
+}
+
+/* Takes every look at these, each from its aligned pose and its score. */
+static void inspect(const subject *of, scan_memory *memory, inspected *all, int32_t count)
 {
     const forest_tables *forest = of->forests;
     const inspection_row *plan = forest->inspection;
-    const uint8_t *cells = (const uint8_t *)memory->cells;
+    const int32_t across = larger(TILE_COLUMNS / plan->columns, 1);
+    uint8_t *cells = (uint8_t *)memory->cells;
     const look_row *look;
-    int32_t y, score;
-    out->cut = out->aligned;
+    int32_t i, y;
+    for (i = 0; i < count; i++)
+        all[i].cut = all[i].aligned, all[i].cells = cells;
     for (look = forest->looks; look < forest->looks + plan->looks; look++) {
-        out->cut = out->aligned;
-        open_turned_channels(&memory->maker, &of->frame, out->cut, plan->columns, plan->rows);
-        for (y = 0; y < plan->rows; y++)
-            make_cells(&memory->maker, memory->cells[y]);
-        if (look->verifier) {
-            const part_row *sum = forest->parts + look->verifier;
-            if (!finish_sum(forest, sum, start_of(forest, sum), cells, 0, &score))
-                return 0;
-            out->score = (held(out->score, INT32_MAX) * look->carry >> SCORE_BITS) + score;
+        inspected *going[ROW_WINDOWS];
+        int32_t places[ROW_WINDOWS], scores[ROW_WINDOWS], cut = 0;
+        window_set live;
+        for (i = 0; i < count; i++) {
+            if (!all[i].cells)
+                continue;
+            all[i].cut = all[i].aligned, all[i].cells = NULL;
+            places[cut] = cut / across * plan->rows * ROW_BYTES + cut % across * plan->columns;
+            open_turned_channels(&memory->maker, &of->frame, all[i].cut, plan->columns, plan->rows);
+            for (y = 0; y < plan->rows; y++)
+                make_cells(&memory->maker, cells + places[cut] + y * ROW_BYTES);
+            going[cut++] = all + i;
         }
-        if (look->alignment)
-            out->aligned = aligned_pose(forest, look->alignment, cells, out->cut);
+        live = look->verifier ? verify(forest, look, memory, places, cut, scores) : windows_before(cut);
+        for (; live; live &= live - 1) {
+            inspected *each = going[i = first_window(live)];
+            each->cells = cells + places[i];
+            if (look->verifier)
+                each->score = (held(each->score, INT32_MAX) * look->carry >> SCORE_BITS) + scores[i];
+            if (look->alignment)
+                each->aligned = aligned_pose(forest, look->alignment, each->cells, each->cut);
+        }
     }
-    return 1;
 }
 
 /* Gives a finding the box, angle, landmarks and score of an inspection that has just passed. */
-static void outline(const forest_tables *forest, const scan_memory *memory, const inspected *seen, finding *f)
+static void outline(const forest_tables *forest, const inspected *seen, finding *f)
 {
     const inspection_row *plan = forest->inspection;
     const int32_t half = BOX_BITS + forest->detector->cell_bits - 1;
@@ -82,7 +122,7 @@ static void outline(const forest_tables *forest, const scan_memory *memory, cons
     pose at;
     memcpy(shape, forest->shape, sizeof shape);
     if (plan->outline)
-        regress(forest, plan->outline, (const uint8_t *)memory->cells, 4 + 2 * LANDMARKS, shape);
+        regress(forest, plan->outline, seen->cells, 4 + 2 * LANDMARKS, shape);
     at = moved(seen->cut, shape[0] - middle_x, shape[1] - middle_y);
     f->width = larger((int32_t)held(enlarged(shape[2], step), 2 * MAX_IMAGE_SIDE), 1);
     f->height = larger((int32_t)held(enlarged(shape[3], step), 2 * MAX_IMAGE_SIDE), 1);
@@ -92,6 +132,6 @@ static void outline(const forest_tables *forest, const scan_memory *memory, cons
         at = moved(seen->cut, shape[4 + 2 * i] - middle_x, shape[5 + 2 * i] - middle_y);
         f->points[i][0] = (int32_t)(at.x >> (16 - POINT_BITS)), f->points[i][1] = (int32_t)(at.y >> (16 - POINT_BITS));
     }
-    f->angle = angle_of(seen->aligned.u, -seen->aligned.v);
+    f->angle = f->box_angle = angle_of(seen->aligned.u, -seen->aligned.v);
     f->score = f->total = as_score(held((held(seen->score, INT32_MAX) * plan->weight >> SCORE_BITS) + plan->bias, INT32_MAX));
 }

@@ -103,6 +103,11 @@ class Forest:
         part.narrow_rounds = part.count if len(terms) * _LEAF <= _TOTAL else 0
         return len(self._parts) - 1
 
+    def suits_batches(self, index: int) -> bool:
+        """Is it one sum, whose totals fit 16 bits?"""
+        part = self._parts[index]
+        return part.kind == _SUM and part.narrow_rounds == part.count
+
     def split_tail(self, index: int) -> int:
         """Cut an exact rule's last sum in two, if it is long, and give the second part or 0.
 
@@ -111,7 +116,7 @@ class Forest:
         head = self._parts[index]
         if head.kind == _ALL:
             return self.split_tail(head.first + head.count - 1)
-        if head.kind == _ANY or head.narrow_rounds < head.count:
+        if not self.suits_batches(index):
             return 0
         rounds = self._rounds[head.first : head.first + head.count]
         counts = list(accumulate(trees for _, _, trees in rounds))
@@ -127,10 +132,15 @@ class Forest:
         self._parts.append(tail)
         return len(self._parts) - 1
 
-    def tables(self, packed_columns: int) -> list[Table]:
-        """With no columns, nothing runs in batches."""
+    def tables(self, packing: tuple[int, int, int] | None) -> list[Table]:
+        """For batches: how many taps the scan has, its window's columns, and those of the rest."""
         taps = np.array(self._taps, self._tile.tap_type)
-        packed = self._tile.packed(taps, packed_columns) if packed_columns else taps[:0]
+        packed = taps[:0]
+        if packing:
+            scanned, columns, later_columns = packing
+            packed = self._tile.packed(
+                taps, np.where(np.arange(len(taps)) < scanned, columns, later_columns)
+            )
         parts = [tuple(vars(part).values()) for part in self._parts]
         return [
             Table("parts", "part_row", records(parts, *["i4"] * len(parts[0]))),

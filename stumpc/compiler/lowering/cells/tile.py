@@ -78,8 +78,8 @@ class Tile:
         moved = taps + (twins[channels] - channels) * self.stride + window.columns - 1 - 2 * x
         return np.where(taps == self.zero, taps, moved)
 
-    def packed(self, taps: NDArray[Any], columns: int) -> NDArray[Any]:
-        """The same taps in `templates/cells/batch.h`, for a window so many cells wide."""
+    def packed(self, taps: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+        """The same taps in `templates/cells/batch.h`, for windows so many cells wide."""
         rows, x = np.divmod(taps, self.stride)
         return np.asarray(_PACKED_UNIT * (rows * columns + x), taps.dtype)
 
