@@ -1,90 +1,85 @@
-"""Rows a second beside lleaves, on one thread, in interleaved rounds.
+"""Nanoseconds a row beside the quickest peers, on one thread, in interleaved rounds.
 
-lleaves needs an old llvmlite, and so an environment of its own:
+    python -m benchmarks.tables.rows peer/bin/python FOLDER
 
-    python -m venv peer && peer/bin/pip install lleaves 'llvmlite<0.45'
-    python -m benchmarks.tables.rows peer/bin/python
+All give probabilities, or a regressor's values. `timing.py` says how to install the peers.
 """
 
-import argparse
-import subprocess
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lightgbm import LGBMClassifier
-from numpy.typing import NDArray
-from sklearn.datasets import make_classification
+from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor
+from lightgbm import LGBMClassifier, LGBMModel, LGBMRegressor
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import stumpc
+from benchmarks.tables.timing import nanoseconds, parser, peer, timer, trained
 
-MODELS: dict[str, dict[str, int]] = {
-    "200 stumps": {"n_estimators": 200, "num_leaves": 2},
-    "100 trees of depth 3": {"max_depth": 3, "num_leaves": 8},
-    "100 trees of 31 leaves": {},
+TRAINING_ROWS, TEST_ROWS = 10_000, 50_000
+QUIET = {"n_jobs": 1, "verbose": -1}
+QUIET_CATS = {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
+booster = partial(LGBMClassifier, **QUIET)
+# Each with its columns and classes; a regressor has none.
+MODELS: dict[str, tuple[Any, int, int]] = {
+    "LightGBM, 200 stumps": (booster(n_estimators=200, num_leaves=2), 64, 2),
+    "LightGBM, 100 trees of depth 3": (booster(max_depth=3, num_leaves=8), 64, 2),
+    "LightGBM, 100 trees of 31 leaves": (booster(), 64, 2),
+    "LightGBM, 5 classes": (booster(), 40, 5),
+    "LightGBM, regression": (LGBMRegressor(**QUIET), 20, 0),
+    "forest, 3 classes": (RandomForestClassifier(random_state=0), 20, 3),
+    "forest, regression, 10 trees": (RandomForestRegressor(10, random_state=0), 20, 0),
+    "CatBoost, 2 classes": (CatBoostClassifier(**QUIET_CATS), 20, 2),
+    "CatBoost, 5 classes": (CatBoostClassifier(300, **QUIET_CATS), 20, 5),
+    "CatBoost, regression, depth 10": (CatBoostRegressor(100, depth=10, **QUIET_CATS), 20, 0),
 }
-TRAINING_ROWS, TEST_ROWS, COLUMNS, ROUNDS = 10_000, 100_000, 64, 7
-CALLS = {1: 2000, 10_000: 2, TEST_ROWS: 1}  # by the number of rows in a call
-
-Timer = Callable[[int, int], float]
 
 
-def timer(predict: Callable[..., object], X: NDArray[Any]) -> Timer:
-    def seconds(size: int, calls: int) -> float:
-        batches = [X[i * size % len(X) :][:size] for i in range(calls)]
-        start = time.perf_counter()
-        for batch in batches:
-            predict(batch, threads=1)
-        return (time.perf_counter() - start) / calls
-
-    return seconds
-
-
-@contextmanager
-def peer(python: str, model: LGBMClassifier, X: NDArray[Any]) -> Iterator[tuple[Timer, Any]]:
-    """A timer for lleaves, and the probabilities that it gives."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        files = folder / "model.txt", folder / "rows.npy", folder / "chances.npy"
-        model.booster_.save_model(files[0])
-        np.save(files[1], X)
-        command = [python, "-P", Path(__file__).with_name("lleaves_peer.py"), *files]
-        pipe = subprocess.PIPE
-        child = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True))
-
-        def seconds(size: int, calls: int) -> float:
-            print(size, calls, file=child.stdin, flush=True)
-            return float(child.stdout.readline())
-
-        child.stdout.readline()
-        yield seconds, np.load(files[2])
-
-
-def main(python: str, seed: int) -> None:
-    X, y = make_classification(
-        TRAINING_ROWS + TEST_ROWS, COLUMNS, n_informative=48, random_state=seed
+def data(columns: int, classes: int, seed: int) -> tuple[Any, Any]:
+    count = TRAINING_ROWS + TEST_ROWS
+    if not classes:
+        return make_friedman1(count, columns, noise=1, random_state=seed)
+    return make_classification(
+        count, columns, n_informative=columns * 3 // 4, n_classes=classes, random_state=seed
     )
-    unseen = np.ascontiguousarray(X[TRAINING_ROWS:])
-    print(f"{'ns a row':24}{'rows':>8}{'lleaves':>9}{'predict':>17}{'predict_proba':>17}")
-    for name, options in MODELS.items():
-        model = LGBMClassifier(n_jobs=1, verbose=-1, **options)
-        detector = stumpc.compile(model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS]))
-        with peer(python, model, unseen) as (lleaves, chances):
-            np.testing.assert_allclose(detector.predict_proba(unseen)[:, 1], chances, atol=1e-12)
-            timers = lleaves, timer(detector.predict, unseen), timer(detector.predict_proba, unseen)
-            for size, calls in CALLS.items():
-                rounds = [[seconds(size, calls) for seconds in timers] for _ in range(ROUNDS)]
-                theirs, *ours = np.median(rounds, axis=0) * 1e9 / size
-                cells = "".join(f"{own:9.0f} {theirs / own:6.1f}x" for own in ours)
-                print(f"{name:24}{size:8}{theirs:9.0f}{cells}", flush=True)
+
+
+def main(python: str, folder: Path, only: str, rounds: int, seed: int) -> None:
+    print(f"{'ns a row':34}{'rows':>7}{'stumpc':>9}  peers")
+    for name in (name for name in MODELS if only in name):
+        learner, columns, classes = MODELS[name]
+        X, y = data(columns, classes, seed)
+        model = trained(folder, learner, X[:TRAINING_ROWS], y[:TRAINING_ROWS])
+        detector, call = stumpc.compile(model), "predict_proba" if classes else "predict"
+        X = X[TRAINING_ROWS:].astype(detector.input.precision)
+        ours = getattr(detector, call)
+        np.testing.assert_allclose(ours(X[:1000]), getattr(model, call)(X[:1000]), atol=1e-9)
+        with ExitStack() as stack:
+            peers = {}
+            if isinstance(model, CatBoost):
+                peers["CatBoost"] = timer(getattr(model, call), X, thread_count=1)
+                X_by_column = np.asfortranarray(X)
+                peers["by column"] = timer(getattr(model, call), X_by_column, thread_count=1)
+            else:
+                other = "lleaves" if isinstance(model, LGBMModel) else "tl2cgen"
+                peers[other], theirs = stack.enter_context(peer(other, python, folder, model, X))
+                last = (np.reshape(each, (1000, -1))[:, -1] for each in (ours(X[:1000]), theirs))
+                np.testing.assert_allclose(*last, atol=1e-6)
+                if other == "tl2cgen":
+                    peers["scikit-learn"] = timer(getattr(model, call), X)
+            for size, calls in ((TEST_ROWS, 1), (1, 1000 if "lleaves" in peers else 100)):
+                timers = timer(ours, X, threads=1), *peers.values()
+                own, *others = nanoseconds(timers, size, calls, rounds)
+                cells = (
+                    f"{p} {t:.0f} ({t / own:.1f}x)" for p, t in zip(peers, others, strict=True)
+                )
+                print(f"{name:34}{size:7}{own:9.0f}  {', '.join(cells)}", flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Time rows beside lleaves.")
-    parser.add_argument("python", help="the Python of an environment that has lleaves")
-    parser.add_argument("--seed", type=int, default=1, help="of the data; tuning used 0")
-    main(**vars(parser.parse_args()))
+    options = parser("Time rows beside lleaves, tl2cgen, scikit-learn and CatBoost.")
+    options.add_argument("--seed", type=int, default=1, help="of the data; tuning used 0")
+    main(**vars(options.parse_args()))

@@ -44,4 +44,7 @@ def _tree_tables(trees: Ensemble, planes: Planes, moves: Moves) -> list[Table]:
 
 
 def _rows(formats: str, *fields: NDArray[Any]) -> NDArray[np.void]:
-    return np.asarray(np.rec.fromarrays(fields, np.dtype(formats, align=True)))
+    table = np.zeros(len(fields[0]), np.dtype(formats, align=True))  # so that padding never varies
+    for name, values in zip(table.dtype.names or (), fields, strict=True):
+        table[name] = values
+    return table
