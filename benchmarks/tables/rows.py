@@ -31,7 +31,7 @@ MODELS: dict[str, tuple[Any, int, int]] = {
     "LightGBM, 5 classes": (booster(), 40, 5),
     "LightGBM, regression": (LGBMRegressor(**QUIET), 20, 0),
     "forest, 3 classes": (RandomForestClassifier(random_state=0), 20, 3),
-    "forest, regression, 10 trees": (RandomForestRegressor(10, random_state=0), 20, 0),
+    "forest, regression": (RandomForestRegressor(random_state=0), 20, 0),
     "CatBoost, 2 classes": (CatBoostClassifier(**QUIET_CATS), 20, 2),
     "CatBoost, 5 classes": (CatBoostClassifier(300, **QUIET_CATS), 20, 5),
     "CatBoost, regression, depth 10": (CatBoostRegressor(100, depth=10, **QUIET_CATS), 20, 0),
@@ -63,6 +63,8 @@ def main(python: str, folder: Path, only: str, rounds: int, seed: int) -> None:
                 peers["CatBoost"] = timer(getattr(model, call), X, thread_count=1)
                 X_by_column = np.asfortranarray(X)
                 peers["by column"] = timer(getattr(model, call), X_by_column, thread_count=1)
+            elif isinstance(model, RandomForestRegressor):  # too large for tl2cgen to build soon
+                peers["scikit-learn"] = timer(model.predict, X)
             else:
                 other = "lleaves" if isinstance(model, LGBMModel) else "tl2cgen"
                 peers[other], theirs = stack.enter_context(peer(other, python, folder, model, X))

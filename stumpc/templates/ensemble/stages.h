@@ -1,19 +1,5 @@
 /* ---- Classes, by stages ------------------------------------------------------------------ */
 
-/* The class that is far enough ahead, or UNDECIDED. */
-HOT int32_t sure_leader(const sum_type *totals, int32_t stage)
-{
-    int32_t leader = 0, k;
-    sum_type best = totals[0], second = totals[1] < best ? totals[1] : best;
-    for (k = 1; k < OUTPUT_COUNT; k++) {
-        const sum_type beaten = totals[k] > best ? best : totals[k];
-        leader = totals[k] > best ? k : leader;
-        best = totals[k] > best ? totals[k] : best;
-        second = beaten > second ? beaten : second;
-    }
-    return (sum_type)(best - second) >= BARS[stage * CLASS_COUNT + leader] ? leader : UNDECIDED;
-}
-
 /* Adds the trees of a stage as the tables have them, and counts the tests. */
 static inline void count_stage(sample row, int32_t stage, sum_type *totals, int32_t *tests)
 {
@@ -35,6 +21,9 @@ static int32_t path_of_row(sample row)
     return tests + walk_trees(row, totals);
 }
 
+#ifdef BUNDLED
+static int32_t decide_row(sample row) { return total_in_bundles(row, 1, NULL); }
+#else
 static int32_t decide_row(sample row)
 {
     sum_type totals[OUTPUT_COUNT];
@@ -58,6 +47,7 @@ static int32_t decide_row(sample row)
     }
     return found;
 }
+#endif
 
 #if WALKS && !VECTOR_BYTES
 static void decide_by_walking(const row_batch *rows, row_block *block, class_type *classes)

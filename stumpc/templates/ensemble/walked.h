@@ -1,5 +1,8 @@
 /* ---- One row goes down many trees at once ------------------------------------------------ */
 
+#ifdef BUNDLED
+static void total_row(sample row, sum_type *totals) { total_in_bundles(row, 0, totals); }
+#else
 /* The trees from `first` to before `end`, in the model's order or in that of its stages. */
 static inline void add_trees(sample row, int plain, int32_t first, int32_t end, const FLASH_MEMORY int32_t *order,
                              sum_type *totals)
@@ -20,3 +23,4 @@ static void total_row(sample row, sum_type *totals)
     start_totals(totals);
     add_trees(row, is_plain(row), 0, TREE_COUNT, 0, totals);
 }
+#endif

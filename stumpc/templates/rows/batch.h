@@ -3,10 +3,26 @@
 /* Stages have no part in a score. */
 #define ONLY_TO_SCORE (STAGED ? TO_SKIP : TO_SCORE)
 
+#ifdef BUNDLED
+static int accepts_in_bundles(sample row, purpose why, verdict *out)
+{
+    const int32_t found = STAGED && why != TO_SKIP ? total_in_bundles(row, 1, NULL) : -1;
+    sum_type total = 0;
+    if (found < 0 || why != TO_DECIDE)
+        total_in_bundles(row, 0, &total);
+    conclude(out, total, SUM_THRESHOLD, ACCEPTED);
+    return found < 0 ? out->total >= out->bar : found;
+}
+#endif
+
 /* A super tree that does not pay must not even cost the calls that lead past it. */
 static inline int accepts_row(const exact_tables *model, sample row, purpose why, verdict *out)
 {
     const rule_row *top = model->rules;
+#ifdef BUNDLED
+    if (why != TO_COUNT && (STAGED || !HAS_SCREEN) && !(HAS_TREE && top->pays && why == TO_DECIDE))
+        return accepts_in_bundles(row, why, out);
+#endif
     if (!HAS_TREE || top->kind != RULE_TREE || top->pays || why == TO_COUNT)
         return accepts(model, row, why, out);
     memset(out, 0, sizeof *out);

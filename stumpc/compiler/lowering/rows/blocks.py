@@ -5,40 +5,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.compiler.lowering.rows.bundles import lower_bundles
 from stumpc.compiler.lowering.rows.moves import MOST_LABELS, Moves
 from stumpc.compiler.lowering.rows.planes import Planes
 from stumpc.compiler.lowering.table import Table
-from stumpc.model import Columns, Ensemble
+from stumpc.model import Columns, Ensemble, Staged
 
 _OVERREAD = MOST_LABELS  # each tree's leaves are loaded as if it were the largest
 
 
 def lower_blocks(
-    trees: Ensemble, moves: Moves, columns: Columns
+    trees: Ensemble, moves: Moves, staged: Staged | None, columns: Columns
 ) -> tuple[dict[str, int], list[Table]]:
-    planes = Planes(trees, columns.precision)
-    constants = planes.constants() | {"MOST_LEAVES": int(moves.labels.max())}
-    return constants, planes.tables() + _tree_tables(trees, planes, moves)
-
-
-def _tree_tables(trees: Ensemble, planes: Planes, moves: Moves) -> list[Table]:
+    planes, counts = Planes(trees, columns.precision), np.bincount(moves.tree)
     plane, bar = planes.plane[moves.node], planes.bar[moves.node] - 128
-    counts, sizes = np.bincount(moves.tree), moves.labels * trees.width
-    ends = counts.cumsum()
     shift = np.diff(moves.first, prepend=0).clip(0)  # each tree starts again at 0
     move_rows = _rows("i4,i1,u1,u1", plane, bar, shift, moves.skip)
-    tree_rows = _rows(
-        "i4,i4,i4,i4,i4,i4,i4", ends - counts, counts, moves.oblivious, moves.first[ends - 1],
-        trees.outputs, sizes.cumsum() - sizes, moves.labels,
-    )  # fmt: skip
+    depth = float(np.log2(moves.labels).mean())
+    constants, bundles = lower_bundles(move_rows, counts, depth, planes.count, staged)
+    constants |= {"MOST_LEAVES": int(moves.labels.max()), "OBLIVIOUS": int(moves.oblivious)}
+    tables = Table("moves", "move_row", move_rows), *_tree_tables(trees, moves, counts)
+    return planes.constants() | constants, [*planes.tables(), *tables, *bundles]
+
+
+def _tree_tables(trees: Ensemble, moves: Moves, counts: NDArray[np.intp]) -> list[Table]:
+    ends, sizes = counts.cumsum(), moves.labels * trees.width
+    fields = ends - counts, counts, moves.first[ends - 1], trees.outputs, sizes.cumsum() - sizes
     values = [
         trees.leaves[leaves[:count]].T.ravel()
         for leaves, count in zip(moves.leaves, moves.labels, strict=True)
     ]
     values.append(np.zeros(_OVERREAD))
     return [
-        Table("moves", "move_row", move_rows),
-        Table("trees", "tree_row", tree_rows),
+        Table("trees", "tree_row", _rows("i4,i4,i4,i4,i4,i4", *fields, moves.labels)),
         Table("values", "sum_type", np.concatenate(values).astype(trees.precision)),
     ]
 

@@ -24,7 +24,7 @@ class Moves(NamedTuple):
     skip: Indices
     leaves: Indices  # [tree, label]
     labels: Indices  # [tree]: how many it uses
-    oblivious: NDArray[np.bool_]  # [tree]: is it full, with one test for each level?
+    oblivious: bool  # is every tree full, with one test for each level? Then a level is one move.
 
 
 class _Level(NamedTuple):
@@ -44,21 +44,19 @@ def unfold(trees: Ensemble) -> Moves | None:
         sizes.append(size)
         below = size.sum(1)
     count, first = len(below), np.zeros(len(below), np.intp)
-    leaves, oblivious = np.zeros((count, below.max()), np.intp), np.ones(count, bool)
+    leaves, oblivious = np.zeros((count, below.max()), np.intp), True
     moves = []
     for depth, (tree, node, children) in enumerate(levels):
         skip = sizes.pop()[:, 0]
-        is_full = np.bincount(tree)[tree] == 1 << min(depth, MOST_LABELS.bit_length())
-        oblivious[tree[~(is_full & _same_tests(trees, node, node[tree.searchsorted(tree)]))]] = (
-            False
-        )
+        is_full = oblivious and bool((np.bincount(tree)[tree] == 1 << depth).all())
+        oblivious = is_full and _same_tests(trees, node, node[tree.searchsorted(tree)])
         moves.append((tree, node, first, skip))
         firsts, ends = np.c_[first, first + skip], children < 0
         leaves[np.c_[tree, tree][ends], firsts[ends]] = ~children[ends]
         first = firsts[~ends]
     tree, node, first, skip = map(np.concatenate, zip(*moves, strict=True))
     made = np.lexsort((first, tree))
-    made = made[~oblivious[tree[made]] | (first[made] == 0)]
+    made = made[first[made] == 0] if oblivious else made
     return Moves(tree[made], node[made], first[made], skip[made], leaves, below, oblivious)
 
 
@@ -76,8 +74,8 @@ def _levels(trees: Ensemble) -> list[_Level]:
     return levels
 
 
-def _same_tests(trees: Ensemble, nodes: Indices, others: Indices) -> NDArray[np.bool_]:
+def _same_tests(trees: Ensemble, nodes: Indices, others: Indices) -> bool:
     alike = ~np.isin(nodes, trees.set_nodes) & ~np.isin(others, trees.set_nodes)
     for field in (trees.columns, trees.thresholds, trees.missing):
         alike &= field[nodes] == field[others]
-    return np.asarray(alike | (nodes == others))
+    return bool((alike | (nodes == others)).all())

@@ -13,7 +13,12 @@ def stage_constants(rule: Staged | None) -> dict[str, object]:
     if not rule:
         return {"STAGED": 0}
     sizes = {"STAGE_COUNT": len(rule.stages), "CLASS_COUNT": len(rule.stages[0].leads)}
-    return {"STAGED": 1, "UNDECIDED": "(-1)", **sizes}
+    return {
+        "STAGED": 1,
+        "UNDECIDED": "(-1)",
+        "ONE_TOTAL": int(isinstance(rule.original, Sum)),
+        **sizes,
+    }
 
 
 def stage_tables(rule: Staged, fraction_bits: int | None = None) -> list[Table]:

@@ -21,9 +21,9 @@ def add_vectors(plan: Plan, rule: Sum | Ensemble, staged: Staged | None, columns
     if not (moves := unfold(trees)):
         return
     if isinstance(rule, Sum) and is_stumps(rule, columns):
-        (constants, tables), value, stumps = lower_stumps(rule), rule.precision, True
+        stumps, (constants, tables) = True, lower_stumps(rule)
     else:
-        (constants, tables), value, stumps = lower_blocks(trees, moves, columns), "float32", False
+        stumps, (constants, tables) = False, lower_blocks(trees, moves, staged, columns)
     if isinstance(rule, Sum):
         tables.append(Table("biases", "sum_type", np.array(trees.biases, trees.precision)))
     first_trees = staged.stages[0].end if staged else len(trees.outputs)
@@ -34,7 +34,10 @@ def add_vectors(plan: Plan, rule: Sum | Ensemble, staged: Staged | None, columns
         "TREE_COUNT": len(trees.outputs),
         "FETCHED_LINES": _fetched_lines(trees, columns, not stumps, first_trees),
     }
-    plan.types |= {"value": C_TYPES[value], "sum": C_TYPES[trees.precision]}
+    plan.types |= {
+        "value": C_TYPES[trees.precision if stumps else "float32"],
+        "sum": C_TYPES[trees.precision],
+    }
     plan.tables["batch"], plan.vector = tables, True
 
 

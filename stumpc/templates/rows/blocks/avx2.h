@@ -50,7 +50,7 @@ INLINE total_vec join_halves(value_vec lows, value_vec highs, int part)
     return (total_vec)(part ? _mm256_permute2f128_ps(fronts, backs, 0x31) : _mm256_permute2f128_ps(fronts, backs, 0x20));
 }
 
-INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, int8_t bar, uint8_t least)
+INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, rank_vec bar, byte_vec least)
 {
     return (byte_vec)_mm256_max_epu8((__m256i)labels, (__m256i)((byte_vec)((rank_vec)plane > bar) & least));
 }

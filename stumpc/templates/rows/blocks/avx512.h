@@ -72,8 +72,8 @@ INLINE int all_below(const value_vec *lows, const value_vec *highs)
     return (below[0] & below[1]) == 0xffff;
 }
 
-INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, int8_t bar, uint8_t least)
+INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, rank_vec bar, byte_vec least)
 {
-    const __mmask64 above = _mm512_cmpgt_epi8_mask((__m512i)plane, _mm512_set1_epi8(bar));
-    return (byte_vec)_mm512_mask_max_epu8((__m512i)labels, above, (__m512i)labels, _mm512_set1_epi8((char)least));
+    const __mmask64 above = _mm512_cmpgt_epi8_mask((__m512i)plane, (__m512i)bar);
+    return (byte_vec)_mm512_mask_max_epu8((__m512i)labels, above, (__m512i)labels, (__m512i)least);
 }

@@ -52,7 +52,7 @@ INLINE total_vec join_halves(value_vec lows, value_vec highs, int part)
     return (total_vec)(part ? zip_backs(lows, highs) : zip_fronts(lows, highs));
 }
 
-INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, int8_t bar, uint8_t least)
+INLINE byte_vec raise_above(byte_vec labels, byte_vec plane, rank_vec bar, byte_vec least)
 {
     const byte_vec raised = (byte_vec)((rank_vec)plane > bar) & least;
 #if defined(__SSE2__) && !defined(__clang__) /* only Clang finds this instruction by itself */

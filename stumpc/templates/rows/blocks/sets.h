@@ -1,5 +1,10 @@
 /* ---- From a group of rows to their places in sets ---------------------------------------- */
 
+INLINE int32_t category_of(column_type value, int32_t count)
+{
+    return is_listed(value, count) ? (int32_t)value : count + (value == value);
+}
+
 static void look_up_group(const row_batch *rows, size_t row, row_block *block)
 {
     const lookup_row *lookup;
@@ -9,7 +14,7 @@ static void look_up_group(const row_batch *rows, size_t row, row_block *block)
         byte_vec bits = {0};
         for (i = 0; lookup->fresh && i < GROUP_ROWS; i++) {
             const column_type value = cell_value(cell_at(rows, row + (size_t)i, lookup->column), rows->cell_bytes);
-            places[i] = is_listed(value, lookup->count) ? (int32_t)value : lookup->count + (value == value);
+            places[i] = category_of(value, lookup->count);
         }
         for (i = 0; i < GROUP_ROWS; i++)
             bits[i] = OUTSIDERS[lookup->first + places[i]];

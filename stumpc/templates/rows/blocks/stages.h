@@ -18,7 +18,7 @@ INLINE total_vec judge(const total_vec *totals, const sum_type *bars)
     const total_vec undecided = in_every_lane(UNDECIDED);
     total_vec best = *totals, second = in_every_lane(MINUS_INFINITY), leader = {0}, bar = in_every_lane(bars[0]);
     int32_t k;
-    if (OUTPUT_COUNT == 1)
+    if (ONE_TOTAL)
         return where_below(best, bar, leader, where_below(best, in_every_lane(bars[1]), undecided, leader + 1));
     for (k = 1; k < OUTPUT_COUNT; k++) {
         const total_vec own = totals[k * (BLOCK_ROWS / TOTAL_LANES)];

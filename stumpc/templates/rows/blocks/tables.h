@@ -34,12 +34,16 @@ typedef struct {
 
 typedef struct {
     int32_t first, count; /* of its moves */
-    int32_t oblivious;    /* does each move stand for a whole level? */
     int32_t shifted;      /* by all its moves */
     int32_t output;       /* the first that it adds to */
     int32_t values;       /* the place in VALUES of its leaves, by output and then by label */
     int32_t leaves;
 } tree_row;
+
+/* Up to BUNDLE_TREES trees, from a place in the order, whose moves stand side by side from step `first`. */
+typedef struct {
+    int32_t first, steps, tree, trees;
+} bundle_row;
 
 typedef uint8_t byte_vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef int8_t rank_vec __attribute__((vector_size(VECTOR_BYTES)));

@@ -1,19 +1,20 @@
 /* ---- From planes to totals --------------------------------------------------------------- */
 
-INLINE void find_labels(const tree_row *tree, int oblivious, const row_block *block, byte_vec *labels)
+INLINE void find_labels(const tree_row *tree, const row_block *block, int groups, byte_vec *labels)
 {
     const move_row *move = MOVES + tree->first, *end = move + tree->count;
     byte_vec at[GROUPS] = {{0}};
     int g;
-    for (; move != end; move++)
-        EACH(g, GROUPS) {
-            const byte_vec plane = block->planes[move->plane][g];
-            if (oblivious)
-                at[g] += (byte_vec)((rank_vec)plane > move->bar) & move->skip;
+    for (; move != end; move++) {
+        const byte_vec *planes = block->planes[move->plane], skip = move->skip + (byte_vec){0};
+        const rank_vec bar = move->bar + (rank_vec){0};
+        EACH(g, groups)
+            if (OBLIVIOUS)
+                at[g] += (byte_vec)((rank_vec)planes[g] > bar) & skip;
             else
-                at[g] = raise_above(at[g] - move->shift, plane, move->bar, move->skip);
-        }
-    EACH(g, GROUPS)
+                at[g] = raise_above(at[g] - move->shift, planes[g], bar, skip);
+    }
+    EACH(g, groups)
         labels[g] = at[g] + (uint8_t)tree->shifted;
 }
 
@@ -66,10 +67,10 @@ static void add_tree(const tree_row *tree, const row_block *block, sum_type *out
     byte_vec labels[GROUPS];
     fetcher ahead = *shared;
     int32_t i;
-    if (tree->oblivious)
-        find_labels(tree, 1, block, labels);
+    if (block->count > BLOCK_ROWS / 2)
+        find_labels(tree, block, GROUPS, labels);
     else
-        find_labels(tree, 0, block, labels);
+        find_labels(tree, block, GROUPS / 2, labels);
     for (i = 0; i < LEAF_WIDTH; i++, values += tree->leaves) {
         total_vec *totals = (total_vec *)(void *)(outputs + (tree->output + i) * BLOCK_ROWS);
         if (MOST_LEAVES <= PICKED_WORDS)
