@@ -44,6 +44,7 @@ def near(rng, size=None):
         (8, 70, True, "float64", ISAS[0], {"OBLIVIOUS": 1, "BUNDLE_COUNT": 2, "MOST_LEAVES": 256}),
         (3, 70, True, "float32", ISAS[-1], {"OBLIVIOUS": 1}),
         (8, 3, False, "float32", ISAS[0], {"BUNDLE_COUNT": 0, "MOST_LEAVES": 256}),
+        (10, 3, True, "float64", ISAS[0], {"OBLIVIOUS": 1, "MOST_LEAVES": 1024}),
         (9, 5, False, "float64", ISAS[0], {"PLANES": None}),
     ],
 )

@@ -24,6 +24,6 @@ def batch_costs(trees: Ensemble, depths: Array) -> Costs:
     columns, outputs = len(np.unique(trees.columns)), len(trees.biases)
     if not (moves := unfold(trees)):
         return Costs(columns, 2.5 * depths + trees.width, 2 + outputs)
-    adding = trees.width * max(10, moves.labels.max() / 3)
+    adding = trees.width * np.clip(moves.labels.max() / 3, 10, 100)
     each = (1.2 * np.bincount(moves.tree) + adding) / 64
     return Costs(1.6 * columns, each, 3 + 0.7 * outputs + columns / 16)

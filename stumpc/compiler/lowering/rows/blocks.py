@@ -20,9 +20,9 @@ def lower_blocks(
     planes, counts = Planes(trees, columns.precision), np.bincount(moves.tree)
     plane, bar = planes.plane[moves.node], planes.bar[moves.node] - 128
     shift = np.diff(moves.first, prepend=0).clip(0)  # each tree starts again at 0
-    move_rows = _rows("i4,i1,u1,u1", plane, bar, shift, moves.skip)
-    depth = float(np.log2(moves.labels).mean())
-    constants, bundles = lower_bundles(move_rows, counts, depth, planes.count, staged)
+    skip = np.where(moves.skip < MOST_LABELS, moves.skip, moves.skip // MOST_LABELS)
+    move_rows = _rows("i4,i1,u1,u1", plane, bar, shift, skip)
+    constants, bundles = lower_bundles(move_rows, counts, moves.labels, planes.count, staged)
     constants |= {"MOST_LEAVES": int(moves.labels.max()), "OBLIVIOUS": int(moves.oblivious)}
     tables = Table("moves", "move_row", move_rows), *_tree_tables(trees, moves, counts)
     return planes.constants() | constants, [*planes.tables(), *tables, *bundles]
@@ -31,10 +31,7 @@ def lower_blocks(
 def _tree_tables(trees: Ensemble, moves: Moves, counts: NDArray[np.intp]) -> list[Table]:
     ends, sizes = counts.cumsum(), moves.labels * trees.width
     fields = ends - counts, counts, moves.first[ends - 1], trees.outputs, sizes.cumsum() - sizes
-    values = [
-        trees.leaves[leaves[:count]].T.ravel()
-        for leaves, count in zip(moves.leaves, moves.labels, strict=True)
-    ]
+    values = [trees.leaves[own].T.ravel() for own in np.split(moves.leaves, moves.labels.cumsum())]
     values.append(np.zeros(_OVERREAD))
     return [
         Table("trees", "tree_row", _rows("i4,i4,i4,i4,i4,i4", *fields, moves.labels)),

@@ -9,22 +9,22 @@ from stumpc.compiler.lowering.table import Table, records
 from stumpc.model import Staged
 
 _TREES = 64  # in a bundle
-_MOST_PLANES = 256
+_BYTE = 256  # a lane names its plane and its leaf in one
 _IDLE = 0, 127, 0, 0  # no byte is above this bar
 # In cycles: to rank a column, to make a step for 16 planes, and to walk one node.
 _RANKING, _PICKING, _WALKING = 20, 1, 7
 
 
 def lower_bundles(
-    moves: NDArray[np.void], counts: NDArray[np.intp], depth: float, planes: int,
+    moves: NDArray[np.void], counts: NDArray[np.intp], leaves: NDArray[np.intp], planes: int,
     staged: Staged | None,
 ) -> tuple[dict[str, int], list[Table]]:  # fmt: skip
-    """`counts` are each tree's moves. There are no bundles where walking the trees is quicker."""
+    """`counts` are each tree's moves. There are no bundles where walking is quicker."""
     runs = _runs(np.arange(len(counts)), [0, len(counts)])
     whole = len(runs)
     steps = sum(counts[trees].max() for _, trees in runs)
     cost = _RANKING * planes + steps * (2 + _PICKING * planes / 16)
-    if planes > _MOST_PLANES or cost > _WALKING * depth * len(counts):
+    if max(planes, leaves.max()) > _BYTE or cost > _WALKING * np.log2(leaves).sum():
         return {"BUNDLE_COUNT": 0}, []
     if staged:
         runs += _runs(np.array(staged.order), [0, *(stage.end for stage in staged.stages)])

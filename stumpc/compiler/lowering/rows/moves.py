@@ -22,7 +22,7 @@ class Moves(NamedTuple):
     node: Indices
     first: Indices  # the label of the node's first leaf
     skip: Indices
-    leaves: Indices  # [tree, label]
+    leaves: Indices  # by tree and label
     labels: Indices  # [tree]: how many it uses
     oblivious: bool  # is every tree full, with one test for each level? Then a level is one move.
 
@@ -34,8 +34,9 @@ class _Level(NamedTuple):
 
 
 def unfold(trees: Ensemble) -> Moves | None:
-    """None if a tree has more ways through it than a byte can label."""
-    if not (levels := _levels(trees)):
+    """None if a tree has more ways through it than a byte can label, or two if it is oblivious."""
+    levels, oblivious = _levels(trees)
+    if not levels:
         return None
     sizes, below = [], np.zeros(0, np.intp)  # in leaves, of each child
     for level in reversed(levels):
@@ -43,16 +44,14 @@ def unfold(trees: Ensemble) -> Moves | None:
         size[level.children >= 0] = below
         sizes.append(size)
         below = size.sum(1)
-    count, first = len(below), np.zeros(len(below), np.intp)
-    leaves, oblivious = np.zeros((count, below.max()), np.intp), True
+    first = np.zeros(len(below), np.intp)
+    leaves, starts = np.zeros(below.sum(), np.intp), below.cumsum() - below
     moves = []
-    for depth, (tree, node, children) in enumerate(levels):
+    for tree, node, children in levels:
         skip = sizes.pop()[:, 0]
-        is_full = oblivious and bool((np.bincount(tree)[tree] == 1 << depth).all())
-        oblivious = is_full and _same_tests(trees, node, node[tree.searchsorted(tree)])
         moves.append((tree, node, first, skip))
         firsts, ends = np.c_[first, first + skip], children < 0
-        leaves[np.c_[tree, tree][ends], firsts[ends]] = ~children[ends]
+        leaves[(starts[tree, None] + firsts)[ends]] = ~children[ends]
         first = firsts[~ends]
     tree, node, first, skip = map(np.concatenate, zip(*moves, strict=True))
     made = np.lexsort((first, tree))
@@ -60,18 +59,21 @@ def unfold(trees: Ensemble) -> Moves | None:
     return Moves(tree[made], node[made], first[made], skip[made], leaves, below, oblivious)
 
 
-def _levels(trees: Ensemble) -> list[_Level]:
-    count = len(trees.outputs)
+def _levels(trees: Ensemble) -> tuple[list[_Level], bool]:
+    count, oblivious = len(trees.outputs), True
     tree, node, nodes = np.arange(count), trees.starts[:-1].astype(np.intp), np.zeros(count, int)
-    levels = []
+    most = np.diff(trees.starts).clip(MOST_LABELS - 1, MOST_LABELS**2 - 1)  # if oblivious
+    levels: list[_Level] = []
     while len(tree):
-        nodes += np.bincount(tree, minlength=count)
-        if nodes.max() >= MOST_LABELS:
-            return []
+        nodes += (sizes := np.bincount(tree, minlength=count))
+        is_full = oblivious and bool((sizes[tree] == 1 << len(levels)).all())
+        oblivious = is_full and _same_tests(trees, node, node[tree.searchsorted(tree)])
+        if (nodes > (most if oblivious else MOST_LABELS - 1)).any():
+            return [], False
         children = trees.children[node, ::-1].astype(np.intp)
         levels.append(_Level(tree, node, children))
         tree, node = np.c_[tree, tree][children >= 0], children[children >= 0]
-    return levels
+    return levels, oblivious
 
 
 def _same_tests(trees: Ensemble, nodes: Indices, others: Indices) -> bool:

@@ -1,8 +1,9 @@
 /* ---- From planes to totals --------------------------------------------------------------- */
 
-INLINE void find_labels(const tree_row *tree, const row_block *block, int groups, byte_vec *labels)
+INLINE void make_moves(const move_row *move, int32_t count, uint8_t shifted, const row_block *block, int groups,
+                       byte_vec *labels)
 {
-    const move_row *move = MOVES + tree->first, *end = move + tree->count;
+    const move_row *end = move + count;
     byte_vec at[GROUPS] = {{0}};
     int g;
     for (; move != end; move++) {
@@ -15,14 +16,27 @@ INLINE void find_labels(const tree_row *tree, const row_block *block, int groups
                 at[g] = raise_above(at[g] - move->shift, planes[g], bar, skip);
     }
     EACH(g, groups)
-        labels[g] = at[g] + (uint8_t)tree->shifted;
+        labels[g] = at[g] + shifted;
 }
+
+/* An oblivious tree may be so deep that the levels before its last eight give each label a high byte. */
+#define LONG_LABELS (MOST_LEAVES > 256)
+
+INLINE void find_labels(const tree_row *tree, const row_block *block, int groups, byte_vec *labels)
+{
+    const int32_t high = LONG_LABELS && tree->count > 8 ? tree->count - 8 : 0;
+    make_moves(MOVES + tree->first + high, tree->count - high, (uint8_t)tree->shifted, block, groups, labels);
+    if (LONG_LABELS)
+        make_moves(MOVES + tree->first, high, 0, block, groups, labels + GROUPS);
+}
+
+enum { PICKED_LEAVES = MOST_LEAVES < PICKED_WORDS ? MOST_LEAVES : PICKED_WORDS };
 
 /* Leaves that fit a few registers are picked from them, a double as its two halves. */
 INLINE void add_picked(const sum_type *values, const uint8_t *labels, int32_t count, total_vec *totals,
                        fetcher *ahead)
 {
-    enum { HALVES = sizeof(sum_type) / sizeof(float), KEPT = (MOST_LEAVES + 31) / 32 * 32 };
+    enum { HALVES = sizeof(sum_type) / sizeof(float), KEPT = (PICKED_LEAVES + 31) / 32 * 32 };
     float halves[2][KEPT];
     int32_t row, i;
     for (i = 0; HALVES == 2 && i < KEPT; i++) {
@@ -33,9 +47,9 @@ INLINE void add_picked(const sum_type *values, const uint8_t *labels, int32_t co
         fetch_some(ahead);
         EACH(i, 4) {
             const word_vec places = widen_labels(labels + row + i * WORDS);
-            const value_vec lows = pick_words(HALVES == 2 ? halves[0] : (const float *)(const void *)values, MOST_LEAVES, places);
+            const value_vec lows = pick_words(HALVES == 2 ? halves[0] : (const float *)(const void *)values, PICKED_LEAVES, places);
             if (HALVES == 2) {
-                const value_vec highs = pick_words(halves[1], MOST_LEAVES, places);
+                const value_vec highs = pick_words(halves[1], PICKED_LEAVES, places);
                 *totals++ += join_halves(lows, highs, 0);
                 *totals++ += join_halves(lows, highs, 1);
             } else {
@@ -55,8 +69,8 @@ INLINE void add_loaded(const sum_type *values, const uint8_t *labels, int32_t co
         EACH(k, GROUP_ROWS / TOTAL_LANES) {
             total_vec lanes = {0};
             EACH(i, TOTAL_LANES)
-                lanes[i] = values[*labels++];
-            *totals++ += lanes;
+                lanes[i] = values[labels[i] + (LONG_LABELS ? 256 * labels[BLOCK_ROWS + i] : 0)];
+            *totals++ += lanes, labels += TOTAL_LANES;
         }
     }
 }
@@ -64,7 +78,7 @@ INLINE void add_loaded(const sum_type *values, const uint8_t *labels, int32_t co
 static void add_tree(const tree_row *tree, const row_block *block, sum_type *outputs, fetcher *shared)
 {
     const sum_type *values = VALUES + tree->values;
-    byte_vec labels[GROUPS];
+    byte_vec labels[GROUPS * (1 + LONG_LABELS)];
     fetcher ahead = *shared;
     int32_t i;
     if (block->count > BLOCK_ROWS / 2)
