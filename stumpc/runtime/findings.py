@@ -53,7 +53,10 @@ class Extras(NamedTuple):
     def of(cls, model: Description) -> "Extras":
         leans = bool(model.closer) or any(view.angle for view in model.views)
         return cls(
-            len(set(model.labels)) > 1, leans, bool(model.policy.calibration), model.landmarks
+            len({view.label for view in model.views}) > 1,
+            leans,
+            bool(model.policy.calibration),
+            model.landmarks,
         )
 
 
