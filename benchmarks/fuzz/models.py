@@ -15,6 +15,7 @@ from stumpc.compiler.changes import integer_answers, integer_changes
 from stumpc.compiler.pipeline import EXPORT_SHAPES, generate, interpret
 from stumpc.formats.native import dumps, loads
 from stumpc.model import (
+    CellWindow,
     Columns,
     Model,
     NoisyOr,
@@ -27,6 +28,7 @@ from stumpc.model import (
 )
 from stumpc.model.heads import linked
 from stumpc.model.rules import walk
+from tests.cell_models import picture
 from tests.random_ensembles import random_rows
 from tests.random_models import random_image, random_samples
 from tests.reference_scan import reference_hits
@@ -70,7 +72,8 @@ def exercise(model: Model, rng: Random, effort: Effort) -> Iterator[str]:
     if rng.random() < effort.vector:
         _compare(stumpc.compile(model), model, draws)
         yield "vector C"
-    if model.input in _INTERPRETED and rng.random() < effort.interpreted:
+    is_interpreted = model.input in _INTERPRETED or isinstance(model.input, CellWindow)
+    if is_interpreted and rng.random() < effort.interpreted:
         _compare(interpret(model), model, draws)
         yield "interpreted"
     if rng.random() < effort.shortened and _shorten(model, draws):
@@ -101,6 +104,8 @@ def _write_and_read(model: Model) -> None:
 
 def _samples(model: Model, rng: np.random.Generator) -> np.ndarray:
     source = model.input
+    if isinstance(source, CellWindow):
+        return rng.integers(0, 128, (8, *source.shape), np.uint8)
     values = source.count if isinstance(source, Columns) else source.width * source.height
     count = min(1 + _MOST_VALUES // values, _MOST_SAMPLES)
     if isinstance(model.head, Threshold):
@@ -127,6 +132,12 @@ def _compare(detector: stumpc.Detector, model: Model, rng: np.random.Generator) 
         assert np.array_equal(built.path, expected.path), "path lengths differ"
     if isinstance(window := model.input, PixelPatch):
         detector.segment(_image(window, rng))
+    elif isinstance(window, CellWindow):
+        image = picture(29, 37)
+        found = detector.detect(image, 1.45, max_angle=rng.choice([0, 50, 180]))
+        x, y, width, height = found.boxes.T
+        inside = np.minimum.reduce([x, y, width - 1, height - 1, 37 - x - width, 29 - y - height])
+        assert (inside >= 0).all(), "a box leaves the image"
     elif isinstance(window, Window):
         image = _image(window, rng)
         scan = detector.scan(image, 1.45)
@@ -172,7 +183,10 @@ def _run_integers(model: Model, rng: np.random.Generator) -> None:
         model = replace(
             model, policy=replace(model.policy, scale_factor=max(model.policy.scale_factor, 1.2))
         )
-        integer_changes(model, [_image(model.input, rng)])
+        integer_changes(
+            model,
+            [picture(29, 37) if isinstance(model.input, CellWindow) else _image(model.input, rng)],
+        )
 
 
 def _shorten(model: Model, rng: np.random.Generator) -> bool:

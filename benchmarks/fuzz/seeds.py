@@ -16,6 +16,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.writer import to_xml
 from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, PixelPatch, ScanPolicy, Window
+from tests.cell_models import FINE_GREY, SQUARE, inspecting_detector, random_detector, random_sum
 from tests.random_ensembles import random_ensemble
 from tests.random_models import RULES, random_model, random_segmenter
 
@@ -48,6 +49,14 @@ def native() -> Iterator[str]:
         modes = tuple(Mode(-0.5, (centre,), ((0.5,),)) for centre in (-1.0, 1.0))
         gate = Gate((tuple(rng.normal(size=size).tolist()),), modes)
         yield dumps(replace(model, rule=NoisyOr((model.rule,) * 2, 0.3, gate)))
+
+
+def native_channels() -> Iterator[str]:
+    rng = np.random.default_rng(0)
+    yield dumps(inspecting_detector(rng))
+    yield dumps(random_detector(rng, FINE_GREY, whole=False))
+    yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 40, deepest=2)))  # in packed columns
+    yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 170, deepest=1)))  # with a tail
 
 
 def new_cascades() -> Iterator[str]:

@@ -89,6 +89,7 @@ def _text(files: Callable[[str], Iterable[bytes]]) -> Callable[[], Iterable[str]
 
 TARGETS = {
     "stumpc JSON": Target("model.json", 22, seeds.native, (*JSON * 4, packed)),
+    "stumpc channels": Target("cells.json", 5, seeds.native_channels, (*JSON * 3, *TEXT)),
     "OpenCV XML": Target("new.xml", 12, seeds.new_cascades, XML),
     "OpenCV old XML": Target("old.xml", 8, seeds.old_cascades, XML),
     "OpenCV YAML, JSON": Target("cascade.yml", 4, seeds.yaml_cascades, TEXT),

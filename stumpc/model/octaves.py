@@ -19,11 +19,11 @@ _OCTAVES = 21
 
 def grids(window: CellWindow, places: NDArray[Any]) -> NDArray[np.int64]:
     """Each (x, y, width, height) of a window as its corner and its pitches, in units of `ONE`."""
-    return np.rint(places * ONE / np.array([1, 1, window.width, window.height])).astype(np.int64)
+    return fixed(places / np.array([1, 1, window.width, window.height]))
 
 
 def fixed(values: NDArray[Any]) -> NDArray[np.int64]:
-    return np.rint(values * ONE).astype(np.int64)
+    return np.asarray(np.rint(values * ONE), np.int64)
 
 
 class Octaves:
@@ -106,7 +106,7 @@ def _octave(octaves: list[Whole], octave: int) -> Whole:
 def _halved(plane: Whole) -> Whole:
     even = _padded(plane, 2)
     rows = even[..., ::2, :] + even[..., 1::2, :]
-    return rows[..., ::2] + rows[..., 1::2] + 2 >> 2
+    return np.asarray(rows[..., ::2] + rows[..., 1::2] + 2 >> 2)
 
 
 def _padded(plane: Whole, unit: int) -> Whole:

@@ -107,7 +107,9 @@ class CellScan(Scan):
         )  # fmt: skip
         return found[:count]
 
-    def _cut(self, places: NDArray[np.int64], window: CellWindow, are_poses: bool) -> Any:
+    def _cut(
+        self, places: NDArray[np.int64], window: CellWindow, are_poses: bool
+    ) -> NDArray[np.uint8]:
         cells = np.empty((len(places), *window.shape), np.uint8)
         self._library.calls.cells.cut_cells(
             self._library.tables, self._image, ffi.from_buffer(np.ascontiguousarray(places)),

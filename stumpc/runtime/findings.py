@@ -12,6 +12,7 @@ from stumpc.runtime.library import Library, ffi
 
 Findings = NDArray[np.void]
 
+_OF_HITS = "score", "neighbors", "view", "total"
 _DEGREE = _PIXEL = 64
 
 
@@ -69,15 +70,15 @@ def finding_type(landmarks: int) -> np.dtype[np.void]:
 
 def as_detections(found: NDArray[np.void], boxes: Any, description: Description) -> Detections:
     """Of findings, or of hits, which are upright and have no landmarks."""
-    scores, *others = (found[name].copy() for name in ("score", "neighbors", "view", "total"))
+    scores, neighbors, views, totals = (found[name].copy() for name in _OF_HITS)
     angles, landmarks = np.zeros(len(found)), np.empty((len(found), 0, 2))
     if "angle" in (found.dtype.fields or ()):
         angles = found["angle"] / _DEGREE
         landmarks = found["points"][:, : description.landmarks] / _PIXEL
     labels = description.labels.take(found["view"], mode="clip")
-    knots = description.policy.calibration
-    chances = np.interp(scores, *zip(*knots, strict=True)) if knots else scores * np.nan
-    return Detections(boxes, scores, *others, labels, angles, landmarks, chances)
+    knots = np.array(description.policy.calibration)
+    chances = np.interp(scores, knots[:, 0], knots[:, 1]) if len(knots) else scores * np.nan
+    return Detections(boxes, scores, neighbors, views, totals, labels, angles, landmarks, chances)
 
 
 def settled(

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from PIL import Image
 
 import stumpc
 from stumpc.compiler.footprint import footprint
+from stumpc.compiler.pipeline import interpret
 from stumpc.model import reference
 from tests.compiler.exports import STRICT, face_model, frame, model_of, needs, numbers, run
+from tests.pictures import portrait
 from tests.random_models import random_image, random_samples
 
 HERE = Path(__file__).parent
@@ -83,7 +86,7 @@ def test_boxes_with_neon(kind, stock, tmp_path):
     np.testing.assert_allclose(numbers(printed, 5), expected, rtol=0, atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["face", "mixed"])
+@pytest.mark.parametrize("kind", ["face", "mixed", "channels_in_floats"])
 def test_boxes_in_webassembly(kind, stock, tmp_path):
     model, picture, expected = detection_case(kind, stock)
     stumpc.export(model, tmp_path, name="detector")
@@ -124,6 +127,25 @@ def test_a_whole_cascade_fits_and_runs_on_a_cortex_m(shape, stock, tmp_path):
     assert abs(flash - reported.flash) < 2000
     assert 0 < ram - reported.workspace < 12000  # its stack, boxes and spare bytes
     assert 300 < int(re.search(r"stack (\d+)", printed)[1]) <= reported.stack < 4000
+
+
+def test_a_colour_model_gives_pythons_boxes_on_a_cortex_m(tmp_path):
+    needs("make", "arm-none-eabi-gcc", "qemu-system-arm")
+    model = model_of("channels")
+    views = tuple(replace(view, min_scale=5, max_scale=9) for view in model.views)
+    stumpc.write(model := replace(model, views=views), tmp_path / "model.json")
+    bits = portrait()[:480:2, :320] >> np.array([3, 2, 3], np.uint8)
+    picture = (bits << [3, 2, 3] | bits >> [2, 4, 2]).astype(np.uint8)  # which RGB565 holds exactly
+    Image.fromarray(picture).save(tmp_path / "frame.png")
+    settings = f"MODEL={tmp_path}/model.json", f"PICTURE={tmp_path}/frame.png", "RAM=72K"
+    make = "make", "-s", "-C", EXAMPLES / "cortex-m", "run", f"BUILD={tmp_path}", *settings
+    printed = run(tmp_path, *make, env=WITH_STUMPC, input="")
+    expected = interpret(model).detect(picture).boxes
+    assert "status 0" in printed and len(expected)
+    assert np.array_equal(numbers(" ".join(re.findall("box (.*)", printed)), 4), expected)
+    assert not re.search(
+        r"__aeabi_([df]|\w+2[df])", run(tmp_path, "arm-none-eabi-nm", "firmware.elf")
+    )
 
 
 @pytest.mark.parametrize("kind", ["stumps", "trees"])

@@ -19,6 +19,7 @@ typedef struct {
     resampler grey, colour;
 #if HAS_INSPECTION
     turner turned_grey, turned_colour;
+    rows_ahead ahead[3];
     int32_t is_turned;
 #endif
     const picture *from;
@@ -46,7 +47,7 @@ static void add_pixel_row(channel_maker *m)
     int32_t place;
 #if HAS_INSPECTION
     if (m->is_turned) {
-        turned_row(&m->turned_grey, m->from, GREY_OCTAVES, to);
+        turned_row(&m->turned_grey, m->from, GREY_OCTAVES, m->ahead[GREY_OCTAVES], to);
         next_turned_row(&m->turned_grey);
         return;
     }
@@ -201,7 +202,7 @@ static void add_colour_rows(channel_maker *m)
 #if HAS_INSPECTION
     if (m->is_turned) {
         for (k = 0; k < 2; k++)
-            turned_row(&m->turned_colour, m->from, BLUE_OCTAVES + k, m->totals[k]);
+            turned_row(&m->turned_colour, m->from, BLUE_OCTAVES + k, m->ahead[BLUE_OCTAVES + k], m->totals[k]);
         next_turned_row(&m->turned_colour);
         return;
     }

@@ -28,9 +28,11 @@ from stumpc.model import (
     SuperTree,
     inspection,
 )
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import depth
 from stumpc.model.reference import CERTAIN
 from stumpc.model.refiners import DEEPEST
+from stumpc.model.rules import Staged
 
 SCORE_ONE = 256
 _SUM, _ALL, _ANY = range(3)
@@ -168,6 +170,10 @@ class Forest:
                 self._lower_sum(rule.sum, self._begun(part), count)
             case NoisyOr():
                 self._lower(_any_with_a_share(rule), part)
+            case Staged():
+                return self._lower(rule.prefilter, part)
+            case Ensemble():
+                raise AssertionError("an ensemble reads only table rows")
             case _:
                 typing.assert_never(rule)
         return False
