@@ -111,7 +111,8 @@ class Splits:
         order = np.flatnonzero(kept)
         if self._guards or (np.diff(self._ranks[order]) < 0).any():  # a later guard comes first
             order = order[np.lexsort((-order, self._ranks[owners[order]]))]
-        owners, places = owners[order], np.append(self.lefts, guards[0]).astype(np.int32)
+        places = np.append(self.lefts, owners[count:]).clip(-(2**31)).astype(np.int32)  # of a leaf
+        owners = owners[order]
         places[order] = np.arange(len(order))
         entries = places.copy()
         entries[list(self._entries)] = places[list(self._entries.values())]
