@@ -3,8 +3,11 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.model import Graph, Node
@@ -23,16 +26,30 @@ def bit_set(words: Iterable[int]) -> frozenset[int]:
     return frozenset(np.flatnonzero(np.unpackbits(packed, bitorder="little")).tolist())
 
 
+def bit_sets(words: NDArray[Any], sizes: NDArray[Any]) -> list[frozenset[int]]:
+    """`bit_set` for each run of so many words."""
+    packed, firsts = words.astype("<u4"), 32 * (sizes.cumsum() - sizes)
+    _check_members(int(np.bitwise_count(packed).sum()))
+    ones = np.flatnonzero(np.unpackbits(packed.view(np.uint8), bitorder="little"))
+    cuts = np.append(np.searchsorted(ones, firsts), len(ones))
+    members = (ones - firsts.repeat(np.diff(cuts))).tolist()
+    return [frozenset(members[start:end]) for start, end in pairwise(cuts.tolist())]
+
+
+def _check_members(count: int) -> None:
+    if count > MAX_PACKED_MEMBERS:
+        raise Error(f"its sets have more than the limit of {MAX_PACKED_MEMBERS:,} members")
+
+
 class BitSets:
     """Unpacks the sets of one file. A few bytes of it can stand for many members, so they count."""
 
     def __init__(self) -> None:
-        self._room = MAX_PACKED_MEMBERS
+        self._count = 0
 
     def unpack(self, words: Sequence[int]) -> frozenset[int]:
-        self._room -= sum((word & 0xFFFFFFFF).bit_count() for word in words)
-        if self._room < 0:
-            raise Error(f"its sets have more than the limit of {MAX_PACKED_MEMBERS:,} members")
+        self._count += sum((word & 0xFFFFFFFF).bit_count() for word in words)
+        _check_members(self._count)
         return bit_set(words)
 
 

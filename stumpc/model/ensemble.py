@@ -180,13 +180,14 @@ class Ensemble:
             _within(self.set_nodes, 0, len(self.columns)) and _rises(self.set_nodes),
             "the nodes that test sets are out of range or out of order",
         )
-        tops = [max(members, default=0) for members in self.sets]
+        every = frozenset({0}).union(*self.sets)
         require(
-            max(tops, default=0) <= MAX_CATEGORY
-            and all(min(members, default=0) >= 0 for members in self.sets),
+            min(every) >= 0 and max(every) <= MAX_CATEGORY,
             f"the members of a set must be from 0 to {MAX_CATEGORY:,}",
         )
-        bits = sum(tops) + len(tops)
+        if len(self.sets) * (max(every) + 1) <= MAX_SET_BITS:
+            return
+        bits = sum(max(members, default=0) + 1 for members in self.sets)
         require(
             bits <= MAX_SET_BITS,
             f"the model's sets need {bits:,} bits; the limit is {MAX_SET_BITS:,}",

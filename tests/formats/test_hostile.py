@@ -53,7 +53,7 @@ decision_type=1
 left_child=-1
 right_child=-2
 leaf_value=1 -1
-cat_boundaries=0 999999
+cat_boundaries=0 {}
 cat_threshold={}
 end of trees
 """
@@ -88,9 +88,9 @@ def test_no_cascade_is_written_that_could_not_be_read(tmp_path):
 
 def test_packed_sets_are_counted_before_they_are_unpacked(tmp_path, monkeypatch):
     path = tmp_path / "sets.txt"
-    path.write_text(LIGHTGBM.format("5 1"))
+    path.write_text(LIGHTGBM.format(2, "5 1"))
     assert stumpc.read(path).rule.terms[0].nodes[0].test.members == {0, 2, 32}
-    path.write_text(LIGHTGBM.format("-1 " * 700_000))
+    path.write_text(LIGHTGBM.format(700_000, "-1 " * 700_000))
     with pytest.raises(Error, match="limit of 20,000,000 members"):
         stumpc.read(path)
     term = stump(InSet(Lbp(0, 0, 1, 1), frozenset(range(200))), 1.0, -1.0)

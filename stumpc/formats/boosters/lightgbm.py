@@ -12,8 +12,8 @@ from stumpc.errors import Error, require
 from stumpc.formats.boosters.assembly import assembled, class_labels, two_classes
 from stumpc.formats.boosters.lightgbm_columns import read_columns
 from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
-from stumpc.formats.boosters.splits import Splits, spans
-from stumpc.formats.importing import BitSets, singles
+from stumpc.formats.boosters.splits import Splits
+from stumpc.formats.importing import bit_sets, singles
 from stumpc.formats.parsing import brief, expecting
 from stumpc.model import Head, Identity, Model, Softmax
 from stumpc.model.heads import Link
@@ -130,9 +130,10 @@ def _splits(trees: list[Fields]) -> tuple[Splits, NDArray[np.float64]]:
     beside_zero = np.where(limits >= 0, _ZERO, math.nextafter(-_ZERO, -math.inf))
     widened = np.where(abs(limits) <= _ZERO, beside_zero, limits)
     splits = Splits(sizes, columns, widened, missing_left, lefts, rights, inclusive=True)
-    _add_sets(splits, trees, np.flatnonzero(kinds & _IS_SET), limits)
-    for node in np.flatnonzero(kinds & (_IS_SET | _ZERO_IS_MISSING) == _ZERO_IS_MISSING).tolist():
-        splits.divert(node, -_ZERO, _ZERO, missing_left[node])
+    if len(nodes := np.flatnonzero(kinds & _IS_SET)):
+        splits.test_sets(nodes, _sets(trees, splits.starts, nodes, limits), False, go_left=True)
+    nodes = np.flatnonzero(kinds & (_IS_SET | _ZERO_IS_MISSING) == _ZERO_IS_MISSING)
+    splits.divert(nodes, -_ZERO, _ZERO, missing_left[nodes])
     return splits, leaves
 
 
@@ -141,20 +142,23 @@ def _joined(trees: list[Fields], key: str, counts: list[int], kind: type) -> NDA
     lines = [tree[key].strip() for tree in trees]
     numbers: NDArray[Any] = np.fromstring(" ".join(lines), kind, sep=" ")
     if [line.count(" ") + 1 for line in lines] != counts or len(numbers) != sum(counts):
-        raise ValueError(f"a tree's {key} does not fit its number of leaves")
+        raise ValueError(f"a tree's {key} has the wrong number of values")
     return numbers
 
 
-def _add_sets(
-    splits: Splits, trees: list[Fields], nodes: NDArray[np.intp], limits: NDArray[Any]
-) -> None:
-    """The limit of such a node is the place of its set among its tree's."""
-    bits, sets = BitSets(), dict[int, list[frozenset[int]]]()
-    owners = np.searchsorted(splits.starts, nodes, "right") - 1
-    for owner in set(owners.tolist()):
-        words, offsets = (
-            list(map(int, trees[owner][key].split())) for key in ("cat_threshold", "cat_boundaries")
-        )
-        sets[owner] = [bits.unpack(words[start:end]) for start, end in spans(offsets)]
-    for node, owner in zip(nodes.tolist(), owners.tolist(), strict=True):
-        splits.test_set(node, sets[owner][int(limits[node])], False, go_left=True)
+def _sets(
+    trees: list[Fields], starts: NDArray[Any], nodes: NDArray[Any], limits: NDArray[Any]
+) -> list[frozenset[int]]:
+    """Of these nodes. The limit of each is the place of its set among its tree's."""
+    owners, places = np.unique(np.searchsorted(starts, nodes, "right") - 1, return_inverse=True)
+    trees = [trees[owner] for owner in owners.tolist()]
+    counts = np.array([int(tree["num_cat"]) for tree in trees])
+    offsets = _joined(trees, "cat_boundaries", (counts + 1).tolist(), int)
+    ends = (counts + 1).cumsum() - 1
+    sizes = np.delete(np.diff(offsets), ends[:-1])
+    own = limits[nodes]
+    in_order = not offsets[ends - counts].any() and (sizes >= 0).all()
+    if not (in_order and ((own >= 0) & (own < counts[places])).all()):
+        raise ValueError("a node's set is out of range")
+    sets = bit_sets(_joined(trees, "cat_threshold", offsets[ends].tolist(), int), sizes)
+    return [sets[at] for at in ((counts.cumsum() - counts)[places] + own.astype(int)).tolist()]

@@ -44,13 +44,15 @@ class Encoding:
             if len(set(self.codes[index])) < len(values):
                 raise Error(f"two categories of column {index} are the same {precision}; use text")
 
-    def test_set(
-        self, splits: Splits, node: int, column: int, bits: NDArray[np.uint32], missing_left: bool
+    def test_sets(
+        self, splits: Splits, bits: dict[int, Any], columns: NDArray[Any], missing: NDArray[Any]
     ) -> None:
-        """Unknown categories go the way of NaN, so the set holds those that go the other way."""
-        lefts, codes = bit_set(bits.tolist()), self.codes[column]
-        others = [code for place, code in enumerate(codes) if (place in lefts) != missing_left]
-        splits.test_set(node, others, False, go_left=not missing_left, exact=True)
+        """Unknown categories go the way of NaN, so a set holds those that go the other way."""
+        nodes, sets = np.array(list(bits), np.intp), []
+        for node, words in bits.items():
+            lefts, codes = bit_set(words.tolist()), enumerate(self.codes[columns[node]])
+            sets.append(frozenset(code for at, code in codes if (at in lefts) != missing[node]))
+        splits.test_sets(nodes, sets, False, go_left=missing[nodes] == 0, exact=True)
 
 
 def leaf_values(learners: Sequence[Any]) -> list[NDArray[np.float64]]:
@@ -72,13 +74,14 @@ def splits_of(learners: Sequence[Any], encoding: Encoding, numbers: NDArray[Any]
     is_leaf = lefts < 0
     lefts[is_leaf] = rights[is_leaf] = ~numbers
     splits = Splits(list(map(len, states)), columns, limits, missing, lefts, rights, inclusive=True)
+    bits = {}
     for tree, state, start in zip(trees, states, splits.starts.tolist(), strict=False):
         kinds = getattr(tree, "split_kind", _BY_THRESHOLD)
         for node in np.flatnonzero((kinds != _BY_THRESHOLD) & (state["left_child"] >= 0)).tolist():
-            column, bits = int(columns[start + node]), state["left_cat_bitset"][node]
-            if tree.split_kind[node] != _BY_BITS or column not in encoding.codes:
+            if tree.split_kind[node] != _BY_BITS or columns[start + node] not in encoding.codes:
                 raise Error("random splits of categories, as extra trees make, are not supported")
-            encoding.test_set(splits, start + node, column, bits, bool(missing[start + node]))
+            bits[start + node] = state["left_cat_bitset"][node]
+    encoding.test_sets(splits, bits, columns, missing)
     return splits
 
 
@@ -94,10 +97,11 @@ def histogram_splits(trees: Sequence[Any], encoding: Encoding) -> tuple[Splits, 
     ways = with_leaves(is_leaf, nodes["left"].astype(int), nodes["right"].astype(int))
     sizes, missing = [len(tree.nodes) for tree in trees], nodes["missing_go_to_left"] > 0
     splits = Splits(sizes, columns, nodes["num_threshold"], missing, *ways, inclusive=True)
+    bits = {}
     for node in np.flatnonzero(nodes["is_categorical"] & ~is_leaf).tolist():
         tree = trees[int(np.searchsorted(splits.starts, node, "right")) - 1]
-        bits = tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
-        encoding.test_set(splits, node, int(columns[node]), bits, bool(missing[node]))
+        bits[node] = tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
+    encoding.test_sets(splits, bits, columns, missing)
     return splits, nodes["value"][is_leaf]
 
 

@@ -1,7 +1,7 @@
 """Other libraries' trees, all of a model at once and in arrays, on their way to an ensemble."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -51,77 +51,66 @@ class Splits:
             self._no[always], self._yes[always] = self.lefts[always], self.rights[always]
         self._ranks = self._parents_first()
         self._sets: dict[int, frozenset[int]] = {}
-        self._guards: list[tuple[int, int, int, float, bool]] = []  # tests put before a node
-        self._entries: dict[int, int] = {}  # the last such guard of a node
-        self._replaced: set[int] = set()
+        self._guards: list[NDArray[np.float64]] = []  # tests put before nodes; see `_guard`
+        self._count = count  # with the guards
+        self._entries = np.arange(count)  # each node's last guard, or itself
+        self._is_plain = np.ones(count, bool)  # it still tests its threshold
+        self._kept = ~self.is_leaf & (self._ranks >= 0)
+        self._kept[self.starts[:-1]] = True
 
-    def test_set(
-        self, node: int, members: Collection[Any], missing: bool, go_left: bool, exact: bool = False
-    ) -> None:
+    def test_sets(
+        self, nodes: NDArray[Any], sets: Sequence[frozenset[Any]], missing: ArrayLike,
+        go_left: ArrayLike, exact: bool = False,
+    ) -> None:  # fmt: skip
         """Members go left, or else right. A set that no table of bits holds becomes a search.
 
         A value with a fraction counts as the whole number toward zero, unless the test is `exact`.
         """
-        yes, no = (self.lefts[node], self.rights[node])[:: 1 if go_left else -1]
-        fits = not members or (min(members) >= 0 and max(members) <= MAX_CATEGORY)
-        if fits and not (exact and any(member % 1 for member in members)):
-            self._sets[node] = frozenset(map(int, members) if exact else members)
-            self._yes[node], self._no[node] = yes, no
-            self._thresholds[node], self._missing[node] = 0, missing
-            return
-        edges: list[float] = []  # where each run of members starts and ends
-        for member in sorted(members):
-            start = member if member or exact else math.nextafter(-1, 0)
-            end = math.nextafter(member, math.inf) if exact else member + 1
-            edges[-1:] = [end] if edges[-1:] == [start] else [*edges[-1:], start, end]
+        lefts, rights = self.lefts[nodes], self.rights[nodes]
+        self._yes[nodes], self._no[nodes] = np.where(go_left, [lefts, rights], [rights, lefts])
+        self._thresholds[nodes], self._missing[nodes], self._is_plain[nodes] = 0, missing, False
+        unfit = {m for m in frozenset().union(*sets) if not 0 <= m <= MAX_CATEGORY or m % 1}
+        for node, members in zip(nodes.tolist(), sets, strict=True):
+            if unfit.isdisjoint(members):
+                self._sets[node] = frozenset(map(int, members)) if exact else members
+            else:
+                self._search(node, sorted(members), exact)
 
-        def search(low: int, high: int) -> int:
-            if low == high:
-                return int(yes if low % 2 else no)
-            middle = (low + high) // 2
-            below, above = search(low, middle), search(middle + 1, high)
-            return self._guard(node, edges[middle], False, below, above)
-
-        self._replaced.add(node)
-        inside = search(0, len(edges))  # NaN is never less, so it ends past the last run
-        if missing:
-            self._guard(node, -math.inf, True, yes, inside)
-
-    def divert(self, node: int, low: float, high: float, to_left: bool) -> None:
-        """Send the values from `low` to `high` one way, before the node sees them."""
-        target, rest = (self.lefts if to_left else self.rights)[node], self._entries.get(node, node)
-        if rest == node and node not in self._sets:
-            ways = (self._yes if x < self._thresholds[node] else self._no for x in (low, high))
-            if all(way[node] == target for way in ways):
-                return
+    def divert(self, nodes: NDArray[Any], low: float, high: float, to_left: ArrayLike) -> None:
+        """Send the values from `low` to `high` one way, before the nodes see them."""
+        targets = np.where(to_left, self.lefts[nodes], self.rights[nodes])
+        ways = np.where(
+            [[low], [high]] < self._thresholds[nodes], self._yes[nodes], self._no[nodes]
+        )
+        needed = (ways != targets).any(0) | ~self._is_plain[nodes]
+        nodes, targets = nodes[needed], targets[needed]
+        rest, self._is_plain[nodes] = self._entries[nodes], False
         if high == math.inf:
-            self._guard(node, high, True, rest, target)
+            self._guard(nodes, low, True, rest, targets)
             return
-        upper = self._guard(node, math.nextafter(high, math.inf), False, target, rest)
+        upper = self._guard(nodes, math.nextafter(high, math.inf), False, targets, rest)
         if low > -math.inf:
-            self._guard(node, low, True, rest, upper)
+            self._guard(nodes, low, True, rest, upper)
 
     def ensemble(self, leaves: NDArray[Any], outputs: ArrayLike = 0, **others: Any) -> Ensemble:
         """Without `outputs`, every tree starts at the first. It is not yet checked."""
-        count, guards = len(self._columns), np.array(self._guards).reshape(-1, 5).T
-        owners = np.append(np.arange(count), guards[0].astype(np.intp))
-        kept = np.append(~self.is_leaf & (self._ranks >= 0), self._ranks[owners[count:]] >= 0)
-        kept[self.starts[:-1]] = True
-        kept[list(self._replaced)] = False
-        order = np.flatnonzero(kept)
-        if self._guards or (np.diff(self._ranks[order]) < 0).any():  # a later guard comes first
+        guards = np.hstack([np.empty((5, 0)), *self._guards])
+        guarded, *guards_ways = guards[:3].astype(np.intp)
+        owners = np.append(np.arange(len(self._kept)), guarded)
+        order = np.flatnonzero(np.append(self._kept, self._ranks[guarded] >= 0))
+        if len(guarded) or (np.diff(self._ranks[order]) < 0).any():  # a later guard comes first
             order = order[np.lexsort((-order, self._ranks[owners[order]]))]
-        places = np.append(self.lefts, owners[count:]).clip(-(2**31)).astype(np.int32)  # of a leaf
-        owners = owners[order]
-        places[order] = np.arange(len(order))
-        entries = places.copy()
-        entries[list(self._entries)] = places[list(self._entries.values())]
-        children = np.empty((len(order), 2), np.int32)
+        places = np.append(self.lefts, guarded).clip(-(2**31)).astype(np.int32)  # of a leaf
+        owners, places[order] = owners[order], np.arange(len(order))
+        entries, children = places[self._entries], np.empty((len(order), 2), np.int32)
+        entries = np.append(entries, places[len(entries) :])
         for side, own in enumerate((self._no, self._yes)):
-            way = np.append(own, guards[1 + side].astype(np.intp))[order]
+            way = np.append(own, guards_ways[side])[order]
             inner = np.where(way == owners, places[owners], entries.take(way, mode="clip"))
             children[:, side] = np.where(way < 0, way.clip(-(2**31)), inner)
-        sets = sorted((places[node], self._sets[node]) for node in self._sets if kept[node])
+        set_nodes = np.array(list(self._sets), np.intp)
+        set_nodes = set_nodes[self._kept[set_nodes]]
+        set_nodes = set_nodes[places[set_nodes].argsort()]
         return Ensemble(
             np.searchsorted(self._firsts[owners], self.starts).astype(np.int32),
             np.broadcast_to(np.clip(outputs, -1, 2**30), len(self.starts) - 1).astype(np.int32),
@@ -130,15 +119,41 @@ class Splits:
             np.append(self._missing, guards[4] > 0)[order],
             children,
             np.ascontiguousarray(leaves if leaves.ndim > 1 else leaves[:, None], np.float64),
-            set_nodes=np.array([place for place, _ in sets], np.int32),
-            sets=tuple(members for _, members in sets),
+            set_nodes=places[set_nodes],
+            sets=tuple(map(self._sets.__getitem__, set_nodes.tolist())),
             **others,
         )
 
-    def _guard(self, node: int, threshold: float, missing: bool, yes: int, no: int) -> int:
-        self._entries[node] = len(self._columns) + len(self._guards)
-        self._guards.append((node, no, yes, threshold, missing))
-        return self._entries[node]
+    def _search(self, node: int, members: list[float], exact: bool) -> None:
+        """Guards take the node's place."""
+        edges: list[float] = []  # where each run of members starts and ends
+        for member in members:
+            start = member if member or exact else math.nextafter(-1, 0)
+            end = math.nextafter(member, math.inf) if exact else member + 1
+            edges[-1:] = [end] if edges[-1:] == [start] else [*edges[-1:], start, end]
+
+        def search(low: int, high: int) -> ArrayLike:
+            if low == high:
+                return int((self._yes if low % 2 else self._no)[node])
+            middle = (low + high) // 2
+            below, above = search(low, middle), search(middle + 1, high)
+            return self._guard([node], edges[middle], False, below, above)
+
+        self._kept[node] = False
+        inside = search(0, len(edges))  # NaN is never less, so it ends past the last run
+        if self._missing[node]:
+            self._guard([node], -math.inf, True, self._yes[node], inside)
+
+    def _guard(
+        self, nodes: Any, threshold: float, missing: bool, yes: ArrayLike, no: ArrayLike
+    ) -> NDArray[np.intp]:
+        """Put a test of its own column before each node, and return the numbers of those."""
+        self._guards.append(
+            np.array(np.broadcast_arrays(nodes, no, yes, threshold, missing), float)
+        )
+        self._entries[nodes] = numbers = self._count + np.arange(len(nodes))
+        self._count += len(nodes)
+        return numbers
 
     def _parents_first(self) -> NDArray[np.intp]:
         """A rank for each node. In a tree that was out of order, one that is not reached has -1."""

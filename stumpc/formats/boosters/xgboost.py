@@ -203,11 +203,13 @@ def _ensemble(
     splits = Splits(sizes, columns, limits, defaults, *with_leaves(is_leaf, lefts, rights), False)
     if (_joined([t for t in trees if "split_type" in t], "split_type", np.int64) >> 1).any():
         raise Error("a tree has a split_type that is unknown to this stumpc")
-    for tree, start in zip(trees, splits.starts.tolist(), strict=False):
-        if len(tree.get("categories_nodes", ())):
-            _add_sets(splits, tree, start)
-    for node in () if math.isnan(missing) else np.flatnonzero(~is_leaf).tolist():
-        splits.divert(node, missing, missing, defaults[node])
+    if sets := _sets(trees, splits.starts.tolist(), is_leaf):
+        nodes = np.array(list(sets))
+        splits.test_sets(nodes, list(sets.values()), defaults[nodes] == 0, go_left=False)
+        nodes = nodes[[0 in members for members in sets.values()]]
+        splits.divert(nodes, -math.inf, -ABOVE_ZERO, to_left=True)  # -0.5 is not category 0
+    if not math.isnan(missing):
+        splits.divert(np.flatnonzero(~is_leaf), missing, missing, defaults[~is_leaf])
     outputs = np.array(forest["tree_info"], np.int64)[: len(trees)]
     return splits.ensemble(leaves, outputs, biases=biases, precision="float32")
 
@@ -233,15 +235,18 @@ def _vector_leaves(trees: list[Any], width: int) -> NDArray[np.float32]:
     return np.concatenate(leaves)
 
 
-def _add_sets(splits: Splits, tree: Any, start: int) -> None:
-    """A set holds the categories that go right."""
-    values, nodes, firsts = (
-        list(map(int, tree[f"categories{end}"])) for end in ("", "_nodes", "_segments")
-    )
-    for node, (first, end) in zip(nodes, spans([*firsts, len(values)]), strict=True):
-        if node < 0 or tree["left_children"][node] == -1:
-            continue  # it was pruned
-        members = frozenset(values[first:end])
-        splits.test_set(start + node, members, not tree["default_left"][node], go_left=False)
-        if 0 in members:  # XGBoost does not take -0.5 for category 0
-            splits.divert(start + node, -math.inf, -ABOVE_ZERO, to_left=True)
+def _sets(trees: list[Any], starts: list[int], is_leaf: NDArray[Any]) -> dict[int, frozenset[int]]:
+    """The categories that go right, for each node that tests a set and was not pruned."""
+    sets = {}
+    for tree, start in zip(trees, starts, strict=False):
+        if len(tree.get("categories_nodes", ())):
+            values, nodes, firsts = (
+                np.asarray(tree[f"categories{end}"], int).tolist()
+                for end in ("", "_nodes", "_segments")
+            )
+            if min(nodes) < 0 or max(nodes) >= len(tree["left_children"]):
+                raise ValueError("a node with a set is out of range")
+            for node, (first, end) in zip(nodes, spans([*firsts, len(values)]), strict=True):
+                if not is_leaf[start + node]:
+                    sets[start + node] = frozenset(values[first:end])
+    return sets
