@@ -47,11 +47,11 @@ def train(folder: Path) -> None:
         usual = {"n_estimators": rounds, "learning_rate": 0.02}
         fitted = getattr(lightgbm, f"LGBM{kind}")(**usual, n_jobs=1, verbose=-1).fit(X, y)
         fitted.booster_.save_model(folder / f"lightgbm {task}.txt")
-        fitted = getattr(xgboost, f"XGB{kind}")(**usual, n_jobs=1, max_bin=64).fit(X, y)
+        fitted = getattr(xgboost, f"XGB{kind}")(**usual, n_jobs=1).fit(X, y)
         for form in ("json", "ubj"):
             fitted.save_model(folder / f"xgboost {task}.{form}")
         quiet = {"thread_count": 1, "silent": True, "allow_writing_files": False}
-        fitted = getattr(catboost, f"CatBoost{kind}")(**usual, **quiet, border_count=64).fit(X, y)
+        fitted = getattr(catboost, f"CatBoost{kind}")(**usual, **quiet).fit(X, y)
         for form in ("json", "cbm"):
             fitted.save_model(str(folder / f"catboost {task}.{form}"), form)
 

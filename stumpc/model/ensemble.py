@@ -166,7 +166,7 @@ class Ensemble:
             (self.starts.shape, self.outputs.shape) == ((trees + 1,), (trees,))
             and self.columns.shape == self.thresholds.shape == self.missing.shape == (nodes,)
             and (self.children.shape, self.set_nodes.shape) == ((nodes, 2), (len(self.sets),))
-            and (self.children.dtype, self.leaves.ndim) == (np.int32, 2)
+            and (self.children.dtype.name, self.leaves.ndim) == ("int32", 2)
             and 1 <= self.width <= len(self.biases),
             "the arrays of an ensemble do not fit each other",
         )

@@ -171,7 +171,7 @@ def _ways(depth: int) -> NDArray[np.int32]:
     """The children in a complete tree: no is right, and yes is left."""
     inner = 2**depth - 1
     ways = np.minimum(2 * np.arange(max(inner, 1), dtype=np.int32)[:, None] + [2, 1], 2 * inner)
-    return np.where(ways < inner, ways, ~(ways - inner)).astype(np.int32)
+    return np.asarray(np.where(ways < inner, ways, ~(ways - inner)), np.int32)
 
 
 def _stepped(tests: _Tests, stored: FlatTable, leaves: NDArray[Any]) -> Ensemble:

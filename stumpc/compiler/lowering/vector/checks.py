@@ -56,6 +56,8 @@ def steps(rule: Rule) -> list[Step]:
             return steps(rule.original)
         case Prefilter():
             return _prefilter(rule)
+        case _:
+            raise AssertionError(f"{rule} takes table rows, and never scans")
 
 
 def _prefilter(rule: Prefilter) -> list[Step]:
