@@ -97,6 +97,11 @@ def _input(model: Model) -> Iterator[tuple[str, object]]:
         grid = "OpenCV's windows" if source.opencv_scan else "every window"
         votes = "weighted votes" if policy.weighted_votes else "neighbours"
         yield "Scan", grid + ", two pixels apart" * policy.sparse
+        if policy.coarse:
+            yield (
+                "Coarse pass",
+                f"seeds pass {policy.coarse.stages} stages; {policy.coarse.votes} votes are needed",
+            )
         yield "Defaults", f"scale factor {policy.scale_factor:g}, {policy.min_neighbors} {votes}"
     else:
         yield "Input", f"{source.count:,} {source.precision} columns"

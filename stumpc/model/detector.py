@@ -32,12 +32,13 @@ class Suppression:
 class CoarsePass:
     """A first look at a few scales of an image, which says where a cascade need run in full.
 
-    Each window of it that passes `stages` stages is a seed, and has a vote for each stage that it
-    passes from that one on. The full scan tries only the windows that get `votes` from seeds near
-    them. `templates/scan/coarse.h` has the scales and the distances.
+    Each window of it that passes `stages` stages is a seed, and gets more votes the further it goes,
+    up to stage `last`. The full scan tries only the windows that get `votes` from seeds near them.
+    `templates/scan/coarse/` has the scales and the distances.
     """
 
     stages: int
+    last: int
     votes: int
 
 

@@ -69,10 +69,17 @@ def _check_inspection(model: Model) -> None:
 
 def _check_coarse_pass(model: Model) -> None:
     if coarse := model.policy.coarse:
-        plain = rules.unshortened(model.rule)
-        stages = len(plain.rules) if isinstance(plain, rules.All) else 1
-        require(isinstance(model.input, Window), "a coarse pass needs Haar or LBP features")
-        require(0 < coarse.stages <= stages, f"a coarse pass takes 1 to {stages} stages")
+        stages = model.rule.rules if isinstance(model.rule, rules.All) else ()
+        sums = [each.original if isinstance(each, rules.SuperTree) else each for each in stages]
+        require(
+            isinstance(model.input, Window)
+            and all(isinstance(each, rules.Sum) and not each.floors for each in sums),
+            "a coarse pass needs a cascade of plain stages, on Haar or LBP features",
+        )
+        require(
+            0 < coarse.stages <= coarse.last <= len(stages),
+            f"a coarse pass must keep to the cascade's {len(stages)} stages",
+        )
 
 
 def _check_rule(rule: rules.Rule, source: Input, depth: int) -> None:

@@ -16,7 +16,7 @@ from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 
 POSITIVES, NEGATIVES = "independent accepted samples", "independent rejected samples"
-_OBJECTS = "detected objects"
+OBJECTS = "detected objects"
 # An object with no hit to spare is lost to almost any prefilter, so a trial should allow for a few.
 _FAINT_OBJECTS = 4
 
@@ -85,7 +85,7 @@ def _from_photos(
 ) -> Evidence:  # fmt: skip
     """Photos are held out whole. Extra `positives` help the fit, but prove nothing about photos."""
     available = sum(len(find.objects) for find in scanned.finds)
-    size = certificate.trial_size("max_loss", max_loss, available, _OBJECTS, _FAINT_OBJECTS)
+    size = certificate.trial_size("max_loss", max_loss, available, OBJECTS, _FAINT_OBJECTS)
     held, fitted, units = [], [], 0
     for index in rng.permutation(len(scanned.finds)):
         find = scanned.finds[index]
@@ -96,11 +96,11 @@ def _from_photos(
             fitted.append(find)
     if units < (size := certificate.fewest_units(max_loss)):
         raise Error(
-            f"max_loss={max_loss:g} needs {size:,} {_OBJECTS} in photos that can be held out, but "
+            f"max_loss={max_loss:g} needs {size:,} {OBJECTS} in photos that can be held out, but "
             f"most are in one photo; add {size - units:,} more in other photos, or raise max_loss"
         )
     trial = Trial(
-        max_loss, scanned.hit_windows(held)[0], units, _OBJECTS, partial(scanned.objects_lost, held)
+        max_loss, scanned.hit_windows(held)[0], units, OBJECTS, partial(scanned.objects_lost, held)
     )
     space = room(model.input)
     rejected, weight = scanned.rejected_windows(space // 2)

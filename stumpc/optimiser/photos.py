@@ -74,9 +74,12 @@ class ScannedPhotos:
         lost, ends = 0, np.cumsum([len(find.hits) for find in finds])
         for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True):
             if gone.any():
-                matches = overlaps(find.objects, self._objects(find.hits[~gone])) >= SAME_OBJECT
-                lost += len(find.objects) - int(matches.any(1).sum())
+                lost += self.missing(find, find.hits[~gone])
         return lost
+
+    def missing(self, find: Find, hits: Hits) -> int:
+        """How many of a photo's objects these of its hits no longer make."""
+        return int((~(overlaps(find.objects, self._objects(hits)) >= SAME_OBJECT).any(1)).sum())
 
     def _objects(self, hits: Hits) -> Array:
         """Even with no neighbours asked for, an object is a group: its hits are not independent."""

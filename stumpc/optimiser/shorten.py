@@ -35,10 +35,11 @@ from stumpc.model import (
 from stumpc.model.columns import as_columns, from_columns
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
-from stumpc.optimiser import evidence, inputs, two_stage
+from stumpc.optimiser import coarse, evidence, inputs, two_stage
 from stumpc.optimiser.bounded import prefiltered
 from stumpc.optimiser.certificate import NOTES
 from stumpc.optimiser.exact import exact_tree
+from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.stages import staging
 from stumpc.optimiser.tail import fast_exit
@@ -130,6 +131,13 @@ def shortened(model: Model, samples: Any, request: Request, report: Report = sil
         return validate(staged)
     if isinstance(model.input, CellWindow):
         return model
+    if request.max_loss and coarse.suits(model):
+        samples = inputs.gather(model.input, samples)
+        if isinstance(samples, list) and not request.max_extra and request.groups is None:
+            scanned = ScannedPhotos(model, samples, report)
+            short = coarse.coarse_to_fine(model, scanned, request.max_loss, report)
+            if short is not model:
+                return validate(short)
     if isinstance(window := model.input, PixelPatch):
         table, features = as_columns(model)
         rng = np.random.default_rng(request.random_state)
@@ -198,7 +206,8 @@ def _by_tests(
 
 def without_shortening(model: Model) -> Model:
     notes = {key: note for key, note in model.notes.items() if key not in NOTES}
-    return replace(model, rule=rules.unshortened(model.rule), notes=notes)
+    policy = replace(model.policy, coarse=None)
+    return replace(model, rule=rules.unshortened(model.rule), notes=notes, policy=policy)
 
 
 def check_options(

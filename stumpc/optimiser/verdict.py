@@ -26,7 +26,7 @@ def certificate(model: Model) -> list[str]:
 def caution(model: Model) -> str | None:
     """What to know of a shortened model that is no quicker at the compiler's defaults."""
     plain = rules.unshortened(model.rule)
-    if quickest(model, TARGETS["auto"]).rule != plain:
+    if quickest(model, TARGETS["auto"]).rule != plain or model.policy.coarse:
         return None
     if any(isinstance(rule, Prefilter) for rule in rules.walk(model.rule)):
         return (

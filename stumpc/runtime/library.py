@@ -28,6 +28,7 @@ _CLOSE_ON_EXEC = 1
 ffi = cffi.FFI()
 ffi.cdef("typedef double score_type;" + (_TEMPLATES / "scan/hit.h").read_text(encoding="utf-8"))
 ffi.cdef((_TEMPLATES / "planes/source.h").read_text(encoding="utf-8"))
+ffi.cdef((_TEMPLATES / "scan/coarse/pass.h").read_text(encoding="utf-8"))
 ffi.cdef(
     (_TEMPLATES / "library/interface.h").read_text(encoding="utf-8")
     + f"const stumpc_interface *{ENTRY}(void);"

@@ -1,7 +1,8 @@
 """One image under one scan's settings: its hits, its groups, and the windows behind them."""
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error
+from stumpc.model.detector import CoarsePass
 from stumpc.runtime.description import Description
 from stumpc.runtime.findings import Detections, Findings, as_detections, finding_type
 from stumpc.runtime.library import HIT, LEVEL, Library, ffi
@@ -152,16 +154,33 @@ class Scan:
         self._library.calls.make_grey(_image(pixels), *pixels.strides[1:], ffi.from_buffer(grey))
         return grey
 
+    def seeds(self, coarse: CoarsePass) -> Hits:
+        """The seeds of a coarse pass, from the top down. The detector must have one, or interpret."""
+        found = self._gathered(partial(self._library.calls.scan_pass, _pass(coarse)))
+        return found.take(np.argsort(2 * found["y"] + found["height"]))
+
+    def hits_near(self, seeds: Hits, coarse: CoarsePass) -> Hits:
+        """The hits of the full scan where those seeds give enough votes, in no set order."""
+        listed = ffi.from_buffer(np.ascontiguousarray(as_hits(seeds)) if len(seeds) else b"0")
+        return self._gathered(
+            partial(self._library.calls.scan_pass, _pass(coarse, listed, len(seeds)))
+        )
+
     def _find(self) -> Hits:
+        if coarse := self._description.policy.coarse:
+            return self.hits_near(self.seeds(coarse), coarse)
+        return self._gathered(self._library.calls.scan)
+
+    def _gathered(self, scan: Callable[..., int]) -> Hits:
         calls, options, next_tile = self._library.calls, self._options(), ffi.new("int64_t *")
         capacity = calls.tile_windows * self._hits_a_window + 4096
         pieces: list[NDArray[np.uint8]] = []  # as bytes, which NumPy joins far quicker
 
         def work() -> None:
             memory = scratch(capacity * HIT.itemsize + calls.workspace_bytes)
-            hits, count, done = ffi.from_buffer(memory), ffi.new("size_t *"), False
+            hits, count, done = ffi.from_buffer(memory), ffi.new("size_t *"), 0
             while not done:
-                done = calls.scan(
+                done = scan(
                     self._library.tables, self._image, options, next_tile,
                     hits + capacity * HIT.itemsize, hits, capacity, count,
                 )  # fmt: skip
@@ -233,6 +252,10 @@ def _size(size: Any, which: str) -> tuple[int, int]:
         raise Error(f"the {which} size must be a pair (width, height), not {size!r}")
     width, height = (whole_number(side, f"each side of the {which} size") for side in sides)
     return width, height
+
+
+def _pass(coarse: CoarsePass, seeds: Any = ffi.NULL, count: int = 0) -> Any:
+    return ffi.new("coarse_pass *", (coarse.stages, coarse.last, coarse.votes, seeds, count))
 
 
 def _image(pixels: NDArray[np.uint8]) -> Any:

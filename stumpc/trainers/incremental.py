@@ -99,7 +99,7 @@ def extend_cascade(
     objects = read_positives(positives, (window.width, window.height), label, images, split)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     inputs = Inputs.of(objects, scenes, window, Job(settings, Workers(threads), report))
-    old = replace(model, rule=unshortened(model.rule))
+    old = replace(model, rule=unshortened(model.rule), policy=replace(model.policy, coarse=None))
     missed = inputs.positives[~_accepts(old, inputs.positives)]
     if len(missed) < FEWEST_POSITIVES:
         raise Error(f"too few positives to learn from: the cascade misses only {len(missed)}")

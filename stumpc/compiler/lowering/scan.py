@@ -20,9 +20,10 @@ def lower_scan(rule: Rule, window: Window, policy: ScanPolicy, target: Target) -
     plan = plan_rules("scan", rule, exact, target)
     plan.constants |= _window_constants(layout, exact, plan.types)
     plan.constants |= {"SPARSE": int(policy.sparse), "WEIGHTED_VOTES": int(policy.weighted_votes)}
+    plan.constants["HAS_COARSE"] = int(bool(coarse := policy.coarse) or target.interpreted)
     if target.vectors:
         planes = 1 + plan.constants["HAS_TILTED"]
-        lowered = Filter(rule, window, planes, target.interpreted)
+        lowered = Filter(rule, window, planes, target.interpreted, coarse and coarse.stages)
         points = planes * (window.height + 1) * layout.block_stride
         plan.constants |= lowered.constants()
         plan.constants["EXACT_BATCHES"] = int(points <= _MOST_EXACT_BATCH_POINTS)

@@ -70,6 +70,8 @@ def _window(model: Model) -> tuple[Window, bool]:
         )
     if model.policy.sparse or model.policy.weighted_votes:
         raise _refusal("OpenCV has neither a sparse scan nor weighted votes")
+    if model.policy.coarse:
+        raise _refusal("OpenCV has no coarse pass")
     if not window.opencv_scan:
         raise _refusal(
             "it scans every window, and OpenCV skips some; to accept that, "

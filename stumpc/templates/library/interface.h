@@ -55,4 +55,7 @@ typedef struct {
     const stumpc_cell_calls *cells;
     void (*fill_row)(const char *row, int why, void *results); /* for a row of many results */
     const stumpc_pose_calls *poses;
+    /* As `scan`: for the seeds of a coarse pass that has none yet, or else around its seeds. */
+    int (*scan_pass)(const void *pass, const void *const *tables, const void *image, const void *options,
+                     int64_t *counter, void *workspace, void *hits, size_t capacity, size_t *count);
 } stumpc_interface;

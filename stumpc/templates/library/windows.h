@@ -1,7 +1,7 @@
 /* ---- The library's functions for windows ------------------------------------------------- */
 
 #define PATCH_BYTES (WINDOW_WIDTH * WINDOW_HEIGHT)
-#define TILE_WINDOWS (2 * MOST_COLUMNS * MOST_ROWS + 32) /* the hits of one tile, and of those that wait */
+#define TILE_WINDOWS (2 * MOST_COLUMNS * MOST_ROWS + 32 + HAS_COARSE * 128 * 128) /* the hits of one tile, and of those that wait */
 
 static void classify(const void *const *tables, const void *samples, size_t count, int why,
                      void *workspace, void *results)
@@ -26,6 +26,19 @@ static int scan(const void *const *tables, const void *image, const void *option
     *count = s.count;
     return done;
 }
+
+#if HAS_COARSE
+static int scan_pass(const void *given, const void *const *tables, const void *image, const void *options,
+                     int64_t *counter, void *workspace, void *hits, size_t capacity, size_t *count)
+{
+    const coarse_pass *pass = given;
+    scanner s = open_scanner(tables[0], image, hits, capacity);
+    const int done = (pass->seeds ? scan_near_seeds : find_seeds)(&s, tables[1], options, pass, scan_memory_in(workspace),
+                                                                  counter, capacity - TILE_WINDOWS);
+    *count = s.count;
+    return done;
+}
+#endif
 
 static int32_t finish(void *hits, int32_t count, const void *image, const void *options)
 {
@@ -88,5 +101,10 @@ static void make_grey(const void *colour, ptrdiff_t pixel_stride, ptrdiff_t chan
                  (uint8_t *)grey + (size_t)y * (size_t)image->width);
 }
 
-#define KERNELS \
+#define PLAIN_KERNELS \
     VECTOR_BYTES, SCAN_BYTES, TILE_WINDOWS, classify, scan, finish, list_levels, cut_patches, make_grey
+#if HAS_COARSE
+#define KERNELS PLAIN_KERNELS, .scan_pass = scan_pass
+#else
+#define KERNELS PLAIN_KERNELS
+#endif

@@ -81,7 +81,7 @@ static void empty_queue(scanner *s, window_queue *v)
 {
     const rule_row *top = s->model->rules;
     int32_t i;
-    for (i = 1; top->kind == RULE_ALL && i < top->count && v->count; i++) {
+    for (i = 1; top->kind == RULE_ALL && i < (HAS_COARSE && s->seeding ? s->seeding->stages : top->count) && v->count; i++) {
         run_stage(s->model, quickest(s->model, top + top->first + i), v);
         keep_passed(v);
     }
@@ -90,6 +90,15 @@ static void empty_queue(scanner *s, window_queue *v)
         const int32_t x = s->exact->holds.left + corner % BLOCK_STRIDE;
         const int32_t y = s->exact->holds.top + corner / BLOCK_STRIDE;
         verdict found = {0, 0, 0, 0, 0, 0};
+#if HAS_COARSE
+        if (s->seeding) {
+            int32_t passed = s->seeding->stages;
+            while (passed < s->seeding->last && passes(s->model, top + top->first + passed, v->windows[i], &found))
+                passed++;
+            record_seed(s, x, y, passed);
+            continue;
+        }
+#endif
         /* Only the last stage gives the score, but any noisy-OR may give the view. */
         if (!HAS_NOISY_OR && top->kind == RULE_ALL)
             found.proven = ((uint64_t)1 << smaller(top->count - 1, 63)) - 1;
@@ -107,7 +116,7 @@ static void check_region(scanner *s, window_queue *v, region origins)
     const rule_row *top = model->rules;
     const rule_row *first = quickest(model, top->kind == RULE_ALL ? top + top->first : top);
     /* Does `first` reject just what OpenCV's first stage does? Then no skipped window need be run. */
-    const int can_skip = OPENCV_SCAN && !HAS_SCREEN;
+    const int can_skip = OPENCV_SCAN && !HAS_SCREEN && !(HAS_COARSE && s->seeding);
     const int32_t step = s->at.step;
     region padded = origins;
     int32_t x, y, i;

@@ -9,6 +9,7 @@ typedef double pitch_type;  /* source pixels for each resized one */
 #define SCORE_ONE 1
 #define SCALE_ONE 1
 #define MIN_SCALE_FACTOR 1.001
+#define TENTH_MORE 1.1
 #define GROUP_EPS 0.2
 
 /* To the nearest whole number, ties to even. */

@@ -6,6 +6,7 @@ typedef struct {
     level at;
     int32_t level_index;
     block *exact;
+    const coarse_pass *seeding; /* if it looks for seeds, not hits */
     hit *hits;
     size_t capacity, count; /* the count goes on past the capacity */
 } scanner;

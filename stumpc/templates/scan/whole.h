@@ -10,6 +10,7 @@ typedef struct {
 #define SCORE_ONE ((score_type)1 << TOTAL_BITS)
 #define SCALE_ONE ((factor_type)1 << 32)
 #define MIN_SCALE_FACTOR 1001
+#define TENTH_MORE 1100
 #define GROUP_EPS 200
 
 /* The nearest whole quotient, ties to even. */

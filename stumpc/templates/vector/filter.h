@@ -28,11 +28,22 @@ typedef struct {
     uint32_t band_corners[FILTER_CORNERS + 1];    /* the program's corners, as bytes into a strip */
     uint8_t band_corners_step[FILTER_STEPS];      /* the distance between windows that each step's suit */
     const filter_tables *program;
+#if HAS_COARSE
+    int32_t seed_step;                                  /* where to stop, in a coarse pass; or -1 */
+    uint16_t seed_deviations[PLANE_ROWS * TILE_STRIDE]; /* of the windows that it marks */
+#endif
 } filter_memory;
 
 static void run_batch(filter_memory *f, batch_queue *from);
 
-INLINE int is_last(const filter_memory *f, int32_t next) { return f->program->steps[next].kind == END_OF_CHAIN; }
+INLINE int is_last(const filter_memory *f, int32_t next)
+{
+#if HAS_COARSE
+    if (next == f->seed_step)
+        return 1;
+#endif
+    return f->program->steps[next].kind == END_OF_CHAIN;
+}
 
 /* With how few live lanes is it cheaper to queue now than after the steps up to the next queue,
  * which take these cycles? Those that the steps would reject are transposed for nothing. */
@@ -40,7 +51,7 @@ INLINE int32_t most_leaving(const filter_memory *f, int32_t next, int32_t stayin
 {
     const step_row *step = f->program->steps + next;
     const int64_t transposing = QUEUEING_COST * LANES + CHUNK_COST * f->program->outline->chunks;
-    if (step->queue < 0)
+    if (step->queue < 0 || is_last(f, next))
         return is_last(f, next) ? LANES : 0;
     return (int32_t)(LANES * (int64_t)staying / (transposing * step->rejected / 256 + step->batch_cost * BATCH_EIGHTHS / 8 + 1));
 }
@@ -58,6 +69,9 @@ INLINE void mark(filter_memory *f, uint32_t place)
 INLINE void pass_on(filter_memory *f, int32_t next, batch_queue *to, uint32_t place, uint16_t deviation, uint16_t penalty)
 {
     if (!to) {
+#if HAS_COARSE
+        f->seed_deviations[place] = deviation;
+#endif
         mark(f, place);
     } else {
         const int32_t lane = to->count++;
@@ -84,6 +98,28 @@ static __attribute__((noinline)) void run_batch_step(vector_group *batch, step_w
     batch->alive[0] = v.alive[0], batch->penalty[0] = v.penalty[0];
 }
 
+/* Empties the queue. */
+INLINE void open_batch(filter_memory *f, batch_queue *from, vector_group *v)
+{
+    v->windows[0] = (const uint8_t *)f->batch, v->alive[0] = EVERY_LANE >> (LANES - from->count);
+    v->deviation[0] = load(from->deviations), v->penalty[0] = load(from->penalties);
+    from->count = 0;
+    if (BATCH_CORNERS > 0)
+        transpose(f->tiles.sums, from->places, f->program->chunks, f->batch);
+}
+
+INLINE void take_batch_step(filter_memory *f, vector_group *v, int32_t index)
+{
+    const step_row *step = f->program->steps + index;
+    const step_words at = {f->program->numbers + step->numbers, f->program->corners + step->corners};
+#if KINDS_WALKED
+    if (step->kind == STEP_OF_WALKS)
+        walk_batch(v, at, f->lists);
+    else
+#endif
+        run_batch_step(v, at, f->slots);
+}
+
 static void run_batch(filter_memory *f, batch_queue *from)
 {
     const filter_tables *program = f->program;
@@ -91,20 +127,9 @@ static void run_batch(filter_memory *f, batch_queue *from)
     int32_t next = from->step;
     batch_queue *to;
     vector_group v;
-    v.windows[0] = (const uint8_t *)f->batch, v.alive[0] = EVERY_LANE >> (LANES - from->count);
-    v.deviation[0] = load(from->deviations), v.penalty[0] = load(from->penalties);
-    from->count = 0;
-    if (BATCH_CORNERS > 0)
-        transpose(f->tiles.sums, from->places, program->chunks, f->batch);
+    open_batch(f, from, &v);
     do {
-        const step_row *step = program->steps + next++;
-        const step_words at = {program->numbers + step->numbers, program->corners + step->corners};
-#if KINDS_WALKED
-        if (step->kind == STEP_OF_WALKS)
-            walk_batch(&v, at, f->lists);
-        else
-#endif
-            run_batch_step(&v, at, f->slots);
+        take_batch_step(f, &v, next++);
         to = queue_before(f, next);
         /* A batch that was run to empty its queue gains from leaving only if it can join others. */
     } while (to && v.alive[0] &&
@@ -230,7 +255,7 @@ static void filter_tile(filter_memory *f, int32_t place, const image_type *image
 #endif
         fill_strip(b->strip, f->tiles.sums + corner, rows + WINDOW_HEIGHT, at->step);
         for (chain = 0; chain < f->program->outline->steps; chain++) {
-            if (!chain || is_last(f, chain - 1)) {
+            if (!chain || f->program->steps[chain - 1].kind == END_OF_CHAIN) {
                 list_vectors(b, smaller(windows - first, BAND_WINDOWS), rows);
                 run_chain_on_band(f, chain, (uint32_t)corner);
             }

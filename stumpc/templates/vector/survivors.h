@@ -1,16 +1,5 @@
 /* ---- The exact check of the windows that passed the filter ------------------------------- */
 
-/* Tiles share the planes, on shelves, until the next one does not fit. So the windows of small
- * levels and regions share batches too. */
-#define MOST_SHELVED 64
-
-typedef struct {
-    level at;
-    int32_t level_index;
-    region origins;
-    int32_t left, top; /* in the planes */
-} shelved_tile;
-
 typedef struct {
     filter_memory filter;
 #if EXACT_BATCHES
@@ -97,6 +86,12 @@ static void clear_shelves(scanner *s, vector_scan *v)
     const shelved_tile *tile;
     int32_t x;
     empty_queues(&v->filter);
+#if HAS_COARSE
+    if (s->seeding) {
+        gather_seeds(s, &v->filter, v->tiles, v->tiles + v->count);
+        v->count = 0;
+    }
+#endif
     for (tile = v->tiles; tile < v->tiles + v->count; tile++) {
         s->at = tile->at, s->level_index = tile->level_index;
         for (x = 0; x < tile->origins.right - tile->origins.left; x += 32)

@@ -36,14 +36,16 @@ class HeadStep(NamedTuple):
 class Filter:
     """With `interpreted`, nothing is measured or generated, and the constants suit any model."""
 
-    def __init__(self, rule: Rule, window: Window, planes: int, interpreted: bool) -> None:
+    def __init__(
+        self, rule: Rule, window: Window, planes: int, interpreted: bool, free: int | None = None
+    ) -> None:
         self._window, self._planes, self._interpreted = window, planes, interpreted
         self._corners = planes * (window.width + 1) * (window.height + 1)
         self._can_batch = self._corners <= _MOST_BATCH_CORNERS and window.width < 32 * _CHUNK
         self._is_long = _CORNERS_A_TEST * sum(1 for _ in tests(rule)) > self._corners
         former = cache(partial(form_of, window=window))
         windows = None if interpreted else windows_of_scenes(window)
-        self.chains = [schedule.ordered(chain, former, windows) for chain in chains(rule)]
+        self.chains = [schedule.ordered(chain, former, windows, free) for chain in chains(rule)]
         self._chunks = self._used_chunks()
         transposing = _QUEUEING_COST + _CHUNK_COST * self._chunk_count()
         for chain in self.chains:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stumpc.compiler.lowering.vector import checks
 from stumpc.compiler.lowering.vector.program import Former, Step, lower_step
 from stumpc.compiler.lowering.vector.survival import survivors
+from stumpc.model.rules import All, tests
 from stumpc.model.samples import Patches
 
 MOST_STEPS = 64  # of a chain
@@ -33,15 +34,20 @@ class _Stage:
         return (1 - work[-1]) / float(np.dot(work[:-1], [step.cost for step in self.steps]))
 
 
-def ordered(chain: list[checks.Step], former: Former, windows: Patches | None) -> list[Step]:
-    """A window must pass every stage, so those that reject most for their cost may go first."""
+def ordered(
+    chain: list[checks.Step], former: Former, windows: Patches | None, free: int | None = None
+) -> list[Step]:
+    """A window must pass every stage, so those that reject most for their cost may go first.
+
+    Only the first `free` may change places, where a coarse pass counts the stages after them.
+    """
     steps: list[Step] = []
     while chain[len(steps) : MOST_STEPS] and sum(len(step.nodes) for step in steps) < _MOST_NODES:
         steps.append(lower_step(chain[len(steps)], former))
     if windows is None:
         return steps
     starts = [index for index, step in enumerate(steps) if not step.checks[0].resumes]
-    spans = list(map(slice, starts, [*starts[1:], len(steps)]))[:_REORDERED_STAGES]
+    spans = list(map(slice, starts, [*starts[1:], len(steps)]))[:_REORDERED_STAGES][:free]
     stages = [_Stage(steps[span], survivors(chain[span], windows)) for span in spans]
     going, first = windows.usable, []
     while stages:
@@ -50,6 +56,12 @@ def ordered(chain: list[checks.Step], former: Former, windows: Patches | None) -
             step.passing, going = _share(alive & going, going), alive & going
         first += best.steps
     return first + steps[len(first) :]
+
+
+def stages_filtered(cascade: All) -> int:
+    """How many stages of a cascade of plain sums have a step."""
+    sizes = [sum(1 for _ in tests(stage)) for stage in cascade.rules[:MOST_STEPS]]
+    return sum(before < _MOST_NODES for before in accumulate(sizes[:-1], initial=0))
 
 
 def choose_head(steps: list[Step], budget: float) -> None:
