@@ -32,8 +32,8 @@ class Suppression:
 class CoarsePass:
     """A first look at a few scales of an image, which says where a cascade need run in full.
 
-    Each window of it that passes `stages` stages is a seed, and gets more votes the further it goes,
-    up to stage `last`. The full scan tries only the windows that get `votes` from seeds near them.
+    A window of it that passes `stages` stages is a seed, with more votes the further it goes, up
+    to stage `last`. The full scan tries only the windows that get `votes` from seeds near them.
     `templates/scan/coarse/` has the scales and the distances.
     """
 

@@ -155,16 +155,22 @@ class Scan:
         return grey
 
     def seeds(self, coarse: CoarsePass) -> Hits:
-        """The seeds of a coarse pass, from the top down. The detector must have one, or interpret."""
-        found = self._gathered(partial(self._library.calls.scan_pass, _pass(coarse)))
+        """The seeds of a coarse pass, from the top down."""
+        found = self._gathered(self._pass(coarse))
         return found.take(np.argsort(2 * found["y"] + found["height"]))
 
     def hits_near(self, seeds: Hits, coarse: CoarsePass) -> Hits:
         """The hits of the full scan where those seeds give enough votes, in no set order."""
         listed = ffi.from_buffer(np.ascontiguousarray(as_hits(seeds)) if len(seeds) else b"0")
-        return self._gathered(
-            partial(self._library.calls.scan_pass, _pass(coarse, listed, len(seeds)))
-        )
+        return self._gathered(self._pass(coarse, listed, len(seeds)))
+
+    def _pass(self, coarse: CoarsePass, seeds: Any = ffi.NULL, count: int = 0) -> Any:
+        if self._library.calls.tables and coarse != self._description.policy.coarse:
+            raise Error("a compiled model runs only its own coarse pass; interpret it")
+        if not 0 < coarse.stages <= coarse.last <= self._description.stages:
+            raise Error("a coarse pass must keep to the cascade's stages")
+        given = ffi.new("coarse_pass *", (coarse.stages, coarse.last, coarse.votes, seeds, count))
+        return partial(self._library.calls.scan_pass, given)
 
     def _find(self) -> Hits:
         if coarse := self._description.policy.coarse:
@@ -252,10 +258,6 @@ def _size(size: Any, which: str) -> tuple[int, int]:
         raise Error(f"the {which} size must be a pair (width, height), not {size!r}")
     width, height = (whole_number(side, f"each side of the {which} size") for side in sides)
     return width, height
-
-
-def _pass(coarse: CoarsePass, seeds: Any = ffi.NULL, count: int = 0) -> Any:
-    return ffi.new("coarse_pass *", (coarse.stages, coarse.last, coarse.votes, seeds, count))
 
 
 def _image(pixels: NDArray[np.uint8]) -> Any:
