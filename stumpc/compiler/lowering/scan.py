@@ -23,7 +23,9 @@ def lower_scan(rule: Rule, window: Window, policy: ScanPolicy, target: Target) -
     plan.constants["HAS_COARSE"] = int(bool(coarse := policy.coarse) or target.interpreted)
     if target.vectors:
         planes = 1 + plan.constants["HAS_TILTED"]
-        lowered = Filter(rule, window, planes, target.interpreted, coarse and coarse.stages)
+        lowered = Filter(
+            rule, window, planes, target.interpreted, coarse.stages if coarse else None
+        )
         points = planes * (window.height + 1) * layout.block_stride
         plan.constants |= lowered.constants()
         plan.constants["EXACT_BATCHES"] = int(points <= _MOST_EXACT_BATCH_POINTS)
