@@ -15,6 +15,7 @@ _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
 _OBJECT, _OBJECT_END, _ARRAY, _TEXT = b"{}[S"
 _length = struct.Struct(">xQ").unpack_from  # it is always an L
 _LENGTH_BYTES = 9
+_STATISTICS = {"loss_changes", "parents", "sum_hessian"}  # they change no answer
 
 
 def loads(data: bytes) -> Any:
@@ -54,6 +55,7 @@ def _fields(data: bytes, at: int) -> tuple[dict[str, Any], int]:
             fields[key], at = _value(data, at)
         else:
             (count,), start = _length(data, at + 4), at + 4 + _LENGTH_BYTES
-            fields[key] = np.frombuffer(data, element, count, start)
+            is_read = count and key not in _STATISTICS
+            fields[key] = np.frombuffer(data, element, count, start) if is_read else ()
             at = start + count * element.itemsize
     return fields, at + 1

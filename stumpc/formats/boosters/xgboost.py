@@ -219,7 +219,7 @@ def _joined(trees: list[Any], key: str, kind: Any, sizes: list[int] | None = Non
     parts = [tree[key] for tree in trees]
     if sizes is not None and list(map(len, parts)) != sizes:
         raise ValueError(f"a tree's {key} does not fit its number of nodes")
-    if parts and isinstance(parts[0], np.ndarray) and len({part.dtype for part in parts}) == 1:
+    if len({getattr(part, "dtype", None) for part in parts}) == 1 and hasattr(parts[0], "dtype"):
         return np.frombuffer(b"".join(parts), parts[0].dtype).astype(kind)
     return np.fromiter(chain.from_iterable(parts), kind)
 
