@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench face-frontal clean
+.PHONY: demo test lint bench face face-frontal clean
 
 demo: $(VENV)/.product
 	$(BIN)/stumpc demo
@@ -20,6 +20,9 @@ bench: $(VENV)/.test
 	$(BIN)/python -m benchmarks.scan
 
 # Needs the public data sets, in the folder that STUMPC_DATA names.
+face: $(VENV)/.test
+	$(BIN)/python -m benchmarks.face.recipe stumpc/bundled/face.json.gz
+
 face-frontal: $(VENV)/.test
 	$(BIN)/python -m benchmarks.face.frontal.recipe stumpc/bundled/face-frontal.json.gz
 

@@ -9,7 +9,7 @@ import typer
 from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.cli.options import panel, size
 from stumpc.trainers.parameters import warn_of_idle
-from stumpc.trainers.settings import Features, Settings, Strategy, Variant
+from stumpc.trainers.settings import Features, Settings, Sharing, Strategy, Variant
 
 if TYPE_CHECKING:
     from stumpc.trainers.checkpoint import Layer
@@ -79,6 +79,10 @@ def train(
     ] = _USUAL.max_false_alarm,
     max_learners: Annotated[int, _layers("In one layer.")] = _USUAL.max_learners,
     views: Annotated[int, _layers("For the mcboost strategy.")] = _USUAL.views,
+    sharing: Annotated[Sharing, _layers("For poses: how its views share.")] = _USUAL.sharing,
+    overturned: Annotated[
+        bool, _layers("For poses: overturned objects are negatives.")
+    ] = _USUAL.overturned,
     haste: Annotated[float, _soft("Higher scans quicker, and misses more.")] = _USUAL.haste,
     sparse: Annotated[bool, _soft("A sparse scan, with weighted votes.")] = _USUAL.sparse,
     slack: Annotated[float, _soft("With --sparse: how far the last floors sink.")] = _USUAL.slack,

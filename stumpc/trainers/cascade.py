@@ -29,6 +29,7 @@ from stumpc.trainers.inputs import FEWEST_POSITIVES
 from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.parameters import Between
+from stumpc.trainers.poses.training import Poses
 from stumpc.trainers.settings import HAAR_ONLY, Settings
 
 _SMALLEST_CROP = 28  # pixels, as the root of the area; a smaller one has too few cells
@@ -91,8 +92,8 @@ def train_cascade(
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:
         job = Job(settings, workers, report, _name(output), size, sheet, deadline)
-        start = Rounds.start if on_channels else Trainer.start
-        training: Training = start(job, objects, scenes)
+        kind = Poses if settings.strategy == "poses" else Rounds if on_channels else Trainer
+        training: Training = kind.start(job, objects, scenes)
         if unfinished:
             training.restore(unfinished)
         for layer in training.layers:
@@ -165,7 +166,8 @@ def _is_xml(output: PathLike) -> bool:
 
 def _needs_channels(options: dict[str, Any]) -> bool:
     features = options.get("features", "auto")
-    return bool(features == "channels" or (features == "auto" and options.get("colour")))
+    implied = options.get("colour") or options.get("strategy") == "poses"
+    return bool(features == "channels" or (features == "auto" and implied))
 
 
 def _features_asked_for(options: dict[str, Any], unfinished: Path | None) -> str | None:

@@ -68,4 +68,6 @@ class Training(Protocol):
 
 
 def count_learners(model: Model) -> int:
-    return len(graphs(model.rule)) + sum(len(graphs(v.rule)) for v in model.views if v.rule)
+    verifiers = [look.verifier for look in model.inspection.looks] if model.inspection else []
+    rules = model.rule, *(view.rule for view in model.views), *verifiers
+    return sum(len(graphs(rule)) for rule in rules if rule)

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self, get_args
 from stumpc.errors import Error
 from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters, warn_of_idle
 
-Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost"]
+Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost", "poses"]
+Sharing = Literal["fixed", "mcboost", "flat", "separate"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
 Features = Literal["auto", "channels", Family]
 Variant = Literal["discrete", "real", "gentle"]
@@ -45,6 +46,9 @@ class Settings:
 
     views: int = 3  # MCBoost: sums in each layer
 
+    sharing: Sharing = "fixed"  # poses: how the views share the objects and the first tests
+    overturned: bool = False  # poses: objects on their sides or upside down are negatives
+
     stage_size: int = 10  # PSL, BDC: learners in one stage
     stages_per_layer: int = 50  # PSL, BDC
     base_size: int = 2000  # BDC: positives that one stage trains on
@@ -70,6 +74,11 @@ class Settings:
             )
             raise Error(f"there is no training option {name!r}{close}")
         on_channels = options.get("features") == "channels"
+        if options.get("strategy") == "poses":
+            if not on_channels or options.get("depth", 1) not in range(1, 7):
+                raise Error("the poses strategy needs channel features, and a depth of 1 to 6")
+            warn_of_idle(options, _NOT_FOR_POSES, "on poses layers")
+            options = _FOR_POSES | options
         settings = cls(**_FOR_CHANNELS | options if on_channels else options)
         unused = HAAR_ONLY if on_channels else CHANNELS_ONLY
         warn_of_idle(options, unused, f"with {settings.features} features")
@@ -91,12 +100,17 @@ class Settings:
 
 
 HAAR_ONLY = ("compact", "haste", "slack", "sparse", "layer_positives")
-CHANNELS_ONLY = ("colour", "held_out")
+CHANNELS_ONLY = ("colour", "held_out", "sharing", "overturned")
 _FOR_CHANNELS: dict[str, Any] = {
     "depth": 3, "learning_rate": 0.15, "max_learners": 512, "augment_to": 8000, "negatives": 4000,
     "min_false_rate": 0.0, "max_false_alarm": 0.1, "min_hit_rate": 0.995, "zoom": 0.07,
     "stretch": 0.06, "orientations": 16,
 }  # fmt: skip
+_FOR_POSES: dict[str, Any] = {
+    "depth": 5, "learning_rate": 0.12, "max_learners": 400, "augment_to": 30_000,
+    "negatives": 30_000, "rotation": 45.0, "stretch": 0.08, "occlusion": 0.2, "held_out": 0.15,
+}  # fmt: skip
+_NOT_FOR_POSES = ("variant", "min_false_rate", "shift", "zoom", "orientations")
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")
 _ONLY_FOR = {
@@ -105,9 +119,11 @@ _ONLY_FOR = {
     "slack": ("soft",),
     "drop_trailing": _PARALLEL,
     "views": ("mcboost",),
-    "learning_rate": ("soft", "viola-jones", *_PARALLEL),
+    "sharing": ("poses",),
+    "overturned": ("poses",),
+    "learning_rate": ("poses", "soft", "viola-jones", *_PARALLEL),
     "min_hit_rate": _TO_TARGETS,
-    "max_learners": _TO_TARGETS,
+    "max_learners": ("poses", *_TO_TARGETS),
     "stage_size": _PARALLEL,
     "stages_per_layer": _PARALLEL,
     "base_size": ("bdc", "bdc-modified"),
@@ -117,6 +133,8 @@ _CHOICES = {
     "features": get_args(Features),
     "colour": (*FLAG, None),
     "variant": get_args(Variant),
+    "sharing": get_args(Sharing),
+    "overturned": FLAG,
     "compact": FLAG,
     "mirror": FLAG,
     "sparse": FLAG,

@@ -26,7 +26,8 @@ class Picture:
     """An image, read when needed. Without `boxes` it is a crop of one object, or a background.
 
     Annotations also give the class of each box, and the class and kind of each ignored box.
-    An ignored box without a class is ignored for every class.
+    An ignored box without a class is ignored for every class. `landmarks` are (boxes, K, 2) of
+    x and y, with NaN for those that are not marked.
     """
 
     source: ImageLike
@@ -35,6 +36,7 @@ class Picture:
     labels: Names = field(default_factory=_no_names)
     ignored_labels: Names = field(default_factory=_no_names)
     ignored_kinds: Names = field(default_factory=_no_names)
+    landmarks: Boxes | None = None
 
     @classmethod
     def marked(cls, source: ImageLike, marks: Sequence[Mark]) -> Self:
@@ -54,6 +56,7 @@ class Picture:
         if self.boxes is not None and len(self.labels):
             kept = self.labels == label
             picture = replace(picture, boxes=self.boxes[kept], labels=self.labels[kept])
+            picture = replace(picture, landmarks=self.points()[kept])
         if len(self.ignored_labels):
             kept = (self.ignored_labels == label) | (self.ignored_labels == "")
             picture = replace(
@@ -61,6 +64,11 @@ class Picture:
                 ignored_kinds=self.ignored_kinds[kept],
             )  # fmt: skip
         return picture
+
+    def points(self) -> Boxes:
+        """The landmarks of each box, which may be none."""
+        count = 0 if self.boxes is None else len(self.boxes)
+        return np.empty((count, 0, 2)) if self.landmarks is None else self.landmarks
 
     def pixels(self) -> Pixels:
         return grey(self.source)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,18 +77,27 @@ def _grown(booster: Booster, rule: _Floor) -> list[float]:
 
 
 def box_regression(trees: CellTrees, corrections: Array, length: int) -> BoxRegression:
-    """`corrections` are what to add to each sample's left, top, right and bottom edge.
+    """`corrections` are what to add to each sample's left, top, right and bottom edge."""
+    return BoxRegression(regression(trees, corrections * BOX_UNIT, length, _BOX_DEPTH, _BOX_RATE))
 
-    A tree is split on the errors in one random direction, and its leaves then move all edges.
+
+def regression(
+    trees: CellTrees, targets: Array, length: int, depth: int, rate: float, cap: float = math.inf
+) -> tuple[Graph[Any], ...]:
+    """Trees whose leaves are vectors of bytes, which add up to the `targets` (N, outputs).
+
+    A tree is split on the errors in one random direction, and its leaves then move all outputs.
+    No error counts for more than `cap` times the mean.
     """
-    errors, terms = np.ascontiguousarray(corrections.T) * BOX_UNIT, []
-    even = np.ones(len(corrections))
+    errors, terms = np.ascontiguousarray(targets.T), []
+    even = np.ones(len(targets))
     for _ in range(length):
-        along = (errors[:, trees.rng.integers(len(even)), None] * errors).sum(0)
-        targets = (along / (2 * along.std() + 1e-9)).clip(-1, 1)
-        nodes, leaf = trees.fit(even, targets, _BOX_DEPTH)
-        means = np.array([np.bincount(leaf, edge) for edge in errors]) / (np.bincount(leaf) + 20)
-        moves = np.rint(_BOX_RATE * means).clip(-127, 127).astype(int)
-        errors -= moves[:, leaf]
+        most = cap * (abs(errors[:, ::16]).mean(1, keepdims=True) + 1e-9)
+        capped = errors.clip(-most, most)
+        along = (capped[:, trees.rng.integers(len(even)), None] * capped).sum(0)
+        nodes, leaf = trees.fit(even, (along / (2 * along.std() + 1e-9)).clip(-1, 1), depth)
+        means = np.array([np.bincount(leaf, row) for row in capped]) / (np.bincount(leaf) + 20)
+        moves = np.rint(rate * means).clip(-127, 127).astype(int)
+        errors -= moves.take(leaf, 1)
         terms.append(Graph(nodes, tuple(map(tuple, moves.T.tolist()))))
-    return BoxRegression(tuple(terms))
+    return tuple(terms)

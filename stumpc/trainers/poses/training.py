@@ -1,0 +1,102 @@
+"""The layers of a detector of many poses: first the tree of views, and then each look."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stumpc.errors import Error
+from stumpc.formats.training.pictures import Picture, chosen_class, classes_of
+from stumpc.model import Model
+from stumpc.model.validate import validate
+from stumpc.trainers import checkpoint
+from stumpc.trainers.channels.scenes import Scenes
+from stumpc.trainers.checkpoint import Layer
+from stumpc.trainers.job import Job, count_learners
+from stumpc.trainers.poses.branches import Branches
+from stumpc.trainers.poses.calibration import Trial
+from stumpc.trainers.poses.looks import PLANS, NextLook, with_inspection
+from stumpc.trainers.poses.samples import Samples
+
+_LAYERS = 1 + len(PLANS)
+_MOST_VOTES_ASKED = 4  # of a proposal
+_UNINSPECTED = 0.15  # the share of the varied copies whose proposals may have too few votes
+
+
+@dataclass
+class Poses:
+    """Samples are drawn anew for each layer, so `model` is all its state."""
+
+    job: Job
+    branches: Branches
+    digest: str
+    model: Model | None = None
+    layers: list[Layer] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture]) -> Self:
+        label = chosen_class(classes_of(objects), None)
+        scenes = Scenes.read(objects, backgrounds, 1, job)
+        colour = scenes.colour if job.settings.colour is None else job.settings.colour
+        training, held_out = Samples.parted(scenes.training, job)
+        return cls(job, Branches(training, held_out, label or job.name, colour), scenes.digest)
+
+    def add_layer(self) -> str:
+        if len(self.layers) == _LAYERS:
+            return "it has its views and all its looks"
+        if reason := self.job.reason_to_stop(self.layers):
+            return reason
+        start, number = time.monotonic(), len(self.layers) + 1
+        training, held_out = self.branches.training, self.branches.held_out
+        if self.model is None:
+            self.job.report("growing the tree of views", 0, _LAYERS)
+            model, counts = self._proposer(), [0, 0]
+        else:
+            self.job.report(f"learning look {number - 1}", number - 1, _LAYERS)
+            model, *counts = NextLook(self.model, training, held_out).learnt()
+        trial = Trial.of(model, held_out)
+        self.model, figures = trial.calibrated(), trial.figures()
+        seconds, false = time.monotonic() - start, len(trial.false) / trial.frames
+        self.layers.append(Layer(
+            number, count_learners(model), counts[0], counts[1], figures[1], 0.0,
+            false / (640 * 480), seconds, *figures, seconds * (_LAYERS - number),
+        ))  # fmt: skip
+        return ""
+
+    def so_far(self, reason: str) -> Model:
+        assert self.model
+        last = self.layers[-1]
+        reached = f"recall {last.recall:.0%} on tilted and spoilt copies of held-out objects"
+        notes = self.job.notes(len(self.layers), reason) | {"reached": reached}
+        return validate(replace(self.model, name=self.job.name, notes=notes))
+
+    def finish(self, reason: str) -> Model:
+        return self.so_far(reason)
+
+    def save(self, path: Path) -> None:
+        assert self.model
+        checkpoint.save(
+            path, self._recipe, checkpoint.State(self.model, self.layers, np.empty(0), [])
+        )
+
+    def restore(self, path: Path) -> None:
+        with checkpoint.restoring(path, self._recipe) as (model, layers, *_):
+            looks = len(model.inspection.looks) if model.inspection else -2
+            checkpoint.require_fit(looks + 1 == len(layers) <= _LAYERS, "its model does")
+            self.model, self.layers = model, layers
+
+    @property
+    def _recipe(self) -> dict[str, Any]:
+        return self.job.recipe | {"window": str(self.job.window), "images": self.digest}
+
+    def _proposer(self) -> Model:
+        """Before any look, an object's score is the votes of its proposal."""
+        model = self.branches.grown()
+        votes = Trial.of(with_inspection(model, 0), self.branches.held_out).right
+        if not (votes > 0).any():
+            raise Error("the views find none of the objects; are their boxes right?")
+        least = min(int(np.quantile(votes[votes > 0], _UNINSPECTED)), _MOST_VOTES_ASKED)
+        return with_inspection(model, least)
