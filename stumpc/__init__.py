@@ -34,6 +34,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `_HOMES`
     from stumpc.tasks.dropin import CascadeClassifier as CascadeClassifier
     from stumpc.tasks.dropin import groupRectangles as groupRectangles
     from stumpc.tasks.evaluate import evaluate as evaluate
+    from stumpc.tasks.track import MultiTracker as MultiTracker
     from stumpc.tasks.track import Tracker as Tracker
     from stumpc.trainers.cascade import train_cascade as train_cascade
     from stumpc.trainers.dct import train_segmenter as train_segmenter
@@ -67,6 +68,7 @@ _HOMES = {
     "detect_many": "tasks.batch",
     "evaluate": "tasks.evaluate",
     "Tracker": "tasks.track",
+    "MultiTracker": "tasks.track",
     "CascadeClassifier": "tasks.dropin",
     "groupRectangles": "tasks.dropin",
     "CASCADE_DO_CANNY_PRUNING": "tasks.dropin",

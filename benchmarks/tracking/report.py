@@ -17,7 +17,7 @@ from benchmarks.tracking.sequences import PUBLIC, Sequence
 from stumpc.cli.display import print_table
 from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.track import Tracker
-from stumpc.tasks.track.windows import Place
+from stumpc.tasks.track.geometry import Pose
 
 SEEDS = range(5)
 UNSEEN = range(200, 212)  # the settings were chosen on synthetic sequences below 124
@@ -84,7 +84,7 @@ def david() -> None:
     zooms = np.interp(list(clip.boxes), list(sides), list(sides.values()))
     zooms /= zooms[0]
     resized = {
-        t: Place.of(box).scaled(zoom).box
+        t: Pose.of(box).changed(np.log(zoom)).box
         for (t, box), zoom in zip(clip.boxes.items(), zooms, strict=True)
     }
     print(f"YuNet finds the face in {len(sides)} of {len(zooms)} labelled frames")

@@ -14,7 +14,10 @@ from stumpc.formats.files import filling
 
 def track(
     frames: Annotated[Path, typer.Argument(help="A video, or a folder or zip of images.")],
-    box: Annotated[str | None, typer.Option(help="X,Y,WIDTH,HEIGHT in the first frame.")] = None,
+    box: Annotated[
+        list[str] | None,
+        typer.Option(help="X,Y,WIDTH,HEIGHT in the first frame. Repeat it for more targets."),
+    ] = None,
     boxes: Annotated[
         Path | None, typer.Option(help="Or a CSV of labelled frames: image, x, y, width, height.")
     ] = None,
@@ -26,20 +29,20 @@ def track(
         Literal["mcbq", "mcboost", "adaboost"], typer.Option(help="The online classifier.")
     ] = "mcbq",
     views: Annotated[int, typer.Option(help="Appearances that get their own classifier.")] = 2,
-    scale: Annotated[bool, typer.Option(help="Let the box grow and shrink.")] = True,
+    scale: Annotated[bool, typer.Option(help="Let the box change size and shape.")] = True,
     seed: Annotated[int, typer.Option(help="The same seed gives the same track.")] = 0,
 ) -> None:
-    """Follow one object through a video, learning its looks on the way."""
+    """Follow objects through a video, learning their looks on the way."""
     from stumpc.formats.outputs import claim, kinds, media
-    from stumpc.tasks.track import Tracker, clip
+    from stumpc.tasks.track import MultiTracker, clip
 
-    if (box is None) == (boxes is None):
+    if bool(box) == (boxes is not None):
         raise Error("give either --box X,Y,WIDTH,HEIGHT or --boxes FILE")
     claim((output, kinds.TRACK), (video, media.VIDEO), inputs=[frames, boxes])
-    start = clip.read_labels(boxes) if boxes else _numbers(box or "")
-    tracker = Tracker(method, views, follow_scale=scale, random_state=seed)
+    start = clip.read_labels(boxes) if boxes else [_numbers(each) for each in box or ()]
+    trackers = MultiTracker(method, views, follow_scale=scale, random_state=seed)
     with progress_bar() as report:
-        steps = clip.follow(tracker, frames, start, report)
+        steps = clip.follow(trackers, frames, start, report)
         if video:
             steps = clip.filming(steps, video)
         if output:
@@ -48,7 +51,8 @@ def track(
         else:
             with printing():
                 count, lost = clip.write_rows(steps, sys.stdout)
-    messages.print(f"{count:,} frames; the target was lost in {lost:,}")
+    which = "the" if len(trackers.trackers) == 1 else "a"
+    messages.print(f"{count:,} frames; {which} target was lost in {lost:,}")
 
 
 def _numbers(box: str) -> tuple[float, float, float, float]:

@@ -1,5 +1,5 @@
-"""Follow one object through a video, with a classifier that learns as it goes."""
+"""Follow objects through a video, with classifiers that learn as they go."""
 
-from stumpc.tasks.track.tracker import Tracker
+from stumpc.tasks.track.tracker import MultiTracker, Tracker
 
-__all__ = ["Tracker"]
+__all__ = ["MultiTracker", "Tracker"]

@@ -1,7 +1,7 @@
 """Tracks through a whole video, folder or zip, and records the result as rows and as a video."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import dropwhile
 from pathlib import Path, PurePosixPath
@@ -18,20 +18,25 @@ from stumpc.formats.training.marks import some
 from stumpc.formats.training.readers.boxes_csv import read_boxes_csv
 from stumpc.formats.video import Frame, read_frames, writing_video
 from stumpc.progress import Report, silent
-from stumpc.tasks.track.tracker import Tracker, checked_target
-from stumpc.tasks.track.windows import Box
+from stumpc.tasks.track.geometry import Box
+from stumpc.tasks.track.tracker import MultiTracker, checked_pose
 
-_VIEW_COLOURS = ("lime", "cyan", "yellow", "magenta", "orange", "white")
+_COLUMNS = ("frame", "image", "x", "y", "width", "height", "view", "confidence", "target")
+_COLOURS = ("lime", "cyan", "yellow", "magenta", "orange", "white")
 
 
-class Step(NamedTuple):
+class State(NamedTuple):
     """`box` is None while the target is lost."""
 
-    number: int
-    frame: Frame
     box: Box | None
     view: int
     confidence: float
+
+
+class Step(NamedTuple):
+    number: int
+    frame: Frame
+    targets: list[State]
 
 
 def read_labels(path: PathLike) -> dict[str, Box]:
@@ -47,21 +52,29 @@ def read_labels(path: PathLike) -> dict[str, Box]:
 
 
 def follow(
-    tracker: Tracker, source: PathLike, start: Box | Mapping[str, Box], report: Report = silent
+    trackers: MultiTracker,
+    source: PathLike,
+    start: Sequence[Box] | Mapping[str, Box],
+    report: Report = silent,
 ) -> Iterator[Step]:
-    """Start from a box in the first frame, or else from the earliest of some labelled frames."""
-    if not isinstance(start, Mapping):
-        start = {_key(next(read_frames(source)).name): start}
-    labelled = _labelled(source, start)
-    first, box = next(labelled)
-    tracker.init(first.pixels, box, ((frame.pixels, own) for frame, own in labelled))
+    """Start from boxes in the first frame, or else from the earliest of one target's labels."""
+    if isinstance(start, Mapping):
+        labelled = _labelled(source, start)
+        first, box = next(labelled)
+        trackers.add(first.pixels, box, ((frame.pixels, own) for frame, own in labelled))
+    else:
+        first = next(read_frames(source))
+        with naming(f"{source}: frame {first.name}"):
+            for box in start:
+                trackers.add(first.pixels, box)
     frames = dropwhile(lambda pair: pair[1].name != first.name, enumerate(read_frames(source)))
     for number, frame in frames:
         if frame.name != first.name:
             with naming(f"{source}: frame {frame.name}"):
-                _, box = tracker.update(frame.pixels)
+                trackers.update(frame.pixels)
         report("tracking", number, max(frame.total, number + 1))
-        yield Step(number, frame, None if tracker.lost else box, tracker.view, tracker.confidence)
+        states = [State(None if t.lost else t.box, t.view, t.confidence) for t in trackers.trackers]
+        yield Step(number, frame, states)
 
 
 def filming(steps: Iterable[Step], path: PathLike) -> Iterator[Step]:
@@ -75,27 +88,33 @@ def filming(steps: Iterable[Step], path: PathLike) -> Iterator[Step]:
 
 
 def write_rows(steps: Iterable[Step], stream: TextIO) -> tuple[int, int]:
-    """Write a boxes CSV. Gives the number of frames, and how many of them were lost."""
+    """Write a boxes CSV. Gives the number of frames, and in how many a target was lost."""
     rows, count, lost = csv.writer(stream, lineterminator="\n"), 0, 0
-    for number, frame, box, view, confidence in steps:
+    for number, frame, targets in steps:
+        width = len(_COLUMNS) - (len(targets) == 1)  # one target needs no number
         if not count:
-            rows.writerow(("frame", "image", "x", "y", "width", "height", "view", "confidence"))
-        seen = (*(f"{value:.1f}" for value in box), view) if box else ("",) * 5
-        rows.writerow((number, as_cell(frame.name), *seen, f"{confidence:.3f}"))
-        count, lost = count + 1, lost + (box is None)
+            rows.writerow(_COLUMNS[:width])
+        for target, (box, view, confidence) in enumerate(targets):
+            seen = (*(f"{value:.1f}" for value in box), view) if box else ("",) * 5
+            rows.writerow((number, as_cell(frame.name), *seen, f"{confidence:.3f}", target)[:width])
+        count, lost = count + 1, lost + any(each.box is None for each in targets)
     return count, lost
 
 
 def annotated(step: Step) -> Pixels:
+    """One target is coloured by its view, and several by their numbers."""
     image = Image.fromarray(step.frame.pixels).convert("RGB")
     pen, line = ImageDraw.Draw(image), max(2, image.height // 240)
-    colour, words = "red", "lost"
-    if step.box:
-        left, top, width, height = step.box
-        colour = _VIEW_COLOURS[step.view % len(_VIEW_COLOURS)]
-        words = f"view {step.view}, confidence {step.confidence:.2f}"
-        pen.rectangle((left, top, left + width, top + height), outline=colour, width=line)
-    pen.text((line, line), words, colour, font_size=6 * line, stroke_width=1, stroke_fill="black")
+    is_alone = len(step.targets) == 1
+    for number, (box, view, confidence) in enumerate(step.targets):
+        colour, words = "red", "lost"
+        if box:
+            left, top, width, height = box
+            colour = _COLOURS[(view if is_alone else number) % len(_COLOURS)]
+            words = f"view {view}, confidence {confidence:.2f}"
+            pen.rectangle((left, top, left + width, top + height), outline=colour, width=line)
+        place, words = (line, line * (1 + 7 * number)), words if is_alone else f"{number}: {words}"
+        pen.text(place, words, colour, font_size=6 * line, stroke_width=1, stroke_fill="black")
     return np.asarray(image)
 
 
@@ -104,7 +123,7 @@ def _labelled(source: PathLike, labels: Mapping[str, Box]) -> Iterator[tuple[Fra
     for frame in read_frames(source):
         if box := left.pop(_key(frame.name), None):
             with naming(f"{source}: frame {frame.name}"):
-                checked_target(frame.pixels, box)
+                checked_pose(frame.pixels, box)
             yield frame, box
         if not left:
             return

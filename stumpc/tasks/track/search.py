@@ -1,72 +1,70 @@
-"""Looks for the target: near its last place, or in the whole frame with the compiled scan."""
-
-from typing import NamedTuple
+"""Looks for a lost target: a few regions a frame, further out as time passes."""
 
 import numpy as np
-from PIL import Image
 
-from stumpc.formats.images import Pixels
-from stumpc.runtime.detector import Detector
-from stumpc.tasks.track.memory import NEAR, REACH
-from stumpc.tasks.track.windows import BOX_SIDE, SIDE, Neighbourhood, Place, crop, grid
-from stumpc.trainers.multi.online import OnlineMCBQ
+from stumpc.tasks.track.geometry import SIDE, Pose
+from stumpc.tasks.track.planes import Planes
+from stumpc.tasks.track.target import Sighting, Target
 
-_RADIUS = 12  # window pixels that the target may move in one frame
-_COARSE, _FINE = grid(_RADIUS, 2), grid(2)
-_PULL = 0.4  # the margin that a move of the whole radius costs
-_SIZES = np.array([1, 1.06, 1 / 1.06])
-_GROWTH = 0.25  # the share of a measured change of size that is believed
-_SOFTNESS = 0.05  # windows within about this margin of the best are averaged
-_RIVALS = 10
-_SIZES_SOUGHT, _SCAN_STEP = (0.7, 1.5), 1.13  # of the last size, when lost
-_WIDEST_SEARCH = 80  # box sides, since a tiny target's frame is enlarged many times
-_LEADS = 3
+_STRIDE = 1.7  # sides between regions, whose middles then cover the frame
+_REGIONS = 5  # a frame
+_SPEED, _FURTHEST = 0.75, 40  # sides a frame that a lost target may cover, and sides in all
+_GROWTHS = (0.0, 0.2, -0.2)  # one for each sweep, in turn
+_LEAD, _FIND = 0.28, 0.55  # the confidence that earns a closer look, and that ends the search
+_SAME = 0.7  # sides within which two sightings are of one thing
+_ALIKE = 0.75  # of a match's confidence, which shows that it was there before
+_MOST_LOOK_ALIKES = 32
 
 
-class Sighting(NamedTuple):
-    """`rivals` are the best windows that lie well off the place."""
+class Search:
+    """Starts from the last frame that showed the target, and its pose there."""
 
-    place: Place
-    view: int
-    margin: float
-    window: Pixels
-    rivals: Pixels
-    around: Neighbourhood
+    def __init__(self, target: Target, frame: Planes, pose: Pose) -> None:
+        self._target, self._last_frame, self._last = target, frame, pose
+        self._frames = self._next = self._sweeps = 0
+        self._look_alikes: list[Pose] = []
+        line = np.arange(-(most := round(_FURTHEST / _STRIDE)), most + 1)
+        steps = np.stack(np.meshgrid(line, line), -1).reshape(-1, 2)
+        stride = _STRIDE * SIDE * np.divide(pose[2:4], target.layout.target[::-1])
+        centres, half = pose[:2] + steps * stride, np.divide(frame.size, 2)
+        inside = (abs(centres - half) < half + stride / 4).all(1)
+        sides = _STRIDE * np.hypot(*steps[inside].T)
+        order = np.argsort(sides, kind="stable")
+        self._centres, self._sides = centres[inside][order], sides[order]
 
+    def advance(self, frame: Planes) -> Sighting | None:
+        leads = [self._target.look(frame, pose, anywhere=True) for pose in self._next_regions()]
+        for lead in sorted(leads, key=lambda lead: -lead.confidence):
+            if lead.confidence >= _LEAD and not self.is_look_alike(lead):
+                pose = lead.pose
+                for _ in range(3):
+                    pose = self._target.reshaped(frame, pose, stretches=False)
+                seen = self._target.look(frame, pose)
+                return seen if seen.confidence >= _FIND and not self.is_look_alike(seen) else None
+        return None
 
-def look_near(learner: OnlineMCBQ, frame: Pixels, last: Place) -> Sighting:
-    """Every second window nearby, and then every window around the best, at three sizes."""
-    around = Neighbourhood(frame, last, _RADIUS + 3 + REACH)
-    coarse = around.windows(last, _COARSE)
-    margins = learner.margins(coarse).max(0)
-    shift = _COARSE[np.argmax(margins - _PULL * np.square(_COARSE / _RADIUS).sum(1))]
-    place = last.moved(*shift)
-    fine = np.concatenate([around.windows(place.scaled(size), _FINE) for size in _SIZES])
-    by_view = learner.margins(fine)
-    view, best = divmod(int(by_view.argmax()), len(fine))
-    margin = float(by_view[view, best])
-    weights = np.exp((by_view.max(0) - margin) / _SOFTNESS).reshape(len(_SIZES), -1)
-    weights /= weights.sum()
-    nudge, growth = weights.sum(0) @ _FINE, np.exp(_GROWTH * weights.sum(1) @ np.log(_SIZES))
-    apart = np.flatnonzero(np.hypot(*(_COARSE - shift - nudge).T) >= NEAR)
-    rivals = coarse[apart[np.argsort(-margins[apart])[:_RIVALS]]]
-    return Sighting(place.moved(*nudge).scaled(growth), view, margin, fine[best], rivals, around)
+    def is_look_alike(self, seen: Sighting) -> bool:
+        """Was it there already, while the target was elsewhere? If so, keep an eye on it."""
+        known = self._look_alikes
+        if seen.pose.sides_from(self._last) < _SAME:
+            return False
+        for index, other in enumerate(known):
+            if seen.pose.sides_from(other) < _SAME:
+                known[index] = seen.pose
+                return True
+        then = self._target.look(self._last_frame, seen.pose)
+        was_there = then.confidence >= _ALIKE * seen.confidence
+        if was_there and then.pose.sides_from(self._last) >= _SAME:
+            self._look_alikes = [seen.pose, *known[: _MOST_LOOK_ALIKES - 1]]
+            return True
+        return False
 
-
-def leads(detector: Detector, frame: Pixels, last: Place) -> list[Place]:
-    """The few best places in the whole frame, apart from each other, at about the last size."""
-    smallest, largest = _SIZES_SOUGHT
-    pixels, *corner = crop(frame, last.scaled(_WIDEST_SEARCH))
-    whole = np.array(pixels.shape[::-1])
-    size = np.ceil(whole * BOX_SIDE / (smallest * np.array(last[2:]))).astype(int)
-    squared = Image.fromarray(pixels).resize(size.tolist(), Image.Resampling.BILINEAR)
-    limit = round(SIDE * largest / smallest)
-    scan = detector.scan(np.asarray(squared), _SCAN_STEP, max_size=(limit, limit), threads=1)
-    boxes = scan.boxes[np.argsort(-scan.hits["score"], kind="stable")]
-    centres, places = boxes[:, :2] + boxes[:, 2:] / 2, list[Place]()
-    while len(boxes) and len(places) < _LEADS:
-        x, y = (corner + centres[0] * whole / size).tolist()
-        places.append(Place(x, y, last.width, last.height).scaled(smallest * boxes[0, 2] / SIDE))
-        apart = abs(centres - centres[0]).max(1) > boxes[0, 2] / 2
-        boxes, centres = boxes[apart], centres[apart]
-    return places
+    def _next_regions(self) -> list[Pose]:
+        self._frames += 1
+        reachable = int(np.searchsorted(self._sides, 1 + _SPEED * self._frames, "right"))
+        first, self._next = self._next, min(self._next + _REGIONS, reachable)
+        sized = self._last.changed(_GROWTHS[self._sweeps % len(_GROWTHS)])
+        regions = [sized.at(*centre) for centre in self._centres[first : self._next].tolist()]
+        if self._next == reachable:
+            self._next, self._sweeps = 0, self._sweeps + 1
+        return regions

@@ -1,136 +1,80 @@
-"""Online MCBQ: a classifier of patches that goes on learning from small batches."""
+"""Online MCBQ: views of boosted stumps that go on learning from small batches.
 
-from functools import cache
+A sample is a place in a flat array of floats, and a feature is read at offsets from that place. The
+inner loops are in `templates/track/selectors.h`.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from stumpc.model import Less, Model, NoisyOr, Sum, Window, stump
-from stumpc.trainers.multi import selectors
-from stumpc.trainers.multi.clusters import k_means_start, shares_of
-from stumpc.trainers.multi.likelihood import view_odds
-from stumpc.trainers.multi.mixture import SHUT, Mixture
-from stumpc.trainers.weak.catalogue import Catalogue
-from stumpc.trainers.weak.kernels import Array
+from stumpc.compiler.tracking import kernels
+from stumpc.runtime.library import ffi
+from stumpc.trainers.multi.mixture import SHUT, Array
 
-_ROUNDS = 50
-_KEPT = 12  # learners in each selector
-_TRIED = 60  # learners that each selector tries on the first batch
-_DIMENSIONS = 8
-_BLUR = 1.0
+MOST_VIEWS, MOST_BATCH = 16, 128  # as in `templates/track/interface.h`
+
+_ROUNDS = 40
+_LEARNERS = 8  # in each selector
 _FORGETTING = 0.05
-_LEARNING_RATE = 0.6
-_GATE_EVERY = 8  # batches
-_GATE_RATE = 0.1
-_SMALLEST = 12  # pixels in a feature; a smaller one mostly reads noise
+_CHOICE = np.dtype([("feature", "i4", 2), ("threshold", "f4"), ("factor", "f4"), ("worst", "i4")])
+
+
+class Batch(NamedTuple):
+    """Places in `values`. `gates` is Q for each [view, positive]; without it, views go by score."""
+
+    values: Array
+    positives: Array
+    negatives: Array
+    gates: Array | None = None
 
 
 class OnlineMCBQ:
-    """Starts from one labelled batch of uint8 patches. Not `gated`, it is online MCBoost; with
-    one view, online AdaBoost. Its size never changes.
+    """Without gates it is online MCBoost; with one view, online AdaBoost. Its size never changes.
+
+    `features` are the pairs of offsets to draw from. A feature is the first value less the second,
+    or the first alone where the offsets are the same.
     """
 
-    def __init__(
-        self, window: Window, patches: Array, positive: Array, views: int, gated: bool,
-        rng: np.random.Generator,
-    ) -> None:  # fmt: skip
-        self.window, self._rng, self._waiting = window, rng, list[Array]()
-        self._catalogue, self._shapes, self._pool, self._pool_places = _features(window)
-        self._members = rng.integers(len(self._pool), size=(_ROUNDS, views, _TRIED))
-        self._facts = np.zeros((*self._members.shape, selectors.FACTS))
-        planes, norm = self._integrate(patches)
-        own = _points(patches[positive], norm[positive])
-        start = np.ones((views, len(patches)))
-        start[:, positive] = np.maximum(shares_of(k_means_start(own, views, rng), views), SHUT)
-        self.mixture = None
-        if gated and views > 1:
-            self.mixture = Mixture(own, start[:, positive], _DIMENSIONS, _BLUR)
-            start = self._gates(patches, norm, positive)
-        errors = self._select(planes, norm, positive, start, self._gates(patches, norm, positive))
-        best = np.argsort(errors)[..., :_KEPT]
-        self._members = np.take_along_axis(self._members, best, 2)
-        self._facts = np.take_along_axis(self._facts, best[..., None], 2)
+    def __init__(self, features: Array, views: int, rng: np.random.Generator) -> None:
+        self._pool, self._rng = features.astype(np.int32), rng
+        self._features = self._draw(_ROUNDS, views, _LEARNERS)
+        self._records = np.zeros((_ROUNDS, views, _LEARNERS, 4), np.float32)
+        self._choices = np.zeros((_ROUNDS, views), _CHOICE)
+        self._votes = np.zeros((_ROUNDS, views), np.float32)
 
-    def margins(self, patches: Array) -> Array:
-        """As [view, patch]: the share of votes for, less the share against. Flat patches get -1."""
-        planes, norm = self._integrate(patches)
-        margins = self._totals(planes, norm) / (abs(self._votes).sum(0)[:, None] + 1e-12)
-        return np.where(norm, margins, -1.0)
-
-    def update(self, patches: Array, positive: Array) -> None:
-        """Learn from a batch that holds both classes, and replace each selector's worst learner."""
-        planes, norm = self._integrate(patches)
-        gates = self._gates(patches, norm, positive)
-        odds = view_odds(self._totals(planes, norm), gates)
-        chances = odds / (1 + odds)
-        start = np.where(positive, chances / chances.sum(0), 1.0)
-        worst = self._select(planes, norm, positive, start, gates).argmax(2)
-        t, k = np.indices(worst.shape)
-        self._members[t, k, worst] = self._rng.integers(len(self._pool), size=worst.shape)
-        self._facts[t, k, worst] = 0
-        if self.mixture:
-            self._feed(self.mixture, _points(patches[positive], norm[positive]), start[:, positive])
-
-    def model(self, margin: float = 0.0) -> Model:
-        """A copy to compile, in which each view's score is counted from this margin."""
-        views = []
-        for members, thresholds, votes in zip(
-            self._chosen.T, self._thresholds.T.tolist(), self._votes.T.tolist(), strict=True
-        ):
-            features = map(self._catalogue.feature, self._pool[members])
-            tests = zip(map(Less, features, thresholds), votes, strict=True)
-            terms = tuple(stump(test, -vote, vote) for test, vote in tests)
-            views.append(Sum(terms, margin * sum(map(abs, votes))))
-        return Model(self.window, NoisyOr(tuple(views)), name="online")
-
-    def _select(
-        self, planes: Array, norm: Array, positive: Array, start: Array, gates: Array
-    ) -> Array:
-        errors, self._thresholds, self._votes = selectors.select(
-            planes, norm, self._shapes, positive, start, gates,
-            self._pool_places[self._members], self._facts, _FORGETTING, _LEARNING_RATE,
+    def margins(self, values: Array, places: Array) -> Array:
+        """As [view, place]: the share of votes for, less the share against."""
+        totals = np.zeros((self._votes.shape[1], len(places)), np.float32)
+        kernels().add_votes(
+            ffi.from_buffer(values), ffi.from_buffer(places.astype(np.int32)), len(places),
+            *self._votes.shape, *map(ffi.from_buffer, (self._choices, self._votes, totals)),
         )  # fmt: skip
-        self._chosen = np.take_along_axis(self._members, errors.argmin(2)[..., None], 2)[..., 0]
-        self._places = self._pool_places[self._chosen]
-        return errors
+        return totals
 
-    def _totals(self, planes: Array, norm: Array) -> Array:
-        return selectors.add_votes(
-            planes, norm, self._shapes, self._places, self._thresholds, self._votes
-        )
+    def update(self, batch: Batch) -> None:
+        """Learn from a batch that holds both classes, and replace each selector's worst learner."""
+        places = np.concatenate([batch.positives, batch.negatives]).astype(np.int32)
+        (rounds, views), positives = self._votes.shape, len(batch.positives)
+        assert views <= MOST_VIEWS and 0 < positives < len(places) <= MOST_BATCH
+        # Only positives are shared out: every view must reject every negative.
+        gates, shares = np.ones((2, views, len(places)), np.float32)
+        if batch.gates is None:
+            chances = np.exp(8 * self.margins(batch.values, batch.positives))
+            shares[:, :positives] = chances / chances.sum(0)
+        else:
+            shares[:, :positives] = gates[:, :positives] = np.maximum(batch.gates, SHUT)
+        floats = [ffi.from_buffer("float[]", each) for each in (batch.values, gates, shares)]
+        starts = ffi.from_buffer("int32_t[]", places)
+        kernels().select_stumps(
+            ffi.new("sample_batch *", (floats[0], starts, len(places), positives, *floats[1:])),
+            rounds, views, _LEARNERS, ffi.from_buffer(self._features),
+            ffi.from_buffer(self._records), _FORGETTING, ffi.from_buffer(self._choices),
+        )  # fmt: skip
+        votes = np.log(self._choices["factor"])
+        self._votes = votes / (abs(votes).sum(0) + np.float32(1e-9))
+        worst = *np.ogrid[:rounds, :views], self._choices["worst"]
+        self._features[worst], self._records[worst] = self._draw(rounds, views), 0
 
-    def _integrate(self, patches: Array) -> tuple[Array, Array]:
-        return selectors.integrate(np.ascontiguousarray(patches), self.window.min_deviation or 0.0)
-
-    def _gates(self, patches: Array, norm: Array, positive: Array) -> Array:
-        """Only positives are gated: every view must reject every negative."""
-        gates = np.ones((self._members.shape[1], len(patches)))
-        if self.mixture:
-            points = _points(patches[positive], norm[positive])
-            gates[:, positive] = self.mixture.gates(self.mixture.project(points))
-        return gates
-
-    def _feed(self, mixture: Mixture, points: Array, shares: Array) -> None:
-        """An eigenspace is dear to update, so it takes a few points of several batches at once."""
-        drawn = [0, int(self._rng.integers(len(points)))]
-        self._waiting.append(np.hstack([points[drawn], shares.T[drawn]]))
-        if len(self._waiting) == _GATE_EVERY:
-            points, shares = np.hsplit(np.vstack(self._waiting), [points.shape[1]])
-            mixture.update(points, shares.T, _GATE_RATE)
-            self._waiting.clear()
-
-
-@cache
-def _features(window: Window) -> tuple[Catalogue, Array, Array, Array]:
-    """The catalogue and its shapes' rectangles; the numbers and places of the features to use."""
-    catalogue = Catalogue(window, "haar")
-    shapes = np.array([[*shape.rects, (0,) * 5][:3] for shape in catalogue.shapes])
-    places = catalogue.places(np.arange(len(catalogue)))
-    shape, _, across, down = places.T
-    areas = shapes[shape, 0, 2] * across * shapes[shape, 0, 3] * (down // (window.width + 1))
-    numbers = np.flatnonzero(areas >= _SMALLEST)
-    return catalogue, shapes, numbers, places[numbers]
-
-
-def _points(patches: Array, norm: Array) -> Array:
-    pixels = patches.reshape(len(patches), -1)
-    return np.asarray((pixels - pixels.mean(1, keepdims=True)) * norm[:, None])
+    def _draw(self, *shape: int) -> Array:
+        return np.asarray(self._pool[self._rng.integers(len(self._pool), size=shape)])

@@ -1,57 +1,46 @@
 import numpy as np
 import pytest
 
-from stumpc.model import Plane, Window, reference
-from stumpc.model.samples import Patches
-from stumpc.trainers.multi.crops import cut, integral_of
 from stumpc.trainers.multi.mixture import Mixture
-from stumpc.trainers.multi.online import OnlineMCBQ
-from stumpc.trainers.multi.selectors import integrate
-from tests.trainers.scenes import marks, textures
+from stumpc.trainers.multi.online import Batch, OnlineMCBQ
 
-WINDOW = Window(12, 12)
-
-
-def batch(kind, seed):
-    patches = np.concatenate([marks(20, seed, kind), textures(40, seed=seed + 1000)])
-    return patches, np.arange(60) < 20
+WIDTH = 8
+COLUMNS = np.repeat(np.arange(WIDTH), 2).reshape(-1, 2)
+PLACES = WIDTH * np.arange(64)
 
 
-def accuracy(learner, kind):
-    patches, positive = batch(kind, 500)
-    return np.mean((learner.margins(patches).max(0) > 0.1) == positive)
+def batch(corners, others, rng, gated=False):
+    """32 positives around some corners of a square, and 32 negatives around others."""
+    values = rng.normal(0, 0.25, (64, WIDTH)).astype(np.float32)
+    centres = np.concatenate([np.resize(corners, (32, 2)), np.resize(others, (32, 2))])
+    values[:, :2] += centres
+    gates = np.resize(np.eye(2), (32, 2)).T if gated else None
+    return Batch(values, PLACES[:32], PLACES[32:], gates)
 
 
-def test_integrals_are_the_references():
-    patches = np.concatenate([textures(9), np.full((1, 12, 12), 7, np.uint8)])
-    (planes, norm), expected = integrate(patches, 10.0), Patches(WINDOW, patches).data
-    assert np.array_equal(planes, expected[Plane.UPRIGHT].reshape(-1, 10))
-    assert norm == pytest.approx(expected.norm * expected.usable)
+def taught(learner, *lesson, gated=False):
+    """Its accuracy afterwards, and the views that it gives the positives."""
+    rng = np.random.default_rng(0)
+    for _ in range(60):
+        learner.update(batch(*lesson, rng, gated))
+    margins = learner.margins(batch(*lesson, rng).values, PLACES)
+    best = margins.max(0)
+    return np.mean(best[:32, None] > best[32:]), margins.argmax(0)[:32]
 
 
-def test_a_cut_averages_areas_and_extends_the_edge():
-    image = 4 * np.random.default_rng(0).integers(64, size=(20, 30), dtype=np.uint8)
-    halved = np.pad(image, 10, "edge").reshape(20, 2, 25, 2).mean((1, 3))
-    windows = cut(integral_of(image), 8.0, 8.0, 16.0, 16.0, 8, np.array([[0, 0], [-3, 4]]))
-    assert np.array_equal(windows, [halved[5:13, 5:13], halved[9:17, 2:10]])
+@pytest.mark.parametrize("views", [1, 2])
+def test_it_learns_a_new_look(views):
+    learner = OnlineMCBQ(COLUMNS, views, np.random.default_rng(0))
+    assert taught(learner, [(1, 1)], [(-1, 1)])[0] > 0.98
+    assert taught(learner, [(-1, -1)], [(1, 1), (-1, 1)])[0] > 0.98
 
 
-def test_its_model_scores_as_it_does():
-    learner = OnlineMCBQ(WINDOW, *batch("ring", 0), 2, True, np.random.default_rng(0))
-    learner.update(*batch("cross", 1))
-    patches, _ = batch("ring", 2)
-    for view, margins in zip(learner.model(0.25).rule.views, learner.margins(patches), strict=True):
-        scores = reference.run(view, Patches(WINDOW, patches)).score
-        assert scores / (4 * view.threshold) + 0.25 == pytest.approx(margins)
-
-
-@pytest.mark.parametrize(("views", "gated"), [(1, False), (2, False), (2, True)])
-def test_it_learns_a_new_look(views, gated):
-    learner = OnlineMCBQ(WINDOW, *batch("ring", 0), views, gated, np.random.default_rng(0))
-    assert accuracy(learner, "ring") > 0.9 > accuracy(learner, "cross")
-    for seed in range(60):
-        learner.update(*batch("cross", seed))
-    assert accuracy(learner, "cross") > 0.9
+def test_gated_views_part_what_one_sum_cannot():
+    crosswise = [(1, 1), (-1, -1)], [(1, -1), (-1, 1)]
+    one, two = (OnlineMCBQ(COLUMNS, views, np.random.default_rng(0)) for views in (1, 2))
+    accuracy, views = taught(two, *crosswise, gated=True)
+    assert accuracy > 0.95 and views.tolist() == [0, 1] * 16
+    assert taught(one, *crosswise)[0] < 0.8
 
 
 def test_merging_points_gives_the_eigenspace_of_them_all():
