@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, naming, write_atomically
-from stumpc.formats.images import ImageLike, pixels, rgb
+from stumpc.formats.images import ImageLike, in_rgb_order, rgb
 from stumpc.formats.native import VERSION, dumps_version_1, loads
 from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Columns, PixelPatch, Threshold, Window
@@ -111,7 +111,7 @@ class Detector:
         `order="bgr"` takes the arrays of cv2. `max_angle`, up to 180, finds objects that lean by so
         many degrees either way; by default it is the model's own range.
         """
-        colours = _in_rgb_order(image, order)
+        colours = in_rgb_order(image, order)
         settings = scale_factor, min_size, max_size, threads, False
         least = self.policy.min_neighbors if min_neighbors is None else min_neighbors
         if max_angle is None:
@@ -135,7 +135,7 @@ class Detector:
         order: str = "rgb",
     ) -> Scan:
         """The scan behind `detect`, for those who need its windows and their pixels."""
-        colours = _in_rgb_order(image, order)
+        colours = in_rgb_order(image, order)
         return self._scan(colours, scale_factor, min_size, max_size, threads, nearest_size)
 
     def _scan(self, colours: NDArray[np.uint8], scale_factor: float | None, *settings: Any) -> Scan:
@@ -254,15 +254,6 @@ class Detector:
             ffi.from_buffer(scratch(calls.workspace_bytes)), ffi.from_buffer(results),
         )  # fmt: skip
         return results
-
-
-def _in_rgb_order(image: ImageLike, order: str) -> NDArray[np.uint8]:
-    """Only an array has an order to choose. It is never copied."""
-    if order not in ("rgb", "bgr"):
-        raise Error(f"the order must be 'rgb' or 'bgr', not {order!r}")
-    found = pixels(image)
-    is_reversed = order == "bgr" and found.ndim == 3 and isinstance(image, np.ndarray)
-    return found[:, :, 2::-1] if is_reversed else found
 
 
 def _chances(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -132,4 +132,4 @@ def _peaks(scores: Array) -> Array:
     )
     found = np.flatnonzero(inner >= np.minimum(around, inner.max()))
     best = found[np.argsort(-inner.ravel()[found], kind="stable")[:_PEAKS]]
-    return np.transpose(np.divmod(best, inner.shape[1])) + np.int64(1)
+    return np.asarray(np.transpose(np.divmod(best, inner.shape[1])) + 1)

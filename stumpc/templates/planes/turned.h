@@ -88,8 +88,8 @@ static void blend_four_rows(const turner *t, const uint8_t *plane, rows_ahead to
     const uint8_t pair_places[16] = {0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8};
     const int32_t u = t->u, v = t->v, last_x = 16 * (t->width - 1), last_y = 16 * (t->height - 1), last_row = t->height - 1;
     const int32_t left = (int32_t)(t->x >> 12), top = (int32_t)(t->y >> 12), stride = (int32_t)row_bytes(t->width), count = t->count;
-    const int32_t least_x = 3 * (smaller(u, 0) + smaller(-v, 0)), least_y = 3 * (smaller(v, 0) + smaller(u, 0));
-    const signed_wide x_steps = across * u - down * v, y_steps = across * v + down * u;
+    const int32_t least_x = 3 * (smaller(u, 0) + smaller(t->down_u, 0)), least_y = 3 * (smaller(v, 0) + smaller(t->down_v, 0));
+    const signed_wide x_steps = across * u + down * t->down_u, y_steps = across * v + down * t->down_v;
     const vec pairing = repeat_block(pair_places);
     int32_t x = (int32_t)(t->x & 4095), y = (int32_t)(t->y & 4095), start, i;
     for (start = 0; start < count; start += 4, x += 4 * u, y += 4 * v) {
@@ -116,8 +116,10 @@ static void blend_four_rows(const turner *t, const uint8_t *plane, rows_ahead to
 static void turned_row(const turner *t, const picture *p, int32_t plane, rows_ahead ahead, uint16_t *to)
 {
 #if VECTOR_BYTES == 64
+    const int32_t wide_step = larger(t->u, -t->u) + larger(t->down_u, -t->down_u);
+    const int32_t high_step = larger(t->v, -t->v) + larger(t->down_v, -t->down_v);
     int32_t x;
-    if (3 * (larger(t->u, -t->u) + larger(t->v, -t->v)) < 6 * ONE - ONE / 8) {
+    if (3 * larger(wide_step, high_step) < 6 * ONE - ONE / 8) {
         if (t->rows % 4 == 0)
             blend_four_rows(t, p->octaves[plane][t->octave], ahead);
         for (x = 0; x < t->count; x += LANES)
@@ -129,4 +131,4 @@ static void turned_row(const turner *t, const picture *p, int32_t plane, rows_ah
     blend_turned_row(t, p, plane, to);
 }
 
-static inline void next_turned_row(turner *t) { t->x -= t->v, t->y += t->u, t->rows++; }
+static inline void next_turned_row(turner *t) { t->x += t->down_u, t->y += t->down_v, t->rows++; }

@@ -61,7 +61,7 @@ static turner plan(const picture *p, int32_t plane, const lattice *at, int32_t o
     t.down_u = (int32_t)(at->down_u * step), t.down_v = (int32_t)(at->down_v * step);
     t.x = (int64_t)(at->x * unit + (t.u * (1.0 - count) + t.down_u * (1.0 - rows)) / 2) - ONE / 2 + ONE / 32;
     t.y = (int64_t)(at->y * unit + (t.v * (1.0 - count) + t.down_v * (1.0 - rows)) / 2) - ONE / 2 + ONE / 32;
-    t.count = count, t.octave = times - first;
+    t.count = count, t.rows = 0, t.octave = times - first;
     t.width = halved(p->width, times), t.height = halved(p->height, times);
     return t;
 }
@@ -146,11 +146,12 @@ static void cut_colours(void *frame, const lattice *at, int32_t rows, int32_t co
     turner grey = plan(p, GREY_OCTAVES, at, octave_for(at, 1), 1, columns, rows);
     turner colour = plan(p, BLUE_OCTAVES, at, octave_for(at, 1), 1, columns, rows);
     uint16_t lines[3][LINE_PIXELS];
+    rows_ahead ahead[3];
     intptr_t *bins = (intptr_t *)result;
     int32_t y, k, x;
     for (y = 0; y < rows; y++, next_turned_row(&grey), next_turned_row(&colour)) {
         for (k = 0; k < 3; k++)
-            turned_row(k ? &colour : &grey, p, k, lines[k]);
+            turned_row(k ? &colour : &grey, p, k, ahead[k], lines[k]);
         for (x = 0; x < columns; x++)
             *bins++ = lines[0][x] >> 4 << 10 | smaller((lines[1][x] + 2) >> 2, 31) << 5 | smaller((lines[2][x] + 2) >> 2, 31);
     }
