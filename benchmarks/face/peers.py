@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from benchmarks.datasets import Pixels, data_folder, frame_of
+from stumpc.formats.images import rgb
 
 
 class Alt2:
@@ -20,16 +21,18 @@ class Alt2:
 
 
 class YuNet:
-    """Its boxes are made from its landmarks, as MIT+CMU's are."""
+    """With `square`, its boxes are made from its landmarks, as MIT+CMU's are."""
 
-    def __init__(self, least_score: float = 0.3) -> None:
+    def __init__(self, least_score: float = 0.3, square: bool = True) -> None:
+        self.square = square
         path = str(data_folder() / "yunet_n.onnx")
         self.peer = cv2.FaceDetectorYN.create(path, "", (640, 480), least_score)
 
     def detect(self, image: Pixels, min_neighbors: int | None = None) -> SimpleNamespace:
-        self.peer.setInputSize(image.shape[::-1])
-        rows = self.peer.detect(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))[1]
+        self.peer.setInputSize(image.shape[1::-1])
+        rows = self.peer.detect(np.ascontiguousarray(rgb(image)[..., ::-1]))[1]
         rows = np.empty((0, 15)) if rows is None else rows
-        centres, sides = frame_of(rows[:, 4:14].reshape(-1, 5, 2))
+        centres, sides = frame_of(landmarks := rows[:, 4:14].reshape(-1, 5, 2))
         boxes = np.column_stack([centres - sides[:, None] / 2, sides, sides])
-        return SimpleNamespace(boxes=boxes, scores=rows[:, 14])
+        boxes = boxes if self.square else rows[:, :4]
+        return SimpleNamespace(boxes=boxes, scores=rows[:, 14], landmarks=landmarks)

@@ -17,6 +17,7 @@ from stumpc.formats.training.orientation import upright_marks
 from stumpc.formats.training.pictures import Picture
 from stumpc.formats.training.places import Finder, absolute
 from stumpc.formats.training.splits import list_split, split_named
+from stumpc.model.limits import MAX_LANDMARKS
 
 ALL = "all"
 _log = logging.getLogger("stumpc")
@@ -82,9 +83,12 @@ class Dataset:
             boxes = "box" if empty == 1 else "boxes"
             _log.warning("%s: skipped %s empty %s", self.path, f"{empty:,}", boxes)
         names = self._spellings
+        parts = {name for marks in by_image.values() for m in marks for name, _ in m.landmarks}
+        # One past the limit is enough for a trainer that uses them to refuse.
+        order = sorted(parts, key=lambda n: (len(n) * n.isdigit(), n))[: MAX_LANDMARKS + 1]
         return [
             Picture.marked(
-                image, [Mark(m.box, names[m.label], m.ignored) for m in marks if not m.empty]
+                image, [m._replace(label=names[m.label]) for m in marks if not m.empty], order
             )
             for image, marks in by_image.items()
         ]

@@ -9,6 +9,7 @@ from stumpc.errors import Error
 from stumpc.formats.parsing import brief
 
 Box = tuple[float, float, float, float]
+Point = tuple[float, float]
 Size = tuple[int, int]
 # VOC's, COCO's and dlib's flags. Each excuses detections by its own rule: see `matching`.
 Ignored = Literal["", "difficult", "crowd", "ignore"]
@@ -21,11 +22,15 @@ _MAX_COORDINATE = 1e6
 
 
 class Mark(NamedTuple):
-    """A box as x, y, width and height. An ignored one is neither a positive nor a negative."""
+    """A box as x, y, width and height. An ignored one is neither a positive nor a negative.
+
+    Its `landmarks` have names, and are only those that are marked.
+    """
 
     box: Box
     label: str = ""
     ignored: Ignored = ""
+    landmarks: tuple[tuple[str, Point], ...] = ()
 
     @property
     def empty(self) -> bool:
@@ -51,6 +56,11 @@ def numbers(coordinates: Iterable[float | str], where: str) -> list[float]:
         if all(abs(value) <= _MAX_COORDINATE for value in values):
             return values
     raise Error(f"{where}: a box has a coordinate that is not a number of pixels")
+
+
+def point(coordinates: Iterable[float | str], where: str) -> Point:
+    x, y = numbers(coordinates, where)
+    return x, y
 
 
 def checked_box(coordinates: Iterable[float | str], where: str) -> Box:

@@ -36,7 +36,7 @@ def upright_marks(entries: Sequence[Entry], images: Sequence[Path]) -> list[list
             if verdict is None and not evidence:
                 unsure.append(image.name)
             if next(iter(evidence), entry.unturned) if verdict is None else verdict:
-                marks = [m._replace(box=_turned(m.box, size, turn)) for m in marks]
+                marks = [_turned_mark(m, size, turn) for m in marks]
         result.append(marks)
     if unsure:
         when = "before" if entries[0].unturned else "after"
@@ -60,6 +60,11 @@ def _upright(size: Size, turn: int) -> Size:
 
 def _scaled(box: Box, size: Size) -> Box:
     return box[0] * size[0], box[1] * size[1], box[2] * size[0], box[3] * size[1]
+
+
+def _turned_mark(mark: Mark, size: Size, turn: int) -> Mark:
+    points = tuple((name, _turned((x, y, 0, 0), size, turn)[:2]) for name, (x, y) in mark.landmarks)
+    return mark._replace(box=_turned(mark.box, size, turn), landmarks=points)
 
 
 def _turned(box: Box, size: Size, turn: int) -> Box:

@@ -39,8 +39,10 @@ class Picture:
     landmarks: Boxes | None = None
 
     @classmethod
-    def marked(cls, source: ImageLike, marks: Sequence[Mark]) -> Self:
+    def marked(cls, source: ImageLike, marks: Sequence[Mark], parts: Sequence[str] = ()) -> Self:
+        """`parts` names the landmarks, in their order."""
         kept, ignored = ([m for m in marks if bool(m.ignored) == flag] for flag in (False, True))
+        points = [[dict(m.landmarks).get(name, (np.nan,) * 2) for name in parts] for m in kept]
         return cls(
             source,
             np.array([mark.box for mark in kept], float).reshape(-1, 4),
@@ -48,6 +50,7 @@ class Picture:
             np.array([mark.label for mark in kept], str),
             np.array([mark.label for mark in ignored], str),
             np.array([mark.ignored for mark in ignored], str),
+            np.array(points, float).reshape(len(kept), len(parts), 2),
         )
 
     def only(self, label: str) -> Self:

@@ -22,7 +22,7 @@ from stumpc.trainers.weak.kernels import Array
 
 _CELL, _SIZE = 4, 26.0  # pixels of the window: a cell, and the object's size
 _SCALE_FACTOR = 1.2
-_TILT_STEP = 30.0  # degrees between views
+TILT_STEP = 30.0  # degrees between views
 _TURNED = 0.5  # the share of objects that the views of either side take
 _GATE_STEPS = 8, 16, 40  # trees
 _FLOOR_EVERY = 4
@@ -116,7 +116,7 @@ class Branches:
         if settings.sharing == "flat":
             return [(0.0, None)]
         sides = (0, 1) if settings.mirror and self.training.subjects.sideways.any() else (None,)
-        tilts = np.arange(_TILT_STEP, settings.rotation + _TILT_STEP / 2, _TILT_STEP).tolist()
+        tilts = np.arange(TILT_STEP, settings.rotation + TILT_STEP / 2, TILT_STEP).tolist()
         tilts += [] if settings.mirror else [-tilt for tilt in tilts]
         return [*((0.0, side) for side in sides), *((tilt, None) for tilt in tilts)]
 
@@ -152,7 +152,7 @@ class Branches:
         """By pose, or as in MCBoost: to the best view, or if `shared` to all that accept it."""
         if not by_score:
             for tilt, side in self._kinds:
-                near = (abs(copies.tilts - tilt) <= 0.6 * _TILT_STEP) | (len(self._kinds) == 1)
+                near = (abs(copies.tilts - tilt) <= 0.6 * TILT_STEP) | (len(self._kinds) == 1)
                 yield _Share(copies.cells[near & ((copies.sides == side) | (side is None))])
             return
         scores = np.array([self._scores(view.rule, copies.cells) for view in model.plain_views])

@@ -63,7 +63,8 @@ class Trial:
         weight, bias = self._scale
         scores = (weight * self.right + bias).clip(max=_SCORES[-1])
         right = np.exp(-(((scores[:, None] - _SCORES) / 4) ** 2) / 2).mean(0) / (4 * math.tau**0.5)
-        false = _false_boxes(_SCORES) * math.log(10) / 10
+        right += 0.1 / _SCORES[-1]  # other photos will have objects at any score
+        false = 10 ** (1 - _SCORES / 10) * math.log(10) / 10
         chances = np.maximum.accumulate(right / (right + false)).round(3)
         calibration = tuple(zip(_SCORES.tolist(), chances.tolist(), strict=True))
         policy = replace(self.model.policy, min_neighbors=THRESHOLD, calibration=calibration)
@@ -85,14 +86,12 @@ class Trial:
     def _scale(self) -> tuple[float, float]:
         """False scores have an exponential tail, which is fitted to the highest of them."""
         count = min(len(self.false) - 1, max(round(self.frames / 3), 20))
-        if count < 3:  # it hardly errs, so whatever it accepts is an object
-            return 1.0, THRESHOLD + 1 - math.floor(self.false.max(initial=0))
+        if count < 3:  # it hardly errs, so the threshold goes halfway to the weaker objects
+            found, highest = self.right[self.right > -np.inf], self.false.max(initial=0)
+            weak = np.quantile(found, 0.1) if len(found) else highest
+            return 1.0, float(THRESHOLD - round(max(highest, (highest + weak) / 2)))
         base = self.false[count]
         weight = 10 / math.log(10) / max(np.mean(self.false[:count] - base), 0.01)
         weight = max(round(256 * weight), 1) / 256
         score = 10 - 10 * math.log10(count / self.frames)
         return weight, round(256 * (score - weight * base)) / 256
-
-
-def _false_boxes(scores: Array) -> Array:
-    return np.asarray(10 ** (1 - scores / 10))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from stumpc.runtime.cell_scan import CellScan
 from stumpc.trainers.channels.forest import regression
 from stumpc.trainers.channels.trees import CellTable, CellTrees, Region
 from stumpc.trainers.poses import sums
+from stumpc.trainers.poses.branches import TILT_STEP
 from stumpc.trainers.poses.samples import Photo, Rng, Samples, as_poses, cell_scan
 from stumpc.trainers.poses.sheets import Sheet
 from stumpc.trainers.weak.kernels import Array
@@ -23,9 +24,9 @@ from stumpc.trainers.weak.kernels import Array
 _FLOOR_EVERY = 25
 _FIRST_ERROR = 0.1  # of a proposal's centre, as a share of its size
 _TURN_ERROR = 1.8  # of its angle and the log of its size, for each of those
+_WRONG_VIEW = 0.07, 0.86, 0.07  # how often the view before, its own or the next proposes an object
 _SLACK = 1.8  # how far the last floors sink while samples are gathered
 _MOST_TO_ALIGN = 90_000
-_ALIGNING = 4, 0.1, 3.0  # the depth, rate and cap of a regression
 _CAUTION = 2.0
 
 
@@ -39,7 +40,7 @@ class Plan(NamedTuple):
 
 
 PLANS = (
-    Plan(42, 0.34, 0.2, 0.04, 0.2, 0.5),
+    Plan(42, 0.38, 0.2, 0.04, 0.2, 0.5),
     Plan(50, 0.24, 0.8, 0.07, 0.7, 0.3),
     Plan(54, 0.2, 1.0, 0.02, 1.0, 0.8),
 )
@@ -88,6 +89,8 @@ class NextLook:
         )
         look = Look(verifier, plan.carry, mirrored=settings.mirror)
         marked = np.flatnonzero(np.isfinite(own.landmarks).all(1))[:_MOST_TO_ALIGN]
+        if not len(marked):
+            raise Error("no object has all the landmarks; mark them all on some, or on none")
         inspection = self._with_regression(look, Copies(*(part[marked] for part in own)))
         counts = len(own.cells), len(cells) - len(own.cells)
         return replace(self.model, inspection=inspection), *counts
@@ -133,19 +136,19 @@ class NextLook:
         """The last look gives the box and the landmarks, and each other the next one's pose."""
         so_far, settings = self._so_far, self.training.settings
         trees = CellTrees(CellTable(own.cells), self._region, self._rng, settings.effort, 4000)
-        middle, length = (
-            complex(so_far.window.width, so_far.window.height) / 2,
-            settings.max_learners // 4,
-        )
+        middle = complex(so_far.window.width, so_far.window.height) / 2
+        length = math.ceil(settings.max_learners / 4)
+        rate = min(max(8 / length, 0.1), 0.5)
+        fit = partial(regression, trees, length=length, depth=4, rate=rate, cap=3.0)
         points = np.column_stack([own.centres + middle, own.sides, own.landmarks + middle])
         mean = np.rint(BOX_UNIT * points.view(float).mean(0))
         so_far = replace(so_far, shape=tuple((mean / BOX_UNIT).tolist()))
         if self._number + 1 == len(PLANS):
-            outline = regression(trees, BOX_UNIT * points.view(float) - mean, length, *_ALIGNING)
+            outline = fit(BOX_UNIT * points.view(float) - mean)
             return replace(so_far, looks=(*so_far.looks, look), outline=outline)
         turns = own.steps / PLANS[self._number + 1].size - 1
         moves = as_poses(BOX_UNIT * own.centres, TURN_UNIT * turns)
-        look = replace(look, alignment=regression(trees, moves, length, *_ALIGNING))
+        look = replace(look, alignment=fit(moves))
         return replace(so_far, looks=(*so_far.looks, look))
 
     def _copies(self, samples: Samples, count: int) -> Copies:
@@ -155,7 +158,9 @@ class NextLook:
         def cut(sheet: Sheet, rng: Rng) -> Copies:
             scan, own = cell_scan(detector, sheet.pixels), np.arange(len(sheet.steps)).repeat(3)
             spreads = _FIRST_ERROR * rng.uniform(0.4, 1.6, len(own))
-            poses = _jittered(sheet.centres[own], sheet.steps[own], spreads, rng)
+            mistaken = rng.choice([-1, 0, 1], len(own), p=_WRONG_VIEW) * math.radians(TILT_STEP)
+            steps = sheet.steps[own] * np.exp(1j * mistaken)
+            poses = _jittered(sheet.centres[own], steps, spreads, rng)
             centres, steps, passed = self._inspected(scan, *poses, rng)
             shifts = (sheet.centres[own] - centres) / sheet.steps[own]
             turns = np.log(sheet.steps[own] / steps) / _TURN_ERROR

@@ -13,7 +13,9 @@ import numpy as np
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
+from stumpc.errors import Error
 from stumpc.formats.images import Pixels
+from stumpc.model.limits import MAX_LANDMARKS
 from stumpc.trainers.weak.kernels import Array
 
 _DETAIL = 64  # pixels: a larger object is reduced to this size
@@ -45,6 +47,9 @@ class Subjects:
         landmarks = np.full((len(marks), max(map(len, marks))), np.nan, complex)
         for row, own in zip(landmarks, marks, strict=True):
             row[: len(own)] = own
+        landmarks = landmarks[:, np.isfinite(landmarks).any(0)]  # the others are another class's
+        if landmarks.shape[1] > MAX_LANDMARKS:
+            raise Error(f"an object may have at most {MAX_LANDMARKS} landmarks")
         pixels = np.concatenate([patch.ravel() for patch in patches])
         return cls(pixels, cuts, np.array(centres), np.array(sizes), np.array(sides), landmarks)
 

@@ -9,10 +9,12 @@ from stumpc.formats.training.marks import (
     Box,
     Entry,
     Mark,
+    Point,
     bounds,
     check_pixels,
     checked_box,
     flagged,
+    point,
     stated_size,
 )
 
@@ -34,10 +36,21 @@ def read_coco(document: dict[str, Any], path: Path) -> list[Entry]:
             raise Error(f"{where}: no image has the id {brief(found['image_id'])}")
         if "caption" in found and "bbox" not in found:
             return []
-        mark = Mark(_box(found, where), labels.get(kind, kind), flagged(found))
+        mark = Mark(
+            _box(found, where), labels.get(kind, kind), flagged(found), _keypoints(found, where)
+        )
         entries[str(found["image_id"])].marks.append(mark)
     check_pixels(entries.values())
     return list(entries.values())
+
+
+def _keypoints(found: dict[str, Any], where: str) -> tuple[tuple[str, Point], ...]:
+    """Each is x, y and a flag, which is 0 if it is not marked."""
+    values = found.get("keypoints") or []
+    if not isinstance(values, list) or len(values) % 3:
+        return ()
+    starts = (start for start in range(0, len(values), 3) if values[start + 2])
+    return tuple((str(start // 3), point(values[start : start + 2], where)) for start in starts)
 
 
 def _box(found: dict[str, Any], where: str) -> Box:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from stumpc.formats.training.marks import Entry, Mark, checked_box, is_set, stated_size
+from stumpc.formats.training.marks import Entry, Mark, checked_box, is_set, point, stated_size
 
 
 def read_imglab(root: Element, path: Path) -> list[Entry]:
@@ -20,4 +20,8 @@ def _mark(found: Element, where: str) -> Mark:
     box = checked_box((found.attrib[side] for side in ("left", "top", "width", "height")), where)
     if is_set(found.get("ignore")):
         return Mark(box, "", "ignore")
-    return Mark(box, found.findtext("label", "").strip())
+    parts = tuple(
+        (part.get("name", ""), point((part.get("x", ""), part.get("y", "")), where))
+        for part in found.iterfind("part")
+    )
+    return Mark(box, found.findtext("label", "").strip(), landmarks=parts)
