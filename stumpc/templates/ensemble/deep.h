@@ -1,12 +1,13 @@
 /* ---- Without vectors, a block's rows go down one tree at a time, which keeps it in cache -- */
 
 #if !VECTOR_BYTES
-#define BLOCK_ROWS (COLUMNS <= 1024 ? WALKERS : 32)
+#define BLOCK_ROWS (COLUMNS <= 128 ? 2048 : COLUMNS <= 1024 ? 512 : 32)
 
 typedef struct {
     sum_type totals[BLOCK_ROWS][OUTPUT_COUNT];
     column_type rows[BLOCK_ROWS][COLUMNS];
-    size_t count;
+    size_t places[BLOCK_ROWS], count; /* in stages, the rows' places in the batch */
+    int32_t at[2 * BLOCK_ROWS];
     int plain;
 } row_block;
 
@@ -26,9 +27,9 @@ static void fill_block(const row_batch *rows, row_block *block)
 static void add_tree(int32_t tree, row_block *block)
 {
     const sample rows = (sample)(const void *)block->rows;
-    int32_t at[BLOCK_ROWS];
+    int32_t *at = block->at;
     size_t i;
-    for (i = 0; i < BLOCK_ROWS; i++)
+    for (i = 0; i < block->count; i++)
         at[i] = EXACT.roots[tree];
     if (block->plain)
         walk(&EXACT, rows, COLUMNS, 1, at, block->count);

@@ -52,7 +52,7 @@ static int32_t decide_row(sample row)
 #if WALKS && !VECTOR_BYTES
 static void decide_by_walking(const row_batch *rows, row_block *block, class_type *classes)
 {
-    size_t places[BLOCK_ROWS], first, i;
+    size_t *places = block->places, first, i;
     int32_t stage, tree;
     for (first = 0; first < rows->count; first += BLOCK_ROWS) {
         const row_batch some = some_rows(rows, first, BLOCK_ROWS);

@@ -7,7 +7,7 @@ static void total_row(sample row, sum_type *totals) { total_in_bundles(row, 0, t
 static inline void add_trees(sample row, int plain, int32_t first, int32_t end, const FLASH_MEMORY int32_t *order,
                              sum_type *totals)
 {
-    int32_t at[WALKERS], count, i;
+    int32_t at[2 * WALKERS], count, i;
     for (; first < end; first += count) {
         count = end - first < WALKERS ? end - first : WALKERS;
         for (i = 0; i < count; i++)

@@ -1,6 +1,6 @@
 /* ---- Many walks down trees at once, with no branch to mispredict ------------------------- */
 
-#define WALKERS 512
+#define WALKERS 256 /* for one row */
 
 /* In a plain row, every test is one comparison. */
 static inline int is_plain(sample row)
@@ -12,19 +12,19 @@ static inline int is_plain(sample row)
 }
 
 /* Walker i reads the row at i * stride, and goes from node at[i] to a leaf, which it leaves there as ~leaf.
- * All take a step in turn, so that the CPU overlaps them. Returns the number of tests. */
+ * All take a step in turn, so that the CPU overlaps them. `at` has room for twice `count`. Returns the tests. */
 static inline int32_t walk(const exact_tables *model, sample rows, size_t stride, int plain, int32_t *at, size_t count)
 {
-    uint32_t going[WALKERS];
+    int32_t *going = at + count;
     size_t left = 0, tests = 0, i;
     for (i = 0; i < count; i++)
-        going[left] = (uint32_t)i, left += at[i] >= 0;
+        going[left] = (int32_t)i, left += at[i] >= 0;
     while (left) {
         tests += count = left;
         for (left = i = 0; i < count; i++) {
-            const uint32_t walker = going[i];
+            const int32_t walker = going[i];
             const node_row *node = model->nodes + at[walker];
-            const sample row = rows + walker * stride;
+            const sample row = rows + (size_t)walker * stride;
             const int32_t next = node->next[plain ? row[node->feature] < node->threshold : answer(model, node, row)];
             at[walker] = next;
             going[left] = walker, left += next >= 0;

@@ -11,7 +11,7 @@ static decision walk_sum(const exact_tables *model, const rule_row *sum, sample 
 {
     const int narrow = HAS_SUM32 && sum->kind == RULE_SUM32, plain = is_plain(row);
     double total = sum->bias;
-    int32_t at[WALKERS], term = 0, count, i;
+    int32_t at[2 * WALKERS], term = 0, count, i;
     while (term < sum->count) {
         count = 0;
         do
