@@ -2,23 +2,42 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stumpc.cli.display import messages, print_lines, progress_bar
-from stumpc.cli.options import panel, size
+from stumpc.cli.options import size
 from stumpc.trainers.parameters import warn_of_idle
-from stumpc.trainers.settings import Features, Settings, Sharing, Strategy, Variant
+from stumpc.trainers.settings import (
+    CHANNEL_DEFAULTS,
+    Features,
+    Settings,
+    Sharing,
+    Strategy,
+    Variant,
+)
 
 if TYPE_CHECKING:
     from stumpc.trainers.checkpoint import Layer
 
 
-_data, _layers, _soft, _learners, _psl, _copies = map(
-    panel, ("Data", "Layers", "Soft cascades", "Weak learners", "PSL and BDC", "Augmentation")
-)
 _USUAL = Settings()
+
+
+def _panel(title: str) -> Any:
+    """Gives a maker of options. One that names its setting shows both of its defaults."""
+
+    def option(help: str, setting: str = "") -> Any:
+        both = setting and f"{CHANNEL_DEFAULTS[setting]:g}; Haar: {getattr(_USUAL, setting):g}"
+        return typer.Option(help=help, rich_help_panel=title, show_default=both or True)
+
+    return option
+
+
+_data, _layers, _soft, _learners, _psl, _copies = map(
+    _panel, ("Data", "Layers", "Soft Haar cascades", "Weak learners", "PSL and BDC", "Augmentation")
+)
 _SHOWN = ("reached", "looks for", "advice", "mistakes")
 
 
@@ -69,15 +88,17 @@ def train(
     strategy: Annotated[Strategy, _layers("For an .xml output, viola-jones.")] = _USUAL.strategy,
     stages: Annotated[int, _layers("The most layers.")] = _USUAL.stages,
     min_false_rate: Annotated[
-        float, _layers("Stop at this share of windows.")
+        float, _layers("Stop at this share of windows.", "min_false_rate")
     ] = _USUAL.min_false_rate,
-    negatives: Annotated[int, _layers("Mined for each layer.")] = _USUAL.negatives,
+    negatives: Annotated[int, _layers("Mined for each layer.", "negatives")] = _USUAL.negatives,
     layer_positives: Annotated[int, _layers("Drawn for each layer.")] = _USUAL.layer_positives,
-    min_hit_rate: Annotated[float, _layers("Positives that a layer keeps.")] = _USUAL.min_hit_rate,
+    min_hit_rate: Annotated[
+        float, _layers("Positives that a layer keeps.", "min_hit_rate")
+    ] = _USUAL.min_hit_rate,
     max_false_alarm: Annotated[
-        float, _layers("Negatives that it may pass.")
+        float, _layers("Negatives that it may pass.", "max_false_alarm")
     ] = _USUAL.max_false_alarm,
-    max_learners: Annotated[int, _layers("In one layer.")] = _USUAL.max_learners,
+    max_learners: Annotated[int, _layers("In one layer.", "max_learners")] = _USUAL.max_learners,
     views: Annotated[int, _layers("For the mcboost strategy.")] = _USUAL.views,
     sharing: Annotated[Sharing, _layers("For poses: how its views share.")] = _USUAL.sharing,
     overturned: Annotated[
@@ -89,28 +110,34 @@ def train(
     features: Annotated[Features, _learners("auto: channels, or haar for .xml.")] = "auto",
     compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
     variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,
-    depth: Annotated[int, _learners("Of each tree; 1 gives stumps.")] = _USUAL.depth,
-    learning_rate: Annotated[float, _learners("Shrinks their votes.")] = _USUAL.learning_rate,
+    depth: Annotated[int, _learners("Of each tree; 1 gives stumps.", "depth")] = _USUAL.depth,
+    learning_rate: Annotated[
+        float, _learners("Shrinks their votes.", "learning_rate")
+    ] = _USUAL.learning_rate,
     effort: Annotated[float, _learners("How widely each round searches.")] = _USUAL.effort,
     stage_size: Annotated[int, _psl("Learners in one stage.")] = _USUAL.stage_size,
     stages_per_layer: Annotated[int, _psl("The most.")] = _USUAL.stages_per_layer,
     base_size: Annotated[int, _psl("Positives that a BDC stage trains on.")] = _USUAL.base_size,
     drop_trailing: Annotated[int, _psl("Stages to take off each layer.")] = _USUAL.drop_trailing,
     augment_to: Annotated[
-        int, _copies("Add copies up to this many positives.")
+        int, _copies("Add copies up to this many positives.", "augment_to")
     ] = _USUAL.augment_to,
     mirror: Annotated[bool, _copies("Mirror every other copy.")] = _USUAL.mirror,
-    rotation: Annotated[float, _copies("Degrees each way.")] = _USUAL.rotation,
-    shift: Annotated[float, _copies("Share of the side, each way.")] = _USUAL.shift,
-    zoom: Annotated[float, _copies("Share of the size, each way.")] = _USUAL.zoom,
-    stretch: Annotated[float, _copies("Share of the width, each way.")] = _USUAL.stretch,
-    lighting: Annotated[float, _copies("How much tone, focus and noise vary.")] = _USUAL.lighting,
-    occlusion: Annotated[float, _copies("Share that are partly covered.")] = _USUAL.occlusion,
+    rotation: Annotated[float, _copies("Degrees each way.", "rotation")] = _USUAL.rotation,
+    shift: Annotated[float, _copies("Share of the side, each way.", "shift")] = _USUAL.shift,
+    zoom: Annotated[float, _copies("Share of the size, each way.", "zoom")] = _USUAL.zoom,
+    stretch: Annotated[float, _copies("Share of the width, each way.", "stretch")] = _USUAL.stretch,
+    lighting: Annotated[
+        float, _copies("How much tone, focus and noise vary.", "lighting")
+    ] = _USUAL.lighting,
+    occlusion: Annotated[
+        float, _copies("Share that are partly covered.", "occlusion")
+    ] = _USUAL.occlusion,
     orientations: Annotated[
         int, _copies("Views of each background; past 8 they are warped.")
     ] = _USUAL.orientations,
 ) -> None:
-    """Train a cascade, or teach an existing one new positives. A run that was cut short resumes."""
+    """Train a detector, or teach an existing one new objects. A run that was cut short resumes."""
     from stumpc.trainers.cascade import train_cascade
     from stumpc.trainers.incremental import extend_cascade
     from stumpc.trainers.job import count_learners

@@ -30,7 +30,8 @@ from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.parameters import Between
 from stumpc.trainers.poses.training import Poses
-from stumpc.trainers.settings import HAAR_ONLY, Settings
+from stumpc.trainers.positives import count_objects
+from stumpc.trainers.settings import HAAR_ONLY, Settings, variety_for
 
 _SMALLEST_CROP = 28  # pixels, as the root of the area; a smaller one has too few cells
 
@@ -83,11 +84,13 @@ def train_cascade(
     objects = read_positives(positives, size, label, images, split, features in (None, "channels"))
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
-    options = {"mirror": not is_flat} | options
-    settings = Settings.of(**options | {"features": features or _features_for(objects, size)})
+    features = features or _features_for(objects, size)
+    on_channels = features == "channels"
+    is_varied = is_flat or not on_channels or options.get("strategy") == "poses"
+    usual = {} if is_varied else variety_for(count_objects(objects))
+    settings = Settings.of(**usual | {"mirror": not is_flat} | options | {"features": features})
     if is_flat:
         objects = pasted(objects, scenes, settings.rotation, settings.seed)
-    on_channels = settings.features == "channels"
     sheet = mistakes_sheet(output) if output and on_channels else None
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:

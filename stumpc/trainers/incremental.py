@@ -18,14 +18,15 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.models import as_model, write
-from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
-from stumpc.model import All, Any, Label, Model, Rule, Sum, Window
+from stumpc.formats.training.sources import Picture, Source, read_backgrounds, read_positives
+from stumpc.model import All, Any, CellWindow, Label, Model, Rule, Sum, Window
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
-from stumpc.runtime.workers import Workers, open_workers
+from stumpc.runtime.workers import open_workers
 from stumpc.trainers.cascade import check_output
+from stumpc.trainers.channels.extension import with_more_views
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.job import Job
 from stumpc.trainers.loop import Trainer
@@ -38,6 +39,7 @@ _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
     "min_false_rate": 1e-5, "haste": 0.0, "lighting": 0.0,
 }  # fmt: skip
+_FOR_VIEWS = {"max_learners": 256, "stages": 2, "augment_to": 2000, "negatives": 1000}
 _UNUSED = {
     "strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing", "sparse", "slack",
 }  # fmt: skip
@@ -93,12 +95,29 @@ def extend_cascade(
         check_output(output, fits_opencv=False, inputs=[model, positives, backgrounds])
     model = as_model(model)
     window, threads = model.input, thread_count(threads)
-    if not isinstance(window, Window):
+    if not isinstance(window, Window | CellWindow):
         raise Error(f"only a model of image windows can be extended; this one takes {window}")
-    settings = _settings(window, false_growth, options)
-    objects = read_positives(positives, (window.width, window.height), label, images, split)
+    settings, on_channels = _settings(window, false_growth, options), isinstance(window, CellWindow)
+    size = window.width, window.height
+    objects = read_positives(positives, size, label, images, split, several=on_channels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
-    inputs = Inputs.of(objects, scenes, window, Job(settings, Workers(threads), report))
+    with open_workers(scheduler, threads) as workers:
+        extend = with_more_views if on_channels else _with_rescue_stages
+        extended = extend(model, Job(settings, workers, report), objects, scenes, false_growth)
+    if "credit" in model.notes:  # the old data's licence may ask for it
+        extended = replace(extended, notes=extended.notes | {"credit": model.notes["credit"]})
+    if output:
+        write(extended, output)
+    return extended
+
+
+def _with_rescue_stages(
+    model: Model, job: Job, objects: Sequence[Picture], scenes: Sequence[Picture],
+    false_growth: float,
+) -> Model:  # fmt: skip
+    window, settings = model.input, job.settings
+    assert isinstance(window, Window)
+    inputs = Inputs.of(objects, scenes, window, job)
     old = replace(model, rule=unshortened(model.rule), policy=replace(model.policy, coarse=None))
     missed = inputs.positives[~_accepts(old, inputs.positives)]
     if len(missed) < FEWEST_POSITIVES:
@@ -109,12 +128,10 @@ def extend_cascade(
     miner.queue, kept_back = miner.queue[:half][:_MINED_VIEWS], miner.queue[half:][-_CHECKED_VIEWS:]
     if not kept_back:
         raise Error("extending needs at least two backgrounds, or two orientations of one")
-    with open_workers(scheduler, threads) as workers:
-        begun = Model(replace(window, opencv_scan=False), Sum(()), policy=model.policy)
-        job = Job(settings, workers, report)
-        rescue = _train_rescue(Trainer(job, replace(inputs, positives=missed), begun, miner))
+    begun = Model(replace(window, opencv_scan=False), Sum(()), policy=model.policy)
+    rescue = _train_rescue(Trainer(job, replace(inputs, positives=missed), begun, miner))
     draft = _draft(old, missed, rescue)
-    suspects = _suspects(draft.at(0), miner, kept_back, threads, report)
+    suspects = _suspects(draft.at(0), miner, kept_back, job.workers.threads, job.report)
     before = int(_accepts(old, suspects).sum())
     extended = _tighten(draft, suspects, before * (1 + _SPEND * (false_growth - 1)))
     after, still = int(_accepts(extended, suspects).sum()), int(np.sum(~_accepts(extended, missed)))
@@ -124,21 +141,25 @@ def extend_cascade(
         "extended": f"misses went from {len(missed):,} to {still:,} of {len(inputs.positives):,} "
         f"new positives; false windows on kept-back views went from {before:,} to {after:,}",
     }  # fmt: skip
-    if "credit" in model.notes:  # the old data's licence may ask for it
-        notes["credit"] = model.notes["credit"]
-    extended = validate(replace(extended, notes=notes))
-    if output:
-        write(extended, output)
-    return extended
+    return validate(replace(extended, notes=notes))
 
 
-def _settings(window: Window, false_growth: float, options: dict[str, Anything]) -> Settings:
+def _settings(
+    window: Window | CellWindow, false_growth: float, options: dict[str, Anything]
+) -> Settings:
     if not 1 <= false_growth < math.inf:
         raise Error(f"false_growth must be at least 1, not {false_growth}")
+    options = {
+        name: value for name, value in options.items() if (name, value) != ("features", "auto")
+    }
     warn_of_idle(options, _UNUSED, "on extending a cascade")
-    if window.min_deviation is None and options.setdefault("features", "lbp") != "lbp":
-        raise Error("this cascade does not normalise its windows, so it takes only LBP features")
     used = {name: value for name, value in options.items() if name not in _UNUSED}
+    if isinstance(window, CellWindow):
+        warn_of_idle(options, ("features", "colour"), "on extending a channel detector")
+        fixed = {"features": "channels", "colour": window.colour}
+        return Settings.of(**_FOR_VIEWS | used | fixed)
+    if window.min_deviation is None and used.setdefault("features", "lbp") != "lbp":
+        raise Error("this cascade does not normalise its windows, so it takes only LBP features")
     return Settings.of(**_DEFAULTS | used, sparse=False)
 
 

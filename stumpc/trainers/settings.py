@@ -1,6 +1,7 @@
 """Everything that shapes a trained cascade, apart from its data."""
 
 import difflib
+import math
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, get_args
 
@@ -79,7 +80,7 @@ class Settings:
                 raise Error("the poses strategy needs channel features, and a depth of 1 to 6")
             warn_of_idle(options, _NOT_FOR_POSES, "on poses layers")
             options = _FOR_POSES | options
-        settings = cls(**_FOR_CHANNELS | options if on_channels else options)
+        settings = cls(**CHANNEL_DEFAULTS | options if on_channels else options)
         unused = HAAR_ONLY if on_channels else CHANNELS_ONLY
         warn_of_idle(options, unused, f"with {settings.features} features")
         idle = [name for name, users in _ONLY_FOR.items() if settings.strategy not in users]
@@ -99,16 +100,25 @@ class Settings:
         check_parameters(self, _ALLOWED)
 
 
+def variety_for(objects: int) -> dict[str, float]:
+    """Channels' defaults for the copies, which vary the more, the fewer objects there are."""
+    more = min(max(math.sqrt(_MANY_OBJECTS / objects), 1), 3)
+    return {name: round(more * CHANNEL_DEFAULTS[name], 3) for name in _VARIED}
+
+
+_MANY_OBJECTS = 150
+_VARIED = ("rotation", "stretch", "lighting")
 HAAR_ONLY = ("compact", "haste", "slack", "sparse", "layer_positives")
 CHANNELS_ONLY = ("colour", "held_out", "sharing", "overturned")
-_FOR_CHANNELS: dict[str, Any] = {
-    "depth": 3, "learning_rate": 0.15, "max_learners": 512, "augment_to": 8000, "negatives": 4000,
-    "min_false_rate": 0.0, "max_false_alarm": 0.1, "min_hit_rate": 0.995, "zoom": 0.07,
-    "stretch": 0.06, "orientations": 16,
+CHANNEL_DEFAULTS: dict[str, Any] = {
+    "depth": 3, "learning_rate": 0.4, "max_learners": 512, "augment_to": 6000, "negatives": 4000,
+    "min_false_rate": 0.0, "max_false_alarm": 0.1, "min_hit_rate": 0.995, "zoom": 0.06,
+    "stretch": 0.03, "rotation": 3.0, "lighting": 0.6, "shift": 0.02, "occlusion": 0.15,
 }  # fmt: skip
 _FOR_POSES: dict[str, Any] = {
     "depth": 5, "learning_rate": 0.12, "max_learners": 400, "augment_to": 30_000,
     "negatives": 30_000, "rotation": 45.0, "stretch": 0.08, "occlusion": 0.2, "held_out": 0.15,
+    "lighting": 1.0,
 }  # fmt: skip
 _NOT_FOR_POSES = ("variant", "min_false_rate", "shift", "zoom", "orientations")
 _PARALLEL = ("psl", "bdc", "bdc-modified")

@@ -8,6 +8,7 @@ import stumpc
 from stumpc.cli.main import main
 from tests.trainers.scenes import marks, textures
 
+HAAR = "--features haar --window 12x12 --stages 2"
 QUICK = "--negatives 400 --augment-to 600 --effort 0.1"
 
 
@@ -33,9 +34,7 @@ def scenes(tmp_path, monkeypatch):
 
 
 def test_train_evaluate_and_extend(scenes, tmp_path, capsys):
-    assert not run(
-        f"train --positives train.csv --window 12x12 --stages 2 --sparse {QUICK} -o rings.json"
-    )
+    assert not run(f"train --positives train.csv {HAAR} {QUICK} -o rings.json")
     printed = capsys.readouterr()
     assert printed.out.startswith("rings.json: ") and "stopped because" in printed.out
     assert "layer  1:" in printed.err

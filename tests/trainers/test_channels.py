@@ -113,6 +113,21 @@ def test_each_strategy_learns(strategy, recwarn):
     assert precision(model, label="ring") > 0.9
 
 
+def test_extending_adds_a_shape_or_a_class_and_loses_no_window():
+    def bars(seeds, label):
+        return [replace(scene(n, ("bar",)), labels=np.array([label])) for n in seeds]
+
+    def windows(model):
+        hits = interpret(model).scan(UNSEEN[0].source).hits
+        return set(hits[["view", "level", "row", "column", "score"]].tolist())
+
+    for label in ("ring", "bar"):
+        longer = stumpc.extend_cascade(usual(), bars(range(20), label), threads=1, **QUICK)
+        assert longer.notes["misses after"] < longer.notes["misses before"]
+        assert precision(longer, bars(range(50, 55), label), label=label) > 0.9
+        assert windows(usual()) <= windows(longer)
+
+
 def test_objects_without_a_box_are_pointed_out(tmp_path):
     pictures = []
     for seed in range(20):

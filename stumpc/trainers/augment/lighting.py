@@ -19,19 +19,21 @@ def vary(patches: Array, lighting: float, occlusion: float, seed: int) -> None:
             part[:] = np.rint(255 * _relit(pixels, lighting, rng).clip(0, 1))
 
 
-def recoloured(image: Image.Image, strength: float, rng: np.random.Generator) -> Image.Image:
+def recoloured(pixels: Array, strength: float, rng: np.random.Generator) -> Array:
     """Other tones and a slight cast. Focus and noise stay, since negatives do not get them."""
     gamma, contrast, level = strength * rng.uniform(-1, 1, 3) * (0.35, 0.25, 0.06)
-    casts = 1 + strength * rng.uniform(-0.03, 0.03, (len(image.getbands()), 1))
     tones = 0.5 + level + (_TONES ** np.exp(gamma) - 0.5) * np.exp(contrast - 0.1 * strength)
-    return image.point((255.5 * (casts * tones).clip(0, 1)).astype(int).ravel().tolist())
+    planes = np.moveaxis(np.atleast_3d(pixels), 2, 0)
+    casts = 1 + strength * rng.uniform(-0.03, 0.03, (len(planes), 1))
+    tables = (255.5 * (casts * tones).clip(0, 1)).astype(np.uint8)
+    return np.stack(list(map(np.take, tables, planes)), 2).reshape(pixels.shape)
 
 
 def covered(image: Image.Image, sides: Array, rng: np.random.Generator) -> Image.Image:
     """A corner of the image hides part of the object in its middle, which has these sides."""
-    size = np.ceil(sides * _cover_size(rng)).astype(int)
-    corner = (image.size - size + sides * rng.uniform(-1, 1, 2)) / 2
-    image.paste(image.crop((0, 0, size[0], size[1])), tuple(corner.astype(int).tolist()))
+    width, height = np.ceil(sides * _cover_size(rng)).astype(int).tolist()
+    corner = (np.subtract(image.size, (width, height)) + sides * rng.uniform(-1, 1, 2)) / 2
+    image.paste(image.crop((0, 0, width, height)), tuple(corner.astype(int).tolist()))
     return image
 
 

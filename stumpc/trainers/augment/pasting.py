@@ -40,7 +40,7 @@ def pasted(
         rimmed = Image.fromarray(np.pad(np.asarray(source), ((1, 1), (1, 1), (0, 0))))
         layer = warped(rimmed, sides / 2 + 1, steps, size)
         scene = _part(backgrounds[int(rng.integers(len(backgrounds)))], size, rng)
-        face = recoloured(layer.convert("RGB"), 1.5, rng)
+        face = Image.fromarray(recoloured(np.asarray(layer)[..., :3], 1.5, rng))
         scene.paste(face.convert(scene.mode), mask=layer.getchannel("A"))
         extent = sides / np.diag(slant)
         scenes.append(Picture(np.asarray(scene), np.array([[*(size - extent) / 2, *extent]])))

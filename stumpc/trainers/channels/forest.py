@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +16,13 @@ from stumpc.trainers.weak.kernels import Array
 
 VOTE_GRID = 64  # votes are whole multiples of its inverse, which the scan adds exactly
 _FLOOR_EVERY = 4  # trees
-_STEEP = 2.0
+_STEEP = 0.7  # of the loss; a steeper one is led astray by objects without a box
 _GATE_RATE = 0.5
 _LEAST_LOSS = 1e-7
-_BOX_DEPTH, _BOX_RATE = 4, 0.15
-
-
-class _Floor(NamedTuple):
-    """It lies `slack` under the lowest `share` of the positives, and no higher than `highest`."""
-
-    share: float
-    slack: float
-    highest: float
-
-
-_GATE_FLOOR, _SOFT_FLOOR = _Floor(0.005, 0.25, -0.25), _Floor(0.01, 0.25, -1.0)
+_GIVEN_UP = 0.02  # of the positives, at a floor; an object has other windows
+# However high the positives score, unseen ones dip lower, and the more so the longer the sum.
+_HIGHEST_FLOORS = (12, 64), (-0.25, -1.0)  # after so many trees, and their heights
+_BOX_DEPTH, _BOX_RATE = 4, 0.25
 
 
 @dataclass
@@ -43,10 +35,10 @@ class _Logistic(Booster):
 
 
 def gate(search: CellSearch, settings: Settings, length: int) -> Sum:
-    """A few trees with large votes, whose floors keep nearly every positive."""
+    """A few trees with large votes, which reject most windows."""
     booster, floors = _booster(search, settings, _GATE_RATE), list[float]()
     while len(floors) < length:
-        floors += _grown(booster, _GATE_FLOOR)
+        floors += _grown(booster)
     return Sum(tuple(booster.terms), floors[-1], floors=tuple(floors))
 
 
@@ -54,7 +46,7 @@ def soft_sum(search: CellSearch, settings: Settings, length: int, hurry: Callabl
     """Up to `length` trees: fewer if the classes are far apart, or once `hurry` says so."""
     booster, floors = _booster(search, settings, settings.learning_rate), list[float]()
     while len(floors) < length:
-        floors += _grown(booster, _SOFT_FLOOR)
+        floors += _grown(booster)
         if booster.weights().sum() < _LEAST_LOSS or hurry():
             break
     return Sum(tuple(booster.terms), floors[-1], floors=tuple(floors))
@@ -66,13 +58,13 @@ def _booster(search: CellSearch, settings: Settings, rate: float) -> Booster:
     return _Logistic(search, prior, settings.variant, settings.depth, rate, grid=VOTE_GRID)
 
 
-def _grown(booster: Booster, rule: _Floor) -> list[float]:
+def _grown(booster: Booster) -> list[float]:
     """Add some trees. The last of them gets a floor."""
     for _ in range(_FLOOR_EVERY):
         booster.step()
     scores = booster.scores[booster.search.positive]
-    lost = int(rule.share * len(scores))
-    floor = min(np.partition(scores, lost)[lost] - rule.slack, rule.highest)
+    lost = int(_GIVEN_UP * len(scores))
+    floor = min(np.partition(scores, lost)[lost], np.interp(len(booster.terms), *_HIGHEST_FLOORS))
     return [*[-math.inf] * (_FLOOR_EVERY - 1), round(floor * VOTE_GRID) / VOTE_GRID]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from stumpc.compiler.pipeline import interpret
 from stumpc.errors import Error
 from stumpc.model import CellWindow, Model, Rule, Sum, View
+from stumpc.model.rules import graphs
 from stumpc.trainers.channels import forest
 from stumpc.trainers.channels.materials import Materials, share_of_work
 from stumpc.trainers.channels.mining import Mined, Miner, places_to_mine
@@ -85,8 +86,8 @@ class Learner:
             )
         return kept
 
-    def boosted(self, model: Model, stocks: list[Array], length: int) -> Model:
-        """Each view gets a new sum of up to `length` trees or, by its strategy, one more layer."""
+    def boosted(self, model: Model, stocks: list[Array], length: int | None) -> Model:
+        """Each view gets one more layer or, if soft, a new sum: by default as long as its last."""
         settings, window = self.job.settings, _window(model)
 
         def learn(index: int, view: View, rng: np.random.Generator) -> View:
@@ -96,9 +97,10 @@ class Learner:
                 return replace(view, rule=view.rule or model.rule)
             search = partial(self._search, window, [view], rng)
             if settings.strategy == "soft":
+                trees = length or len(graphs(view.rule or model.rule))
                 turns = math.ceil((len(stocks) - index) / self.job.workers.threads)
                 rule = forest.soft_sum(
-                    search(*_labelled(yes, no)), settings, length, self._hurry(0.7 / turns)
+                    search(*_labelled(yes, no)), settings, trees, self._hurry(0.7 / turns)
                 )
                 return replace(view, rule=rule)
             so_far = view.rule or Sum(())

@@ -37,10 +37,9 @@ class Materials:
     @classmethod
     def of(
         cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture],
-        layout: Layout | None = None,
+        layout: Layout,
     ) -> Self:  # fmt: skip
         settings = job.settings
-        layout = layout or Layout.of(objects, job.window)
         scenes = Scenes.read(objects, backgrounds, layout.shrink, job)
         scenes = scenes.holding_out(settings.held_out, layout.classes, settings.seed)
         if not any(scene.complete for scene in scenes):

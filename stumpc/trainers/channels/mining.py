@@ -19,7 +19,7 @@ from stumpc.trainers.channels.scenes import Scene, as_seen
 from stumpc.trainers.clearance import clear_of
 from stumpc.trainers.weak.kernels import Array
 
-_NEAR = 0.35  # a window that overlaps an object by more than this is not a negative
+_NEAR = 0.3  # a window that overlaps an object by more than this is not a negative
 _FEWEST_IMAGES = 150  # that a full set of negatives comes from
 _MIX = 4.0  # so many neighbouring turns are shuffled together
 _MOST_PIXELS = 1 << 21  # of one image, at the smallest scale; a larger one gives a random part

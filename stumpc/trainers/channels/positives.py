@@ -24,7 +24,7 @@ from stumpc.trainers.weak.kernels import Array
 _MOST_COPIES = 400  # of one object
 _COPIES_A_LOOK = 4  # copies that differ only in where the window lies
 _REACH = 0.75  # of the window's sides, kept on each side of its centre
-_LOOSE_SHIFT, _LOOSE_ZOOM = 0.16, 0.2
+_LOOSE_SHIFT, _LOOSE_ZOOM = 0.11, 0.15
 _LONGER = 2.0
 _CELL_SHIFT = 0.5
 _MIRROR = Transform(mirrored=True)
@@ -116,7 +116,7 @@ class Cutter:
             if rng.random() < settings.occlusion:
                 look = covered(look, sides, rng)
             scan = self.detector.scan(
-                np.asarray(recoloured(look, settings.lighting, rng)), threads=1
+                recoloured(np.asarray(look), settings.lighting, rng), threads=1
             )
             assert isinstance(scan, CellScan)
             close, loose = (

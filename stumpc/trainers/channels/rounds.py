@@ -4,6 +4,7 @@ A short gate, shared by all views, rejects most windows. A soft cascade is boost
 in each round, longer and on all the negatives so far. The other strategies add a layer instead.
 """
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,9 +17,11 @@ from stumpc.formats.training.pictures import Picture
 from stumpc.model import CellWindow, Model, ScanPolicy, Sum
 from stumpc.trainers import checkpoint
 from stumpc.trainers.channels.advice import summary
+from stumpc.trainers.channels.layout import Layout
 from stumpc.trainers.channels.learning import Learner
 from stumpc.trainers.channels.materials import Materials
 from stumpc.trainers.channels.mistakes import Mistakes
+from stumpc.trainers.channels.pruning import raised, safe_rises
 from stumpc.trainers.channels.validation import VOTES, Trial, suppression_for
 from stumpc.trainers.checkpoint import Layer
 from stumpc.trainers.job import Job, count_learners
@@ -46,8 +49,13 @@ class Rounds:
     _trial: Trial | None = None  # of `model`, unless that was restored
 
     @classmethod
-    def start(cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture]) -> Self:
-        materials = Materials.of(job, objects, backgrounds)
+    def start(
+        cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        layout: Layout | None = None,
+    ) -> Self:  # fmt: skip
+        materials = Materials.of(
+            job, objects, backgrounds, layout or Layout.of(objects, job.window)
+        )
         # A layered cascade scores a window only by its last layer, so its neighbours count too.
         pooled = _POOLED if job.settings.strategy == "soft" else 1.0
         layout, suppression = materials.layout, suppression_for([*materials.scenes], pooled)
@@ -73,7 +81,10 @@ class Rounds:
             model = learner.with_refiners(
                 self._grey_if_as_good(learner, model, stocks), _BOX_TREES // 2
             )
-        trial = self._tried(model).calibrated()
+        trial = self._tried(model)
+        if self.layers and self._is_soft:
+            trial, stocks = self._where_it_gains(trial, stocks)
+        trial = trial.calibrated()
         if self.layers and learner.was_hurried and trial.average_precision < self._history[-1]:
             return self.job.OUT_OF_TIME
         self.model, self._trial = trial.model, trial
@@ -92,13 +103,16 @@ class Rounds:
         return self.materials.finished(replace(self.model, notes=notes), self.job.settings)
 
     def finish(self, reason: str) -> Model:
-        trial = (self._trial or self._tried(self.model)).with_best_suppression().calibrated()
-        self.model, mistakes = trial.model, Mistakes.of(trial)
+        trial, rises = self._trial or self._tried(self.model), dict[str, float]()
+        if self._has_time and self._is_soft and self.materials.scenes.held_out:
+            rises, trial = safe_rises(trial, self.job.workers)
+        trial = trial.with_best_suppression().calibrated()
+        unraised, self.model, mistakes = self.model, trial.model, Mistakes.of(trial)
         notes = summary(trial, mistakes, self.materials)
         if self.job.sheet and mistakes.save(self.job.sheet):
             notes["mistakes"] = self.job.sheet.name
-        if self.job.seconds_left() > 1.5 * self.layers[-1].seconds:
-            self._learn_from_all()
+        if self._has_time:
+            self._learn_from_all(unraised, rises)
         model = self.so_far(reason)
         return replace(model, notes=model.notes | notes)
 
@@ -123,26 +137,28 @@ class Rounds:
 
     @property
     def _recipe(self) -> dict[str, Any]:
-        return self.job.recipe | {
-            "window": str(self.job.window),
-            "images": self.materials.scenes.digest,
-        }
+        data = {"images": self.materials.scenes.digest, "window": str(self.job.window)}
+        return data | self.job.recipe
 
     @property
     def _is_soft(self) -> bool:
         return self.job.settings.strategy == "soft"
 
     @property
+    def _has_time(self) -> bool:
+        return self.job.seconds_left() > 1.5 * self.layers[-1].seconds
+
+    @property
     def _history(self) -> list[float]:
         return [layer.average_precision or 0.0 for layer in self.layers]
 
     def _length(self, number: int) -> int:
-        return round(self.job.settings.max_learners * _LENGTHS[min(number, len(_LENGTHS)) - 1])
+        return math.ceil(self.job.settings.max_learners * _LENGTHS[min(number, len(_LENGTHS)) - 1])
 
     def _finished(self) -> str:
         history, goal = self._history, self.job.settings.min_false_rate
         if self._is_soft and len(history) >= len(_LENGTHS):
-            return "it has its full length"
+            return "it has had all its rounds"
         if goal and self.layers and self.layers[-1].false_rate <= goal:
             return f"the false rate is down to {goal:g} a window"
         if (
@@ -166,14 +182,30 @@ class Rounds:
         with_it, without = learner.held_out_errors([model, rival], negatives)
         return model if with_it < _COLOUR_PAYS * without else rival
 
-    def _learn_from_all(self) -> None:
+    def _where_it_gains(self, trial: Trial, stocks: list[Array]) -> tuple[Trial, list[Array]]:
+        """A class that this round made worse keeps its shorter, quicker sum."""
+        before = (self._trial or self._tried(self.model)).curves
+        idle = [
+            name for name in trial.well_judged
+            if trial.curves[name].average_precision < before[name].average_precision - _LEAST_GAIN
+        ]  # fmt: skip
+        if not idle:
+            return trial, stocks
+        views = list(trial.model.views)
+        for index, old in enumerate(self.model.views):
+            if old.label in idle:
+                views[index], stocks[index] = old, self.stocks[index]
+        return self._tried(replace(trial.model, views=tuple(views))), stocks
+
+    def _learn_from_all(self, miner: Model, rises: dict[str, float]) -> None:
         """A last round, with the held-out images too. The thresholds stay as they were found."""
         scenes, model = self.materials.scenes, self.model
         learner = Learner(self.job, self.materials.with_held_out(), len(self.layers) + 1)
-        if self._is_soft:
-            mined = learner.mine(model, [*scenes])
+        if self._is_soft and scenes.held_out:
+            share = len(scenes.held_out) / len(scenes.training)
+            mined = learner.mine(miner, scenes.held_out, share)
             stocks = learner.restocked(model, self.stocks, mined.cells)
-            model = learner.boosted(model, stocks, self._length(len(self.layers)))
+            model = raised(learner.boosted(model, stocks, None), rises)
         if not learner.was_hurried:
             self.model = learner.with_refiners(model, _BOX_TREES)
 

@@ -73,7 +73,7 @@ class Scenes:
         complete, pictures = job.settings.fully_labelled, [*objects, *backgrounds]
         for index, picture, image in decoded_pictures(pictures, job, lambda p: _opaque(p.source)):
             if index < len(objects) and picture.boxes is None:
-                scene = _of_crop(image, shrink)
+                scene = _of_crop(image, labels_of(picture), shrink)
             else:
                 scene = _of_photo(picture, image, complete or index >= len(objects), shrink)
             image = scene.pixels()
@@ -134,11 +134,11 @@ def _of_photo(picture: Picture, image: Pixels, complete: bool, shrink: int) -> S
     return Scene(**known, complete=complete, shrink=shrink, size=size)
 
 
-def _of_crop(image: Pixels, shrink: int) -> Scene:
+def _of_crop(image: Pixels, labels: Array, shrink: int) -> Scene:
     height, width = image.shape[:2]
     left, top = round(_CROP_RIM * width), round(_CROP_RIM * height)
     rimmed = np.pad(image, [(top, top), (left, left), (0, 0)][: image.ndim], "reflect")
-    picture = Picture(rimmed, np.array([[left, top, width, height]], float))
+    picture = Picture(rimmed, np.array([[left, top, width, height]], float), labels=labels)
     return _of_photo(picture, rimmed, False, shrink)
 
 

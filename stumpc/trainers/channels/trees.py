@@ -132,8 +132,11 @@ def _bin_features(cells: Array, drawn: Array, first: Array, second: Array) -> Ar
     masks = np.empty(len(first), np.uint8)
     for n in range(len(first)):
         masks[n] = 255 * (first[n] != second[n])
+    row = np.empty(cells.shape[1], np.uint8)
     for i in range(len(drawn)):
-        row = cells[drawn[i]]
+        sample = cells[drawn[i]]
+        for n in range(len(row)):  # memory gives a whole row sooner than bytes here and there
+            row[n] = sample[n]
         for block in range(len(bins)):
             for lane in range(_BLOCK):
                 k = np.uint64(block * _BLOCK + lane)

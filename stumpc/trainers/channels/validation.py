@@ -18,8 +18,9 @@ from stumpc.trainers.channels.scenes import Scene
 from stumpc.trainers.weak.kernels import Array
 
 VOTES = 20  # what a box needs by default; each view's weight makes that its best threshold
-_OVERLAP, _COVER, _MERGE = 0.35, 0.7, 0.5
+_OVERLAP, _COVER, _MERGE = 0.35, 0.85, 0.6
 _MOST_HITS = 20_000  # of one image
+_ENOUGH_TO_JUDGE = 100  # objects
 _AS_GOOD = 0.03  # in F1: the threshold is the middle of those this close to the best
 _CLEARLY_BETTER = 0.01  # in average precision
 _OWN_THRESHOLD = 15  # with so many objects, a class's own threshold counts as much as that of all
@@ -56,6 +57,11 @@ class Trial:
         return {label: self._curve([label]) for label in self._verdicts}
 
     @property
+    def well_judged(self) -> list[str]:
+        """The classes with enough objects here for a small change to mean something."""
+        return [name for name, curve in self.curves.items() if curve.objects >= _ENOUGH_TO_JUDGE]
+
+    @property
     def average_precision(self) -> float:
         return float(np.mean([curve.average_precision for curve in self.curves.values()]))
 
@@ -65,6 +71,14 @@ class Trial:
         pooled = self._curve(list(self._verdicts))
         right, false = _counts(pooled, np.array(VOTES))
         return float(right / max(right + false, 1)), float(right / pooled.objects)
+
+    def errors(self, label: str) -> tuple[int, int]:
+        """A class's missed objects and false boxes, at the model's own threshold."""
+        missed = false = 0
+        for groups, scene in self.found(label):
+            _, right = _judged(groups[groups["score"] > self.model.policy.min_neighbors], scene)
+            missed, false = missed + len(scene.boxes) - right.sum(), false + np.sum(~right)
+        return int(missed), int(false)
 
     def calibrated(self) -> Self:
         """With weights that put each class's best threshold at `VOTES`."""
