@@ -14,6 +14,7 @@ from stumpc.runtime.library import Library, ffi
 from stumpc.runtime.scan import Scan, check_sides, is_number, pixel_source
 
 _MOST_CANVASES = 60
+_LARGEST_CANVAS = 500_000_000
 
 
 def detect_at_angles(
@@ -38,11 +39,24 @@ def detect_at_angles(
         description.policy.max_angle, most, has_cells and window.shape[1] == window.shape[2], *size,
         ffi.from_buffer("int32_t[]", canvases),
     )  # fmt: skip
+    upright, *others = canvases[: count if pixels.size else 1].tolist()
+    if any(width * height > _LARGEST_CANVAS for _, width, height, *_ in others):
+        raise Error(
+            f"a turned copy of this {size[0]}x{size[1]} image would have over {_LARGEST_CANVAS:,} "
+            "pixels; cut it into squarer parts, or leave out the angle"
+        )
+
+    def painted(canvas: list[int], source: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        _, width, height, *_ = canvas
+        copy = np.empty((height, width, 3) if in_colour else (height, width), np.uint8)
+        calls.paint_canvas(canvas, pixel_source(source), in_colour, ffi.from_buffer(copy))
+        return copy
+
+    if others and pixels.ndim == 3 and not in_colour:
+        pixels = painted(upright, pixels)  # made grey only once
     found = [scan(pixels, (0, most)).findings(min_neighbors)]
-    for canvas in canvases[1 : count if pixels.size else 1].tolist():
-        heading, width, height, *_ = canvas
-        turned = np.empty((height, width, 3) if in_colour else (height, width), np.uint8)
-        calls.paint_canvas(canvas, pixel_source(pixels), in_colour, ffi.from_buffer(turned))
+    for canvas in others:
+        heading, turned = canvas[0], painted(canvas, pixels)
         found.append(more := scan(turned, (heading, most)).findings(min_neighbors))
         calls.leave_canvas(canvas, ffi.from_buffer(more), len(more))
     thin = min_neighbors > 0 and (count > 1 or description.least_votes is not None)

@@ -51,3 +51,8 @@ def test_a_bad_angle_is_refused(detector, angle):
 def test_a_tiny_image_has_no_objects(detector, shape):
     for each in (detector, interpret(random_detector(np.random.default_rng(1)))):
         assert not len(each.detect(np.zeros(shape, np.uint8), max_angle=180))
+
+
+def test_a_long_strip_is_refused_before_it_is_turned(detector):
+    with pytest.raises(stumpc.Error, match="squarer parts"):
+        detector.detect(np.zeros((1, 200_000), np.uint8), max_angle=30)

@@ -3,13 +3,15 @@
 #define HELD_ROWS (WINDOW_ROWS + SPARE_ROWS)
 
 typedef struct {
-    uint8_t cells[HELD_ROWS][ROW_BYTES];
+    uint8_t cells[HELD_ROWS][ROW_BYTES]; /* first, with the other arrays of vectors, to be aligned */
 #if HAS_BATCHES && VECTOR_BYTES
     vec packed[WINDOW_ROWS * (CHANNELS + 1) * WINDOW_COLUMNS];
+#endif
+    channel_maker maker;
+#if HAS_BATCHES && VECTOR_BYTES
     waiting_windows waiting[4][VIEW_COUNT];
     int32_t waiting_counts[4][VIEW_COUNT];
 #endif
-    channel_maker maker;
     region windows[4][VIEW_COUNT]; /* that each view tries at this level, for each quarter turn */
     int64_t aligner;       /* so that hits may follow */
 } scan_memory;

@@ -4,14 +4,15 @@ enum { GREY, CONTRAST, EDGES, RELATIVE_EDGES, BIN_0, BLUE = BIN_0 + 6, RED };
 
 #define MARGIN 2 /* cells that are read on each side of a cell */
 #define CALM 200 /* added to the energy, so that noise on a flat surface is not taken for an outline */
-#define LINE_CELLS (TILE_STRIDE + 2 * MARGIN + 2 * LANES - 2)
-#define LINE_PIXELS (LARGEST_CELL * LINE_CELLS + 8)
+#define LINE_CELLS ((TILE_STRIDE + 2 * MARGIN + 2 * LANES - 2) / LANES * LANES) /* so that rows stay aligned */
+#define LINE_PIXELS (LARGEST_CELL * LINE_CELLS + (LANES > 8 ? LANES : 8))
 
 /* A row of cells, before and after it is smoothed across. */
 enum { TOTAL_GREY = 6, TOTAL_EDGES, TOTALS, WIDE_GREY = TOTALS, WIDE_EDGES, SMOOTHED };
 
 typedef struct {
     uint16_t pixels[LARGEST_CELL + 2][LINE_PIXELS]; /* a ring of rows */
+    uint16_t across[2][LINE_PIXELS];                /* an even and an odd source row, blended across */
     uint16_t totals[TOTALS][LINE_CELLS];
     uint16_t smoothed[2 * MARGIN + 1][SMOOTHED][TILE_STRIDE]; /* a ring too */
     uint16_t grey_plan[2][LINE_PIXELS], colour_plan[2][TILE_STRIDE];
@@ -24,22 +25,33 @@ typedef struct {
 #endif
     const picture *from;
     int32_t columns, pixel_rows, cell_rows; /* the rows count those made so far */
+    int32_t held[2];                        /* which rows are in `across` */
 #if FIRST_KEPT_OCTAVE
-    int32_t held[2];
-    uint8_t sources[2][LINE_PIXELS * 3 / 2 + 2]; /* two rows of an octave that is not kept */
+    uint8_t source[LINE_PIXELS * 3 / 2 + 2]; /* a row of an octave that is not kept */
 #endif
 } channel_maker;
 
-#if FIRST_KEPT_OCTAVE
 static const uint8_t *source_row(channel_maker *m, int32_t y)
 {
+#if FIRST_KEPT_OCTAVE
     int32_t x;
-    for (x = 0; x < m->grey.span && m->held[y & 1] != y; x++)
-        m->sources[y & 1][x] = grey_pixel(m->from, m->grey.octave, m->grey.first + x, y);
-    m->held[y & 1] = y;
-    return m->sources[y & 1];
-}
+    if (m->grey.octave < FIRST_KEPT_OCTAVE) {
+        for (x = 0; x < m->grey.span; x++)
+            m->source[x] = grey_pixel(m->from, m->grey.octave, m->grey.first + x, y);
+        return m->source;
+    }
 #endif
+    return octave_row(&m->grey, m->from->octaves[GREY_OCTAVES], y);
+}
+
+/* Most source rows serve two rows of pixels. */
+static inline const uint16_t *row_across(channel_maker *m, int32_t y)
+{
+    if (m->held[y & 1] != y)
+        blend_across(&m->grey, source_row(m, y), m->across[y & 1]);
+    m->held[y & 1] = y;
+    return m->across[y & 1];
+}
 
 static void add_pixel_row(channel_maker *m)
 {
@@ -53,14 +65,7 @@ static void add_pixel_row(channel_maker *m)
     }
 #endif
     place = take_row(&m->grey);
-#if FIRST_KEPT_OCTAVE
-    if (m->grey.octave < FIRST_KEPT_OCTAVE) {
-        const uint8_t *above = source_row(m, place >> 4);
-        blend_rows(&m->grey, above, source_row(m, (place + 15) >> 4), place & 15, to);
-        return;
-    }
-#endif
-    resample_row(&m->grey, m->from->octaves[GREY_OCTAVES], place, to);
+    blend_down(row_across(m, place >> 4), row_across(m, (place + 15) >> 4), place & 15, (size_t)m->grey.count, to);
 }
 
 /* Sums from which the bins follow. An axis is 0 or 90 degrees, and the other bins are slants. */
@@ -173,9 +178,7 @@ static void open_channels(channel_maker *m, const picture *from, grid at, int32_
     at.x >>= bits, at.y >>= bits;
     if (from->colour)
         plan_rows(&m->colour, at, columns, halved(from->width, bits), halved(from->height, bits));
-#if FIRST_KEPT_OCTAVE
     m->held[0] = m->held[1] = -1;
-#endif
 #if HAS_INSPECTION
     m->is_turned = 0;
 #endif
@@ -208,8 +211,11 @@ static void add_colour_rows(channel_maker *m)
     }
 #endif
     place = take_row(&m->colour);
-    for (k = 0; k < 2; k++)
-        resample_row(&m->colour, m->from->octaves[BLUE_OCTAVES + k], place, m->totals[k]);
+    for (k = 0; k < 2; k++) {
+        blend_across(&m->colour, octave_row(&m->colour, m->from->octaves[BLUE_OCTAVES + k], place >> 4), m->totals[k]);
+        blend_across(&m->colour, octave_row(&m->colour, m->from->octaves[BLUE_OCTAVES + k], (place + 15) >> 4), m->totals[2]);
+        blend_down(m->totals[k], m->totals[2], place & 15, (size_t)m->colour.count, m->totals[k]);
+    }
 }
 
 INLINE void store_cells(uint8_t *to, int32_t channel, vec v) { store_bytes(to + channel * TILE_STRIDE, least(v, each_lane(127))); }

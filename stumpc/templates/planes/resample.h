@@ -69,19 +69,24 @@ INLINE vec source_pairs(const uint8_t *row, const int32_t *starts, const uint16_
 #endif
 }
 
-/* `share` sixteenths go to the row below. */
-INLINE void blend_rows(const resampler *r, const uint8_t *above, const uint8_t *below, int32_t share, uint16_t *to)
+/* Blends a source row across. The results keep four bits of fraction. */
+static void blend_across(const resampler *r, const uint8_t *row, uint16_t *to)
 {
     const uint16_t *places = r->places, *weights = r->weights;
     const int32_t *starts = r->starts;
-    const vec up = each_lane(16 - share), down = each_lane(share);
     const size_t count = (size_t)r->count;
     size_t x;
-    for (x = 0; x < count; x += LANES) {
-        const vec top = weigh_bytes(source_pairs(above, starts + x / 8, places + x), load(weights + x));
-        const vec bottom = weigh_bytes(source_pairs(below, starts + x / 8, places + x), load(weights + x));
-        store(to + x, (top * up + bottom * down + 128) >> 8);
-    }
+    for (x = 0; x < count; x += LANES)
+        store(to + x, weigh_bytes(source_pairs(row, starts + x / 8, places + x), load(weights + x)));
+}
+
+/* `share` sixteenths go to the row below. */
+INLINE void blend_down(const uint16_t *above, const uint16_t *below, int32_t share, size_t count, uint16_t *to)
+{
+    const vec up = each_lane(16 - share), down = each_lane(share);
+    size_t x;
+    for (x = 0; x < count; x += LANES)
+        store(to + x, (load(above + x) * up + load(below + x) * down + 128) >> 8);
 }
 
 /* Where the next row lies, in sixteenths of the octave's rows. */
@@ -91,9 +96,7 @@ static inline int32_t take_row(resampler *r)
     return sixteenths(r->y - r->y_pitch, r->y_pitch, r->octave, r->height);
 }
 
-static void resample_row(const resampler *r, uint8_t *const *octaves, int32_t place, uint16_t *to)
+static inline const uint8_t *octave_row(const resampler *r, uint8_t *const *octaves, int32_t y)
 {
-    const size_t stride = row_bytes(r->width);
-    const uint8_t *above = octaves[r->octave] + (size_t)(place >> 4) * stride + r->first;
-    blend_rows(r, above, place & 15 ? above + stride : above, place & 15, to);
+    return octaves[r->octave] + (size_t)y * row_bytes(r->width) + r->first;
 }

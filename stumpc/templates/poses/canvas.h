@@ -22,30 +22,39 @@ static void unturn(const canvas *c, direction turn, int bits, int64_t *x, int64_
     *y = c->frame_height * half + ((down * turn.cosine - across * turn.sine) >> UNIT_BITS);
 }
 
-HOT uint32_t component_at(const component *of, int32_t x, int32_t y)
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define SPECIALISED __attribute__((always_inline))
+#else
+#define SPECIALISED
+#endif
+
+/* Only YUV has components that pixels share. */
+HOT uint32_t component_at(const component *of, int32_t kind, int32_t x, int32_t y)
 {
+    if (kind == SOURCE_GREY || kind == SOURCE_RGB)
+        return of->first[y * of->stride + x * of->step];
     return of->first[(y >> of->row_shift) * of->stride + (x >> of->shift) * of->step];
 }
 
 /* One pixel's grey, or else its three components, 20 bits apart so that they blend together. */
-HOT uint64_t packed_pixel(const pixel_source *from, int32_t kind, int in_colour, int32_t x, int32_t y)
+static inline SPECIALISED uint64_t packed_pixel(const pixel_source *from, int32_t kind, int in_colour, int32_t x, int32_t y)
 {
-    uint32_t a = component_at(from->components, x, y), b, c;
+    uint32_t a = component_at(from->components, kind, x, y), b, c;
     if (kind == SOURCE_GREY || (kind == SOURCE_FULL_YUV && !in_colour))
         return a;
     if (kind == SOURCE_VIDEO_YUV && !in_colour)
         return (uint32_t)(298 * smaller(larger((int32_t)a - 16, 0), 219) + 128) >> 8;
-    b = component_at(from->components + 1, x, y);
+    b = component_at(from->components + 1, kind, x, y);
     if (kind == SOURCE_RGB565) {
         const uint32_t word = a | b << 8;
         a = 33 * (word >> 11) >> 2, b = 65 * (word >> 5 & 63) >> 4, c = 33 * (word & 31) >> 2;
     } else {
-        c = component_at(from->components + 2, x, y);
+        c = component_at(from->components + 2, kind, x, y);
     }
     return in_colour ? a | b << 20 | (uint64_t)c << 40 : (9798 * a + 19235 * b + 3735 * c + 16384) >> 15;
 }
 
-HOT void paint_rows(const canvas *c, pixel_source from, int32_t kind, int in_colour, uint8_t *to)
+static inline SPECIALISED void paint_rows(const canvas *c, pixel_source from, int32_t kind, int in_colour, uint8_t *to)
 {
     const direction turn = direction_of(c->heading);
     const int32_t last_x = 16 * (from.width - 1), last_y = 16 * (from.height - 1), width = c->width;
@@ -55,10 +64,10 @@ HOT void paint_rows(const canvas *c, pixel_source from, int32_t kind, int in_col
         int64_t x = 1 << 15, y = (2 * (int64_t)row + 1) << 15;
         unturn(c, turn, 16, &x, &y);
         for (column = 0; column < width; column++, x += turn.cosine, y -= turn.sine) {
-            const int32_t across = larger(smaller((int32_t)((x + 2048) >> 12) - 8, last_x), 0);
-            const int32_t down = larger(smaller((int32_t)((y + 2048) >> 12) - 8, last_y), 0);
+            const int32_t far_across = (int32_t)((x + 2048) >> 12) - 8, far_down = (int32_t)((y + 2048) >> 12) - 8;
+            const int32_t across = larger(smaller(far_across, last_x), 0), down = larger(smaller(far_down, last_y), 0);
             uint64_t pixel = packed_pixel(&from, kind, in_colour, across >> 4, down >> 4);
-            if (!is_whole) {
+            if (!is_whole && across == far_across && down == far_down) { /* outside, the nearest pixel will do */
                 const int32_t right = (across + 15) >> 4, bottom = (down + 15) >> 4;
                 const uint32_t further = across & 15, lower = down & 15;
                 const uint64_t above = (16 - further) * pixel + further * packed_pixel(&from, kind, in_colour, right, down >> 4);
@@ -79,8 +88,10 @@ static pixel_source paint(const canvas *c, const pixel_source *from, int in_colo
     const ptrdiff_t step = in_colour ? 3 : 1;
     pixel_source painted = *from;
     int32_t i;
-    if (from->kind == SOURCE_GREY) /* the commonest, in a loop of its own */
+    if (from->kind == SOURCE_GREY) /* the commonest kinds get loops of their own */
         paint_rows(c, *from, SOURCE_GREY, 0, to);
+    else if (from->kind == SOURCE_RGB)
+        paint_rows(c, *from, SOURCE_RGB, in_colour, to);
     else
         paint_rows(c, *from, from->kind, in_colour, to);
     painted.kind = !in_colour ? SOURCE_GREY : from->kind == SOURCE_RGB565 ? SOURCE_RGB : from->kind;

@@ -86,7 +86,7 @@ class Tile:
     def scan_bytes(self, views: int) -> int:
         """At least the size of a `scan_memory` and a `picture` without vectors, on any CPU."""
         cell, line = self.window.cell, self.stride + 2 * MARGIN
-        maker = (2 * cell + 12) * (cell * line + 8) + 121 * line
+        maker = (2 * cell + 15) * (cell * line + 8) + 121 * line
         return (self.window.rows + self.spare_rows) * self.row_bytes + maker + 64 * views + 2048
 
     def constants(self) -> dict[str, int]:
