@@ -20,7 +20,7 @@ def to_networkx(source: object) -> nx.DiGraph:
     """
     model = as_model(source)
     builder = _Builder(model)
-    root = builder.rule(model.rule, "accept", "reject")
+    root = builder.rule(model.whole_rule, "accept", "reject")
     graph = builder.graph
     graph.remove_nodes_from(set(graph) - nx.descendants(graph, root) - {root})
     graph.graph.update(name=model.name, root=root)

@@ -12,7 +12,7 @@ from stumpc.errors import Error
 from stumpc.formats.bundled import model_path
 from stumpc.formats.files import PathLike
 from stumpc.formats.images import pixels
-from stumpc.model import Window
+from stumpc.model import CellWindow, Window
 from stumpc.runtime.detector import Detections, Detector
 from stumpc.runtime.library import HIT
 from stumpc.runtime.scan import Size, boxes_of, is_number, whole_number
@@ -54,7 +54,7 @@ class CascadeClassifier:
                 self._why_empty += _STOCK_HAS_GONE
             return False
         detector = pipeline.as_detector(path)
-        if not isinstance(detector.input, Window):
+        if not isinstance(detector.input, Window | CellWindow):
             raise Error(f"{path}: this model is not a cascade, and finds no boxes")
         self._detector = detector
         return True
@@ -66,8 +66,9 @@ class CascadeClassifier:
         return self._loaded().window.width, self._loaded().window.height
 
     def getFeatureType(self) -> int:
-        """0 for Haar and 1 for LBP."""
-        return int(self._loaded().window.min_deviation is None)
+        """0 for Haar, 1 for LBP, and for channels 2, which is OpenCV's number for HOG."""
+        window = self._loaded().window
+        return 2 if isinstance(window, CellWindow) else int(window.min_deviation is None)
 
     def isOldFormatCascade(self) -> bool:
         """Always False, since both formats are read into one model."""
@@ -135,7 +136,8 @@ class CascadeClassifier:
         detector, rgb = self._loaded(), pixels(image)
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]
-        scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=True)
+        as_opencv = isinstance(detector.window, Window)
+        scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=as_opencv)
         return scan.detections(detector.policy.min_neighbors if neighbors is None else neighbors)
 
 

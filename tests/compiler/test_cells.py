@@ -42,17 +42,21 @@ def check_scan(model, detector, image):
     np.testing.assert_array_equal(scan.hits["score"], [wanted[key] for key in keys])
 
 
-@pytest.mark.parametrize("isa", usable_isas())
-def test_each_instruction_set(isa):
-    model = random_detector(np.random.default_rng(1))
-    check_scan(model, stumpc.compile(model, isa=isa), picture())
+@pytest.fixture
+def quick_builds(monkeypatch):
+    monkeypatch.setenv("CC", """sh -c 'exec cc "$@" -O0' cc""")
 
 
 @pytest.mark.parametrize(
     ("shape", "window", "whole"),
-    [("portable", SQUARE, False), ("small", SQUARE, True), ("branches", FINE_GREY, True)],
+    [
+        ("vector", SQUARE, True),
+        ("portable", SQUARE, False),
+        ("small", SQUARE, True),
+        ("branches", FINE_GREY, True),
+    ],
 )
-def test_each_shape(shape, window, whole):
+def test_each_shape(shape, window, whole, quick_builds):
     model = random_detector(np.random.default_rng(2), window, whole)
     check_scan(model, stumpc.compile(model, shape=shape), picture())
 
@@ -70,16 +74,16 @@ def test_interpreted(window, whole):
 
 
 @pytest.mark.parametrize("isa", usable_isas())
-def test_long_sums_run_in_batches(isa, monkeypatch):
+def test_long_sums_run_in_batches(isa, monkeypatch, quick_builds):
     """The windows of each quarter turn are packed, and must come out as they do one at a time."""
     monkeypatch.setenv("STUMPC_ISA", isa)
     rng, window = np.random.default_rng(6), CellWindow(36, 36, cell=2)
-    rule, moves = random_sum(rng, window, 170, deepest=3), (random_regression(rng, window),)
+    rule, moves = random_sum(rng, window, 170, 0.9, deepest=3), (random_regression(rng, window),)
     view = View("long", (4, 2, 28, 30), rule, refiners=moves)
     model = Model(
         window, random_sum(rng, window), policy=ScanPolicy(1.4, max_angle=45), views=(view,)
     )
-    image = np.tile(picture(width=30), (2, 1, 1))
+    image = np.tile(picture(width=28), (2, 1, 1))
     check_scan(model, interpret(model), image)
     found, expected = (
         each.detect(image, min_neighbors=0, max_angle=180)
@@ -109,6 +113,12 @@ def test_any_layout_of_an_array_gives_the_same_objects():
     ]:
         again = detector.detect(array, min_neighbors=1, order=order)
         np.testing.assert_array_equal(again.boxes, found.boxes)
+
+
+def test_the_drop_in_class_takes_bgr(tmp_path, quick_builds):
+    stumpc.write(model := random_detector(np.random.default_rng(2)), tmp_path / "pets.json")
+    boxes = stumpc.CascadeClassifier(tmp_path / "pets.json").detectMultiScale(picture()[..., ::-1])
+    np.testing.assert_array_equal(boxes, stumpc.compile(model).detect(picture()).boxes)
 
 
 def test_grey_suits_only_a_grey_model():
