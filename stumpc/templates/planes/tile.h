@@ -67,7 +67,7 @@ INLINE wide wide_deviations(const planes *p, const uint16_t *row, int32_t x, con
     mean = __builtin_convertvector((signed_wide)sum, real) * (256.0f / INNER_AREA);
     variance = __builtin_convertvector((signed_wide)(squares >> 1), real) * (131072.0f / INNER_AREA) -
                mean * mean;
-    variance = (real)((signed_wide)variance & (variance > 0));
+    variance = (real)((wide)variance & 0x7fffffff); /* if it is negative, that is by rounding */
     return (wide)__builtin_convertvector(square_root(variance) + 0.5f, signed_wide) & 0xffff;
 }
 

@@ -59,13 +59,12 @@ INLINE signed_wide haar_answers(const exact_batch *b, const rect_row *rect, int 
 #if HAS_LBP
 INLINE signed_wide lbp_answers(const exact_batch *b, const rect_row *cell, const uint32_t *members)
 {
-    static const int ring_x[8] = {0, 1, 2, 2, 2, 1, 0, 0}, ring_y[8] = {0, 0, 0, 1, 2, 2, 2, 1};
     const wide *top = corner_of(b, cell);
     const signed_wide centre = rect_sums(top + cell->down + cell->across, cell);
     wide bright[8], words[8];
     int i, j;
     UNROLLED for (i = 0; i < 8; i++) {
-        bright[i] = (wide)(rect_sums(top + ring_y[i] * cell->down + ring_x[i] * cell->across, cell) >= centre);
+        bright[i] = (wide)(rect_sums(top + RING_Y[i] * cell->down + RING_X[i] * cell->across, cell) >= centre);
         words[i] = (wide)constant(members[i]);
     }
     /* Each bit of the code, from the highest, keeps one half of the set. */

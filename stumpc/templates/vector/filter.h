@@ -21,7 +21,7 @@ typedef struct {
     slot slots[SLOTS];
     batch_queue queues[QUEUES];
 #if KINDS_WALKED
-    live_vector lists[WAITING_LISTS * BAND_VECTORS + 1];
+    tree_walk walk;
 #endif
     uint32_t marks[TILE_STRIDE / 32][PLANE_ROWS]; /* the windows that passed every step of a chain */
     uint64_t marked;                              /* a bit for each column of marks in use */
@@ -114,7 +114,7 @@ INLINE void take_batch_step(filter_memory *f, vector_group *v, int32_t index)
     const step_words at = {f->program->numbers + step->numbers, f->program->corners + step->corners};
 #if KINDS_WALKED
     if (step->kind == STEP_OF_WALKS)
-        walk_batch(v, at, f->lists);
+        walk_batch(v, at, &f->walk);
     else
 #endif
         run_batch_step(v, at, f->slots);
@@ -193,7 +193,7 @@ static void take_band_step(filter_memory *f, int32_t index)
 #endif
 #if KINDS_WALKED
     if (f->program->steps[index].kind == STEP_OF_WALKS)
-        walk_band(&f->dense, at, f->lists);
+        walk_band(&f->dense, at, &f->walk);
     else
 #endif
         run_band_step(&f->dense, at, f->slots);

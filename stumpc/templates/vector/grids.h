@@ -11,11 +11,7 @@ INLINE vec three_rows(const uint8_t *column, int a, int b, int c) { return (AT(a
 /* One multiplication, which the C compiler would turn into a shift and an addition. */
 INLINE vec times(uint16_t multiplier, vec v)
 {
-    vec factor = constant(multiplier * 0x10001u);
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
-    __asm__("" : "+v"(factor));
-#endif
-    return multiplier == 1 ? v : multiplier == 2 ? v + v : factor * v;
+    return multiplier == 1 ? v : multiplier == 2 ? v + v : settled(constant(multiplier * 0x10001u)) * v;
 }
 
 INLINE vec four_rows(const uint8_t *column, int a, int b, int c, int d, uint16_t multiplier)
@@ -80,10 +76,10 @@ INLINE vec lbp_grid(const uint8_t *window, int step, uint32_t left, int top, uin
 {
     const uint16_t to_signed = width * (uint32_t)height > 128 ? 0x8000 : 0;
     vec columns[4][3];
-#define LBP_ROW(x, y) COLUMN(left + x * width, two_rows, top + (y + 1) * height, top + y * height)
+#define LBP_ROW(x, y) settled(COLUMN(left + x * width, two_rows, top + (y + 1) * height, top + y * height))
 #define LBP_COLUMN(x, bias) \
     columns[x][0] = LBP_ROW(x, 0) ^ bias, columns[x][1] = LBP_ROW(x, 1) ^ bias, columns[x][2] = LBP_ROW(x, 2) ^ bias
     LBP_COLUMN(0, 0), LBP_COLUMN(1, to_signed), LBP_COLUMN(2, 0), LBP_COLUMN(3, to_signed);
-    return lbp_of_columns(columns, set);
+    return lbp(cells_of_columns(columns), set);
 }
 #endif

@@ -4,11 +4,7 @@
 INLINE void end_node(vector_group *v)
 {
     __asm__("" : "+r"(v->windows[0]));
-#if defined(__SSE2__) && !defined(STUMPC_OWN_INTRINSICS)
-    __asm__("" : "+x"(v->penalty[0]));
-#elif defined(__aarch64__)
-    __asm__("" : "+w"(v->penalty[0]));
-#endif
+    v->penalty[0] = settled(v->penalty[0]);
 }
 
 /* The tail is a place in the step's numbers. The other arguments before the value are slots. */

@@ -6,7 +6,7 @@ from enum import IntEnum
 from itertools import count
 from typing import NamedTuple
 
-from stumpc.compiler.lowering.vector.forms import Corner, Kind, twice
+from stumpc.compiler.lowering.vector.forms import Corner, Form, Kind, twice
 from stumpc.compiler.lowering.vector.program import MOST_NODES, Check, Node, Step
 
 _UNUSED, _EVERY_LANE, _FIRST_SLOT = range(3)
@@ -52,15 +52,19 @@ def encode(step: Step) -> Encoded:
     out = Encoded()
     for index, check in enumerate(step.checks):
         if step.is_walked:
-            _write_walk(out, check)
+            _write_walk(out, check, step.walks_alone)
         else:
             _write_runs(out, check, more_follow=index + 1 < len(step.checks))
     return out
 
 
-def _header(check: Check, parts: int, start: int, more_follow: bool = False) -> list[int]:
+def _header(check: Check, parts: int, start: int, flag: bool) -> list[int]:
     kept, start = (0xFFFF, start) if check.resumes else (0, start + _ZERO)
-    return [parts, twice(kept), twice(start), twice(check.limit + _ZERO), int(more_follow)]
+    return [parts, twice(kept), twice(start), twice(check.limit + _ZERO), int(flag)]
+
+
+def _listed_corners(form: Form) -> list[Corner]:
+    return form.corners[:4] + form.corners[::4] if form.kind is Kind.LBP else form.corners
 
 
 def _write_runs(out: Encoded, check: Check, more_follow: bool) -> None:
@@ -73,7 +77,7 @@ def _write_runs(out: Encoded, check: Check, more_follow: bool) -> None:
             at = {"numbers": len(out.numbers), "corners": len(out.corners)}
             out.placed[placed.node] = placed._replace(**at)  # type: ignore[arg-type]
             out.numbers += *placed.node.form.numbers, *_tail(placed)
-            out.corners += placed.node.form.corners
+            out.corners += _listed_corners(placed.node.form)
 
 
 def _runs(check: Check) -> dict[_Run, list[Placed]]:
@@ -109,8 +113,8 @@ def _tail(placed: Placed) -> list[int]:
     return tail + [placed.slot] * (placed.role is Role.TWIG)
 
 
-def _write_walk(out: Encoded, check: Check) -> None:
-    out.numbers += _header(check, len(check.trees), check.start)
+def _write_walk(out: Encoded, check: Check, walks_alone: bool) -> None:
+    out.numbers += _header(check, len(check.trees), check.start, walks_alone)
     roots = len(out.numbers)
     out.numbers += [0] * len(check.trees)
     for index, tree in enumerate(check.trees):
@@ -122,7 +126,7 @@ def _write_branch(out: Encoded, node: Node) -> int:
     start, form = len(out.numbers), node.form
     out.numbers += form.kind, twice(form.multiplier), len(out.corners), *map(twice, node.rises)
     out.numbers += 0, 0, *form.numbers, *form.high, *form.low
-    out.corners += form.corners
+    out.corners += _listed_corners(form)
     children = [(child, side) for side, child in enumerate(node.children) if child]
     for child, side in sorted(children, key=lambda pair: pair[0].size):
         out.numbers[start + 5 + side] = _write_branch(out, child)

@@ -21,7 +21,7 @@ from stumpc.model.rules import tests
 _MOST_QUEUES = 48
 _MOST_BATCH_CORNERS = 16384
 _CHUNK = 8  # corners that are transposed together
-_CHUNK_COST, _QUEUEING_COST = 12, 250  # in the cycles that forms count in
+_CHUNK_COST, _QUEUEING_COST = 29, 250  # in the cycles that forms count in
 _HEAD_COST, _NARROW_HEAD_COST = 1100, 250
 _WALK_THINNING = 0.3  # a thin vector meets fewer of the nodes of a deep tree, by this power
 _CORNERS_A_TEST = 8  # that can be copied in the time of one exact test

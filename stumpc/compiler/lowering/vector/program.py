@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from stumpc.compiler.lowering.vector import checks
-from stumpc.compiler.lowering.vector.forms import Form
+from stumpc.compiler.lowering.vector.forms import Form, Kind
 from stumpc.model import Graph, Test
 
 Former = Callable[[Test], Form | None]
@@ -57,6 +57,7 @@ class Step:
 
     checks: list[Check]
     passing: float = 0.6  # the share of the windows that come here
+    is_crown: bool = False  # most vectors need all its nodes
     in_head: bool = False  # is it generated code?
     has_queue: bool = False  # may windows wait before it, to fill a batch?
 
@@ -68,7 +69,12 @@ class Step:
     def is_walked(self) -> bool:
         """Does a vector meet only the nodes that some lane of it reaches?"""
         deep = any(tree.size > _SMALL_TREE for tree in self.checks[0].trees)
-        return deep and len(self.checks) == 1
+        return deep and len(self.checks) == 1 and not self.is_crown
+
+    @cached_property
+    def walks_alone(self) -> bool:
+        """Can the windows of a thin vector go on one by one?"""
+        return self.is_walked and all(node.form.kind is Kind.LBP for node in self.nodes)
 
     @cached_property
     def cost(self) -> float:

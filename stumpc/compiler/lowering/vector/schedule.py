@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.compiler.lowering.vector import checks
+from stumpc.compiler.lowering.vector.crowns import DeepTree
 from stumpc.compiler.lowering.vector.program import Former, Step, lower_step
 from stumpc.compiler.lowering.vector.survival import survivors
 from stumpc.model.rules import All, tests
@@ -17,7 +18,9 @@ MOST_STEPS = 64  # of a chain
 _MOST_NODES = 1200
 _REORDERED_STAGES = 10
 _THINNING = 0.45  # vectors thin out slower than windows, as this power of their share
-_QUEUES_A_TRANSPOSITION, _QUEUES_A_DOUBLING = 24, 4  # at most, along the cost spent
+_QUEUES_A_TRANSPOSITION, _QUEUES_A_DOUBLING = 48, 4  # at most, along the cost spent
+_LONE_VECTOR_COST = 32 * 25  # cycles for a vector's windows to meet an LBP node one by one
+_FULL_ENOUGH = 0.06  # the share of windows alive
 _PRIOR_WINDOWS = 12  # that are taken to pass as a step assumes, which steadies a small count
 
 
@@ -49,13 +52,36 @@ def ordered(
     starts = [index for index, step in enumerate(steps) if not step.checks[0].resumes]
     spans = list(map(slice, starts, [*starts[1:], len(steps)]))[:_REORDERED_STAGES][:free]
     stages = [_Stage(steps[span], survivors(chain[span], windows)) for span in spans]
-    going, first = windows.usable, []
+    deep = [chain[span][0][0] for span in spans if _is_one_deep_tree(chain[span], steps[span])]
+    trees = [DeepTree(check, windows) for check in deep if free is None]
+    first, going = _crowns(trees, former, windows)
     while stages:
         best = stages.pop(int(np.argmax([stage.merit(going) for stage in stages])))
         for step, alive in zip(best.steps, best.alive, strict=True):
             step.passing, going = _share(alive & going, going), alive & going
         first += best.steps
-    return first + steps[len(first) :]
+    return first + steps[spans[-1].stop if spans else 0 :]
+
+
+def _is_one_deep_tree(written: list[checks.Step], steps: list[Step]) -> bool:
+    return len(steps) == 1 and steps[0].is_walked and len(written[0][0].terms) == 1
+
+
+def _crowns(
+    trees: list[DeepTree], former: Former, windows: Patches
+) -> tuple[list[Step], NDArray[np.bool_]]:
+    """The best crowns, while vectors are still full enough for them, and who passes them all."""
+    steps, going = [], windows.usable
+    while trees and going.mean() > _FULL_ENOUGH:
+        gains, found = zip(*(tree.crown(going) for tree in trees), strict=True)
+        if not gains[best := int(np.argmax(gains))]:
+            break
+        (alive,) = survivors([[found[best]]], windows)
+        steps.append(lower_step([found[best]], former))
+        steps[-1].is_crown, steps[-1].passing = True, _share(alive & going, going)
+        going = alive & going
+        del trees[best]
+    return steps, going
 
 
 def stages_filtered(cascade: All) -> int:
@@ -74,13 +100,22 @@ def choose_head(steps: list[Step], budget: float) -> None:
 
 def place_queues(steps: list[Step], transposing: float, most: int) -> None:
     """Each queue ends a scan with a batch that is part empty, so they thin out as costs add up."""
+    if 2 * sum(step.cost for step in steps if _is_cheaper_alone(step, transposing)) > sum(
+        step.cost for step in steps
+    ):
+        return
     spent = last = 0.0
     for index, step in enumerate(steps):
         gap = max(transposing / _QUEUES_A_TRANSPOSITION, last / _QUEUES_A_DOUBLING)
-        can_repay = sum(later.cost for later in steps[index:]) > transposing / 8
+        can_repay = sum(later.cost for later in steps[index:]) > transposing / 16
         if spent - last >= gap and can_repay and most:
             step.has_queue, last, most = True, spent, most - 1
         spent += step.cost
+
+
+def _is_cheaper_alone(step: Step, transposing: float) -> bool:
+    depths = sum(tree.size.bit_length() for tree in step.checks[0].trees)
+    return step.walks_alone and _LONE_VECTOR_COST * depths < transposing + step.cost
 
 
 def _share(passed: NDArray[np.bool_], going: NDArray[np.bool_]) -> float:

@@ -28,18 +28,20 @@ INLINE vec narrow(wide a, wide b)
     return (vec)_mm512_permutexvar_epi64(order, _mm512_packus_epi32(RAW(a), RAW(b)));
 }
 
+/* Of lanes below 256, so that one multiplication adds up each four. Each later half then takes on
+ * the last sum of the half before it. */
 INLINE vec running_sums(vec v, vec *carry)
 {
-    vec own, totals;
-    v += (vec)_mm512_slli_epi64(RAW(v), 16);
-    v += (vec)_mm512_slli_epi64(RAW(v), 32);
-    v += pick_bytes(v, (vec)_mm512_broadcast_i32x4(_mm_set_epi64x(0x0706070607060706, -1)));
-    own = pick_bytes(v, constant(0x0f0e0f0e));
-    totals = own + (vec)BLOCKS_UP(own, 1);
-    totals += (vec)BLOCKS_UP(totals, 2);
-    v += *carry + totals - own;
-    *carry += (vec)_mm512_shuffle_i32x4(RAW(totals), RAW(totals), 0xff);
-    return v;
+    const vec lanes = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                       16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    const vec before = *carry;
+    typedef uint64_t fours __attribute__((vector_size(64)));
+    v = (vec)((fours)v * (fours)settled(constant(0x10001)));
+    v += (vec)_mm512_maskz_permutexvar_epi16(0xf0f0f0f0, RAW((lanes & 24) + 3), RAW(v));
+    v += (vec)_mm512_maskz_permutexvar_epi16(0xff00ff00, RAW((lanes & 16) + 7), RAW(v));
+    v += (vec)_mm512_maskz_permutexvar_epi16(0xffff0000, RAW(constant(0xf000f)), RAW(v));
+    *carry += (vec)_mm512_permutexvar_epi16(RAW(constant(0x1f001f)), RAW(v));
+    return v + before;
 }
 
 INLINE wide running_wide_sums(wide v, wide *carry)

@@ -63,6 +63,20 @@ INLINE vec load(const void *from)
 INLINE void store(void *to, vec v) { __builtin_memcpy(to, &v, sizeof v); }
 INLINE vec greater(vec a, vec b) { return (vec)((signed_vec)a > (signed_vec)b); }
 
+/* A value that the C compiler must take as it is. It would regroup sums, and rebuild constants, at a loss. */
+INLINE vec settled(vec v)
+{
+#if defined(STUMPC_OWN_INTRINSICS) || defined(STUMPC_PLAIN_VECTORS)
+#elif VECTOR_BYTES == 64
+    __asm__("" : "+v"(v));
+#elif defined(__SSE2__)
+    __asm__("" : "+x"(v));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(v));
+#endif
+    return v;
+}
+
 /* With no instruction for it, GCC would call its library. */
 INLINE int count_lanes(uint32_t bits)
 {
