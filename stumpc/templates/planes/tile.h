@@ -12,7 +12,7 @@
 /* A row of pixels starts one early, so that its running sums are the integral's columns. */
 typedef struct {
     resizer resize;
-    uint16_t sums[(1 + HAS_TILTED) * TILE_PLANE + 4 * 32]; /* upright, then tilted, then room to read on */
+    uint16_t sums[(1 + HAS_TILTED) * TILE_PLANE + TILE_STRIDE]; /* upright, then tilted, then room to read on */
 #if NORMALISED
     vec deviations[TILE_COLUMNS / BAND_WINDOWS][BAND_VECTORS + BAND_ACROSS]; /* times 256 */
     vec recent[WINDOW_HEIGHT - 1][ROW_VECTORS]; /* a ring of the last rows of pixels */
@@ -85,8 +85,8 @@ INLINE void find_deviations(planes *p, const uint16_t *corner, int32_t y, int32_
 #endif
 
 /* Resizes row y of the tile, which is `source` in the image, and adds it to every plane. */
-INLINE void add_plane_row(planes *p, uint16_t *corner, const image_type *image, blend source, int32_t y,
-                          const int needs_odd)
+INLINE void add_plane_row(planes *p, uint16_t *corner, const image_type *image, blend source, blend next,
+                          int32_t y, const int needs_odd)
 {
     const int32_t vectors = p->resize.vectors;
     const vec *above = blended_row(&p->resize, image, source.lower);
@@ -102,6 +102,10 @@ INLINE void add_plane_row(planes *p, uint16_t *corner, const image_type *image, 
     for (i = 0; i < vectors; i++, sums += LANES) {
         const vec pixels = blend_rows(above[i], below[i], (uint16_t)source.share);
         store(sums + TILE_STRIDE, load(sums) + running_sums(pixels, &carry));
+        if (VECTOR_BYTES == 64) { /* a row takes less time than memory does to answer */
+            __builtin_prefetch(sums + 2 * TILE_STRIDE, 1);
+            __builtin_prefetch(image_row(image, next.upper) + p->resize.columns[i * LANES].lower);
+        }
 #if NORMALISED
         {
             const vec gone = leaving[i] & has_left;
@@ -141,7 +145,7 @@ INLINE void add_plane_rows(planes *p, uint16_t *corner, const image_type *image,
         if (has_windows)
             total_squares(p, p->resize.vectors, needs_odd);
 #endif
-        add_plane_row(p, corner, image, source, y, needs_odd);
+        add_plane_row(p, corner, image, source, next, y, needs_odd);
 #if NORMALISED
         if (has_windows)
             find_deviations(p, corner, top, origins.right - origins.left, step);

@@ -6,7 +6,7 @@ typedef struct {
 } live_vector;
 
 typedef struct {
-    strip_row strip[PLANE_ROWS + 1];
+    strip_row strip[PLANE_ROWS + 1] __attribute__((aligned(64)));
     vec penalties[BAND_VECTORS];
     const vec *deviations;
     live_vector going[BAND_VECTORS + GROUP], leaving[BAND_VECTORS + 1];

@@ -3,10 +3,10 @@
 /* Each is a grid, with the same weights down each of its columns. The rows are combined first.
  * With AVX-512 a load that is not aligned costs double, so there they are combined for two aligned
  * vectors, which the columns share, and one shuffle then brings each column into place. */
-#define AT(y) load(column + (y) * STRIP_ROW_BYTES)
+#define ROW(y) load(column + (y) * STRIP_ROW_BYTES)
 
-INLINE vec two_rows(const uint8_t *column, int a, int b) { return AT(a) - AT(b); }
-INLINE vec three_rows(const uint8_t *column, int a, int b, int c) { return (AT(a) - AT(b)) + (AT(c) - AT(b)); }
+INLINE vec two_rows(const uint8_t *column, int a, int b) { return ROW(a) - ROW(b); }
+INLINE vec three_rows(const uint8_t *column, int a, int b, int c) { return (ROW(a) - ROW(b)) + (ROW(c) - ROW(b)); }
 
 /* One multiplication, which the C compiler would turn into a shift and an addition. */
 INLINE vec times(uint16_t multiplier, vec v)
@@ -16,7 +16,7 @@ INLINE vec times(uint16_t multiplier, vec v)
 
 INLINE vec four_rows(const uint8_t *column, int a, int b, int c, int d, uint16_t multiplier)
 {
-    return AT(a) - AT(b) + times(multiplier, AT(c) - AT(d));
+    return ROW(a) - ROW(b) + times(multiplier, ROW(c) - ROW(d));
 }
 
 #if VECTOR_BYTES == 64

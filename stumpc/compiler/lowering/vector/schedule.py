@@ -15,7 +15,7 @@ from stumpc.model.samples import Patches
 
 MOST_STEPS = 64  # of a chain
 # The few windows that get further are cheaper to leave to the exact check.
-_MOST_NODES = 1200
+_MOST_NODES = 1800
 _REORDERED_STAGES = 10
 _THINNING = 0.45  # vectors thin out slower than windows, as this power of their share
 _QUEUES_A_TRANSPOSITION, _QUEUES_A_DOUBLING = 48, 4  # at most, along the cost spent
