@@ -14,7 +14,7 @@ from stumpc.runtime import elf
 CORTEX_M = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb"
 _FLAGS = "-Os", "-fstack-usage", "-ffunction-sections", "-fdata-sections"
 _LARGEST_SIDE = 1 << 15
-_RECURSIVE = "run_rule", "run_chain", "run_screen", "run_part", "grey_pixel"
+_RECURSIVE = "run_rule", "run_chain", "run_prefilter", "run_part", "grey_pixel"
 
 
 class Footprint(NamedTuple):

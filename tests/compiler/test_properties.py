@@ -38,6 +38,7 @@ def assert_scans_as_reference(detector, model, rng):
     hits = detector.scan(image, 1.45).hits
     assert hits[["level", "row", "column"]].tolist() == places
     assert np.allclose(hits["score"], scores, rtol=1e-12, atol=1e-12)
+    return len(places)
 
 
 @pytest.mark.parametrize("shape", ["auto", "branches"])
@@ -54,7 +55,7 @@ def test_windows_in_every_shape(seed):
     model = random_model(rng, "window", rules=(RULES[seed % 7], RULES[seed // 2]))
     detector = stumpc.compile(model, shape=("vector", "portable", "branches")[seed % 3])
     assert_classifies_as_reference(detector, model, rng)
-    assert_scans_as_reference(detector, model, rng)
+    assert any(assert_scans_as_reference(detector, model, rng) for _ in range(4)), "no hits"
 
 
 @pytest.mark.parametrize("window", WINDOWS, ids=lambda window: f"{window.width}x{window.height}")
@@ -63,14 +64,16 @@ def test_the_filter_loses_no_window(isa, window, monkeypatch):
     monkeypatch.setenv("STUMPC_ISA", isa)
     rng = np.random.default_rng([window.width, len(isa)])
     marker = random_model(rng, window, ("tilted", "lbp"), ("sum",), ("stump",), terms=30).rule
+    hits = []
     for _ in range(12):
         model = random_model(rng, window, terms=int(rng.choice([3, 12, 40])))
         # A last stage that passes everything gives every model the same features, and so one build.
         rule = stumpc.model.All((model.rule, replace(marker, threshold=-1e6)))
         model = replace(model, rule=rule)
         detector = interpret(model)
-        assert_scans_as_reference(detector, model, rng)
+        hits.append(assert_scans_as_reference(detector, model, rng))
         assert_classifies_as_reference(detector, model, rng)
+    assert np.count_nonzero(hits) >= 8
 
 
 @pytest.mark.parametrize("floored", [False, True])

@@ -122,7 +122,7 @@ def test_extreme_scores_give_finite_chances():
     assert np.allclose(detector.predict_proba(np.ones(1)), [[0, 1]])
 
 
-def test_a_screen_overrules_the_vector_sum():
+def test_a_prefilter_overrules_the_vector_sum():
     rng = np.random.default_rng(2)
     plain = forest(rng, "stumps")
     model = replace(plain, rule=Prefilter(plain.rule, forest(rng, "stumps").rule))

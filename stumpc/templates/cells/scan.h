@@ -82,7 +82,7 @@ static int exactly_accepts(const scanner *s, int32_t turn, int32_t index, const 
             return 0;
         rule = model->rules + model->rules[rule->first + 1].first + index;
     }
-    if ((HAS_TREE || HAS_SCREEN) && run_rule(model, rule, in, TO_DECIDE, &found) == REJECTED)
+    if ((HAS_TREE || HAS_PREFILTER) && run_rule(model, rule, in, TO_DECIDE, &found) == REJECTED)
         return 0;
     if (run_rule(model, rule, in, TO_SCORE, &found) == REJECTED)
         return 0;

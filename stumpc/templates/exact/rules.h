@@ -125,12 +125,12 @@ static decision run_tree(const exact_tables *model, const rule_row *tree, sample
 }
 #endif
 
-#if HAS_SCREEN
-static decision run_screen(const exact_tables *model, const rule_row *screen, sample in,
+#if HAS_PREFILTER
+static decision run_prefilter(const exact_tables *model, const rule_row *prefilter, sample in,
                            purpose why, verdict *out)
 {
-    const rule_row *trace = model->rules + screen->first, *original = trace + 1;
-    const decision first = why == TO_SKIP ? ACCEPTED : run_sum(model, trace, in, out);
+    const rule_row *early = model->rules + prefilter->first, *original = early + 1;
+    const decision first = why == TO_SKIP ? ACCEPTED : run_sum(model, early, in, out);
     if (first == ACCEPTED)
         return run_rule(model, original, in, why, out);
     if (why == TO_SCORE)
@@ -154,9 +154,9 @@ static decision run_rule(const exact_tables *model, const rule_row *rule, sample
     case RULE_TREE:
         return run_tree(model, rule, in, why, out);
 #endif
-#if HAS_SCREEN
-    case RULE_SCREEN:
-        return run_screen(model, rule, in, why, out);
+#if HAS_PREFILTER
+    case RULE_PREFILTER:
+        return run_prefilter(model, rule, in, why, out);
 #endif
     default:
         return run_sum(model, rule, in, out);

@@ -7,9 +7,9 @@ typedef FLASH_MEMORY struct {
     weight_type weight;
 } rect_row;
 
-enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_SCREEN, RULE_TREE, RULE_TAIL };
+enum { RULE_SUM, RULE_SUM32, RULE_ALL, RULE_ANY, RULE_NOISY_OR, RULE_PREFILTER, RULE_TREE, RULE_TAIL };
 
-/* A sum or a tail spans `terms`; the other rules span `rules`. A screen holds its trace and its
+/* A sum or a tail spans `terms`; the other rules span `rules`. A prefilter holds its sum and its
  * original. A super tree holds its original and its tail. */
 typedef FLASH_MEMORY struct {
     total_type threshold;

@@ -7,6 +7,10 @@ typedef struct {
     threshold_type norm;  /* what `normalise` makes of the window's deviation */
 } sample;
 
+/* A point of the integral images of the window `in`. */
+#define AT(x, y) in.sums[(y) * BLOCK_STRIDE + (x)]
+#define TILTED_AT(x, y) AT(x, (y) + BLOCK_ROWS + WINDOW_HEIGHT)
+
 HOT int32_t rect_sum(const uint32_t *corner, int32_t across, int32_t down)
 {
     return (int32_t)(corner[0] - corner[across] - corner[down] + corner[across + down]);

@@ -20,7 +20,7 @@ static inline int accepts_row(const exact_tables *model, sample row, purpose why
 {
     const rule_row *top = model->rules;
 #ifdef BUNDLED
-    if (why != TO_COUNT && (STAGED || !HAS_SCREEN) && !(HAS_TREE && top->pays && why == TO_DECIDE))
+    if (why != TO_COUNT && (STAGED || !HAS_PREFILTER) && !(HAS_TREE && top->pays && why == TO_DECIDE))
         return accepts_in_bundles(row, why, out);
 #endif
     if (!HAS_TREE || top->kind != RULE_TREE || top->pays || why == TO_COUNT)

@@ -51,7 +51,7 @@ static void classify_batch(const exact_tables *model, const row_batch *rows, voi
     }
 #endif
     /* A prefilter may overrule the sum, which then gives only the scores. */
-    if (rows->count >= GROUP_ROWS && !(HAS_SCREEN && accepted)) {
+    if (rows->count >= GROUP_ROWS && !(HAS_PREFILTER && accepted)) {
         classify_blocks(rows, aligned, accepted, scores);
         return;
     }

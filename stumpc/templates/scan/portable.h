@@ -116,7 +116,7 @@ static void check_region(scanner *s, window_queue *v, region origins)
     const rule_row *top = model->rules;
     const rule_row *first = quickest(model, top->kind == RULE_ALL ? top + top->first : top);
     /* Does `first` reject just what OpenCV's first stage does? Then no skipped window need be run. */
-    const int can_skip = OPENCV_SCAN && !HAS_SCREEN && !(HAS_COARSE && s->seeding);
+    const int can_skip = OPENCV_SCAN && !HAS_PREFILTER && !(HAS_COARSE && s->seeding);
     const int32_t step = s->at.step;
     region padded = origins;
     int32_t x, y, i;

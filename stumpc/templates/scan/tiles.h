@@ -22,26 +22,7 @@ typedef struct {
 
 #define SCAN_BYTES (sizeof(scan_memory) + 64)
 
-static scan_memory *scan_memory_in(void *workspace)
-{
-    return (scan_memory *)(void *)((char *)workspace + (0 - (uintptr_t)workspace) % 64);
-}
-
-/* Cuts a length into nearly equal sides, each a multiple of `unit` and at most `most`. */
-static int32_t tile_side(int32_t length, int32_t most, int32_t unit)
-{
-    return length ? unit * parts_of(parts_of(length, parts_of(length, most)), unit) : unit;
-}
-
-/* Threads that share a counter share the tiles. */
-static int64_t take_tile(int64_t *counter)
-{
-#ifdef STUMPC_LIBRARY
-    return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
-#else
-    return (*counter)++;
-#endif
-}
+static scan_memory *scan_memory_in(void *workspace) { return (scan_memory *)aligned(workspace); }
 
 /* One thread's way through the tiles of all levels, which `counter` hands out. */
 typedef struct {

@@ -252,8 +252,8 @@ static uint32_t check_rule(const exact_tables *model, const rule_row *rule, exac
     case RULE_TREE:
         return check_sum(model, parts, b, asked);
 #endif
-#if HAS_SCREEN
-    case RULE_SCREEN:
+#if HAS_PREFILTER
+    case RULE_PREFILTER:
         going = check_sum(model, parts, b, asked);
         tried = b->early;
         return tried | check_rule(model, parts + 1, b, going);

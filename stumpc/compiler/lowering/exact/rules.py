@@ -50,5 +50,5 @@ def _rules_used(whole: Rule) -> dict[str, bool]:
         "HAS_NOISY_OR": NoisyOr in kinds,
         "HAS_GATE": any(isinstance(rule, NoisyOr) and rule.gate for rule in rules),
         "HAS_TREE": SuperTree in kinds,
-        "HAS_SCREEN": Prefilter in kinds,
+        "HAS_PREFILTER": Prefilter in kinds,
     }

@@ -29,7 +29,7 @@ from stumpc.model import (
 from stumpc.model.graphs import round_up
 from stumpc.model.rules import parts
 
-SUM, SUM32, ALL, ANY, NOISY_OR, SCREEN, TREE, TAIL = range(8)
+SUM, SUM32, ALL, ANY, NOISY_OR, PREFILTER, TREE, TAIL = range(8)
 _GROUP_KINDS: dict[type, int] = {All: ALL, Any: ANY, NoisyOr: NOISY_OR}
 _COLUMN, SET = 0, 4
 
@@ -95,14 +95,19 @@ class ExactTables:
         node = (types["threshold"], index, (index, 2), "u1", "u1")
         rect = (offset, offset, types["across"], types["weight"])
         return [
-            Table("rules", "rule_row", records(rules, total, total, *[index] * 8)),
-            Table("terms", "index_type", np.array(self.terms, index)),
-            Table("nodes", "node_row", records(self.nodes, *node)),
-            Table("leaves", "leaf_type", np.array(self.leaves, types["leaf"])),
-            Table("rects", "rect_row", records(self.rects, *rect)),
-            Table("sets", "uint32_t", np.array(self.sets, "u4")),
-            Table("bounds", "total_type", np.array(self.bounds, total)),
-            Table("ends", "end_row", records(self.ends, total, total, "i4")),
+            Table(
+                "rules",
+                "rule_row",
+                records(rules, total, total, *[index] * 8),
+                "Rules, outermost first",
+            ),
+            Table("terms", "index_type", np.array(self.terms, index), "The root of each term"),
+            Table("nodes", "node_row", records(self.nodes, *node), "The tests of the trees"),
+            Table("leaves", "leaf_type", np.array(self.leaves, types["leaf"]), "Their leaves"),
+            Table("rects", "rect_row", records(self.rects, *rect), "The features' rectangles"),
+            Table("sets", "uint32_t", np.array(self.sets, "u4"), "Sets, as bits"),
+            Table("bounds", "total_type", np.array(self.bounds, total), "Floors, ceilings"),
+            Table("ends", "end_row", records(self.ends, total, total, "i4"), "Super trees' leaves"),
         ]
 
     def _add_rule(self, rule: Rule, row: RuleRow, ceilings: tuple[float, ...] = ()) -> None:
@@ -114,8 +119,8 @@ class ExactTables:
                 row.first, row.count = self._add_terms(rule.terms), len(rule.terms)
                 row.lows, row.highs = self._add_bounds(rule.floors), self._add_bounds(ceilings)
             case Prefilter():
-                trace, original = self._children(row, SCREEN, 2)
-                self._add_rule(rule.sum, trace, rule.ceilings)
+                early, original = self._children(row, PREFILTER, 2)
+                self._add_rule(rule.sum, early, rule.ceilings)
                 self._add_rule(rule.original, original)
             case SuperTree():
                 self._add_super_tree(rule, row)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpc.compiler.lowering.exact.tables import ExactTables, RuleRow
-from stumpc.compiler.lowering.layout import Layout
 from stumpc.compiler.lowering.table import C_TYPES, literal
 from stumpc.compiler.lowering.taps import is_whole, merged_corners
 from stumpc.compiler.lowering.target import Target
@@ -14,7 +13,8 @@ from stumpc.model import Column, Graph, Haar, Less, OpenEnd, Sum, SuperTree, Tes
 
 _FEWEST_WALKED = 8
 
-Taps = list[tuple[int, list[tuple[int, int]]]]  # weights, each with its signs and offsets
+_Tap = tuple[int, int, int, bool]  # sign, x, y, tilted
+Taps = list[tuple[int, list[_Tap]]]  # by their weight
 
 
 class Condition(NamedTuple):
@@ -199,11 +199,11 @@ def _branches(tables: ExactTables, graph: Graph[object], leaves: list[Leaf]) -> 
     return branches
 
 
-def _taps(feature: Haar, layout: Layout) -> Taps:
+def _taps(feature: Haar) -> Taps:
     """Corners of one weight are added first, since compilers would multiply each."""
-    groups: dict[int, list[tuple[int, int]]] = {}
+    groups: dict[int, list[_Tap]] = {}
     for (x, y), weight in sorted(merged_corners(feature).items(), key=lambda item: -item[1]):
-        tap = weight // abs(weight), layout.block_offset(x, y, feature.tilted)
+        tap = weight // abs(weight), x, y, feature.tilted
         groups.setdefault(abs(weight), []).append(tap)
     return list(groups.items())
 
@@ -211,7 +211,7 @@ def _taps(feature: Haar, layout: Layout) -> Taps:
 def _condition(tables: ExactTables, test: Test, row: int) -> Condition:
     feature, taps, column = test.feature, [], None
     if isinstance(feature, Haar) and is_whole(feature) and tables.layout:
-        taps = _taps(feature, tables.layout)
+        taps = _taps(feature)
     elif isinstance(feature, Column) and isinstance(test, Less):
         column = feature.index
     threshold = _number(tables.nodes[row][0], tables.precision)

@@ -3,8 +3,8 @@
 static const rule_row *first_stage(const exact_tables *model)
 {
     const rule_row *rule = model->rules;
-    while (rule->kind == RULE_SCREEN || rule->kind == RULE_TREE)
-        rule = model->rules + rule->first + (rule->kind == RULE_SCREEN);
+    while (rule->kind == RULE_PREFILTER || rule->kind == RULE_TREE)
+        rule = model->rules + rule->first + (rule->kind == RULE_PREFILTER);
     return rule->kind == RULE_ALL ? model->rules + rule->first : rule;
 }
 
