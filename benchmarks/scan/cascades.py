@@ -1,8 +1,10 @@
 """Scan speed beside OpenCV, end to end on the same pixels, in one interleaved run.
 
 python -m benchmarks.scan [CASCADE...] [--sizes ...] [--photos N] [--shape S] [--isa I]
+                          [--beside FOLDER] [--cached]
 
 Prints a Markdown table of how many times faster stumpc is, and checks that the boxes are equal.
+`--beside` also times the libraries that another version of stumpc saved there, as CASCADE.so.
 """
 
 import argparse
@@ -24,7 +26,7 @@ def cascades(names: list[str]) -> list[Path]:
     """Every cascade that OpenCV ships or loads from the shared folder, or those named."""
     stock = sorted(Path(cv2.data.haarcascades).glob("*.xml"))
     others = sorted((data_folder().parent / "cascades").rglob("*.xml"))
-    loadable = [p for p in stock + others if "hog" not in p.stem and "leading" not in p.stem]
+    loadable = [path for path in stock + others if "hog" not in path.stem]
     return [p for name in names for p in loadable if p.stem.endswith(name)] if names else loadable
 
 
@@ -55,18 +57,25 @@ def timed(call, *arguments, **options):
     return time.perf_counter() - start, result
 
 
-def race(peer, detector, images, rounds: int) -> tuple[float, float]:
-    """Seconds for all the images, OpenCV's and ours: for each, the median of the rounds."""
-    times = np.zeros((rounds, len(images), 2))
-    detector.detect(images[0][:100, :100], threads=1)
+def opencv(path: Path) -> cv2.CascadeClassifier:
+    """OpenCV refuses a file that starts with a blank line, as one published cascade does."""
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, path.name)).write_bytes(path.read_bytes().lstrip())
+        return cv2.CascadeClassifier(str(copy))
+
+
+def race(peer, detectors, images, rounds: int) -> np.ndarray:
+    """Seconds for all the images, OpenCV's and each detector's: the median of the rounds."""
+    times = np.zeros((rounds, len(images), 1 + len(detectors)))
+    for detector in detectors:
+        detector.detect(images[0], threads=1)
     for turn, index in np.ndindex(rounds, len(images)):
-        theirs, expected = timed(peer.detectMultiScale, images[index])
-        ours, found = timed(detector.detect, images[index], threads=1)
-        if not np.array_equal(np.reshape(expected, (-1, 4)), found.boxes):
-            raise SystemExit(f"{detector.name}: the boxes differ from OpenCV's")
-        times[turn, index] = theirs, ours
-    theirs, ours = np.median(times, axis=0).sum(axis=0)
-    return theirs, ours
+        times[turn, index, 0], expected = timed(peer.detectMultiScale, images[index])
+        for column, detector in enumerate(detectors, 1):
+            times[turn, index, column], found = timed(detector.detect, images[index], threads=1)
+            if not np.array_equal(np.reshape(expected, (-1, 4)), found.boxes):
+                raise SystemExit(f"{detector.name}: the boxes differ from OpenCV's")
+    return np.median(times, axis=0).sum(axis=0)
 
 
 def _milliseconds(seconds: float) -> str:
@@ -81,6 +90,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--shape", default="auto")
     parser.add_argument("--isa")
+    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--cached", action="store_true", help="do not time a first build")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     counts = dict(zip(SIZES, (18, 5, 1, 1), strict=True))
@@ -88,11 +99,14 @@ def main() -> None:
     print("| Cascade | Build (s) |", " | ".join(options.sizes), "|")
     print("|---" + "|--:" * (1 + len(images)) + "|")
     for path in cascades(options.cascades):
-        with tempfile.TemporaryDirectory() as os.environ["STUMPC_CACHE"]:
+        with tempfile.TemporaryDirectory() as empty:
+            os.environ.update({} if options.cached else {"STUMPC_CACHE": empty})
             build, detector = timed(stumpc.compile, path, shape=options.shape, isa=options.isa)
-        peer, cells = cv2.CascadeClassifier(str(path)), []
+        others = [stumpc.load(options.beside / f"{path.stem}.so")] if options.beside else []
+        peer, cells = opencv(path), []
         for batch in images:
-            theirs, ours = race(peer, detector, batch, options.rounds)
-            cells.append(f"{theirs / ours:.1f}x ({_milliseconds(ours / len(batch))})")
+            theirs, ours, *other = race(peer, [detector, *others], batch, options.rounds)
+            gains = [_milliseconds(ours / len(batch)), *(f"{it / ours:.2f}x" for it in other)]
+            cells.append(f"{theirs / ours:.1f}x ({', '.join(gains)})")
         name = path.stem.removeprefix("haarcascade_")
         print(f"| `{name}` | {build:.1f} |", " | ".join(cells), "|", flush=True)

@@ -96,9 +96,11 @@ static inline uint32_t lbp_code(const rect_row *cell, sample window)
 
 HOT int answer(const exact_tables *model, const node_row *node, sample window)
 {
-    if (HAS_LBP && (!NORMALISED || node->kind == TEST_SET)) {
+#if HAS_LBP
+    if (!NORMALISED || node->kind == TEST_SET) {
         const uint32_t *set = model->sets + node->feature;
         return bit_at(set + 2, lbp_code(model->rects + set[0], window));
     }
+#endif
     return haar_is_below(model->rects + node->feature, node->kind, window, node->threshold);
 }
