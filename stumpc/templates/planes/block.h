@@ -12,8 +12,12 @@ typedef struct {
 typedef struct {
     region holds;
     uint32_t sums[(1 + HAS_TILTED) * BLOCK_PLANE]; /* upright, then tilted */
-    uint32_t squares[NORMALISED ? BLOCK_PLANE : 1];
-    uint32_t diagonals[2][HAS_TILTED ? BLOCK_STRIDE + BLOCK_ROWS + WINDOW_HEIGHT : 1];
+#if NORMALISED
+    uint32_t squares[BLOCK_PLANE];
+#endif
+#if HAS_TILTED
+    uint32_t diagonals[2][BLOCK_STRIDE + BLOCK_ROWS + WINDOW_HEIGHT];
+#endif
     blend columns[BLOCK_STRIDE];
     int32_t line_rows[2]; /* the source rows in `lines`: an even one and an odd one */
     uint16_t lines[2][BLOCK_LINE];
