@@ -2,7 +2,7 @@
 
 from stumpc.compiler.costs import quickest
 from stumpc.compiler.lowering.target import TARGETS
-from stumpc.model import Model, Prefilter, rules
+from stumpc.model import Model, Prefilter, Rule, rules
 
 NOTHING_PAYS = "Nothing pays: no shortened form is quicker than the original, so that is what runs."
 _CLAIMS = {
@@ -25,14 +25,18 @@ def certificate(model: Model) -> list[str]:
 
 def caution(model: Model) -> str | None:
     """What to know of a shortened model that is no quicker at the compiler's defaults."""
-    plain = rules.unshortened(model.rule)
-    if quickest(model, TARGETS["auto"]).rule != plain or model.policy.coarse:
-        return None
-    if any(isinstance(rule, Prefilter) for rule in rules.walk(model.rule)):
+    plain, built = rules.unshortened(model.rule), quickest(model, TARGETS["auto"]).rule
+    if _has_prefilter(model.rule) and not _has_prefilter(built):
         return (
-            "The original is quicker in vectors, so it runs, and no decision changes, "
+            "The prefilter does not pay in vectors, so it is left out, and no decision changes, "
             "unless you name a shape."
         )
+    if built != plain or model.policy.coarse:
+        return None
     if quickest(model, TARGETS["small"]).rule != plain:
         return "It pays in the small and integer shapes; the default shape runs the original."
     return NOTHING_PAYS
+
+
+def _has_prefilter(rule: Rule) -> bool:
+    return any(isinstance(each, Prefilter) for each in rules.walk(rule))
