@@ -4,7 +4,7 @@ python -m benchmarks.cortex_m [METHOD...] [--shapes integer small] [--frames 3]
 python -m benchmarks.cortex_m changes       what integer arithmetic changes, on all the photos
 python -m benchmarks.cortex_m loss          what the bounded loss costs, on all the photos
 
-It runs examples/cortex-m. Models are shortened on windows of MIT+CMU and on FairFace faces, and
+It runs examples/cortex-m. Models are shortened on the photos of MIT+CMU, and
 kept in build/; the frames come from other photos.
 """
 
@@ -25,26 +25,16 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.formats.training.overlap import overlaps
 
 EXAMPLE = Path(__file__).parents[1] / "examples/cortex-m"
-METHODS = "plain", "fast-exit", "exact-tree", "bounded-loss"
+METHODS = "plain", "bounded-loss"
 
 
 def shortened(method: str) -> stumpc.Model:
     model, saved = stumpc.read(cascades(["frontalface_alt"])[0]), Path(f"build/m3_{method}.json")
     if method == "plain":
         return model
-    if method == "fast-exit":
-        return stumpc.shorten(model, method=method)
     if not saved.exists():
-        samples, bound = windows(model, datasets.annotated()[0][::8], 2000), {}
-        if method == "bounded-loss":
-            bound = {"max_loss": 0.02, "positives": datasets.faces("train", 20).patches}
-        stumpc.write(stumpc.shorten(model, samples, **bound), saved)
+        stumpc.write(stumpc.shorten(model, datasets.annotated()[0], max_loss=0.02), saved)
     return stumpc.read(saved)
-
-
-def windows(model: stumpc.Model, images: list[np.ndarray], each: int) -> np.ndarray:
-    scans, rng = map(interpret(model).scan, images), np.random.default_rng(0)
-    return np.concatenate([scan.patches(scan.sample(each, rng)) for scan in scans])
 
 
 def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[float, int]:
@@ -54,7 +44,7 @@ def emulate(model: stumpc.Model, shape: str, frames: list[np.ndarray]) -> tuple[
         stumpc.export(model, folder, name="detector", shape=shape)
         for frame in frames:
             frame.tofile(Path(folder, "frame.raw"))
-            make = ["make", "-s", "-C", EXAMPLE, "run", f"BUILD={folder}", "FLASH=1M"]
+            make = ["make", "-s", "-C", EXAMPLE, "run", f"BUILD={folder}", "FLASH=1M", "RAM=256K"]
             printed = subprocess.run(make, input="", capture_output=True, text=True, check=True)
             facts = dict(re.findall(r"(\w+) (\d+)", printed.stdout))
             boxes = [list(map(int, box.split())) for box in re.findall("box (.*)", printed.stdout)]
@@ -85,17 +75,16 @@ def main() -> None:
         print("{} of {} objects stay".format(*objects_kept(photos("native", 18))))
         return
     frames = photos("320x240", options.frames)
-    print("| Code | Shape | Tests a window | Instructions | Flash | Workspace | Stack (bound) |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Code | Shape | Instructions | Flash | Workspace | Stack (bound) |")
+    print("|---|---|--:|--:|--:|--:|")
     for method in options.methods:
         model = shortened(method)
-        tests = interpret(model).path_lengths(windows(model, frames, 20_000)).mean()
         for shape in options.shapes:
             count, stack = emulate(model, shape, frames)
             needs = footprint(model, (320, 240), shape=shape)
             sizes = f"{needs.flash:,} | {needs.workspace:,} | {stack:,} ({needs.stack:,})"
             print(
-                f"| {method} | {shape} | {tests:.1f} | {count / 1e6:.0f} M | {sizes} |",
+                f"| {method} | {shape} | {count / 1e6:.0f} M | {sizes} |",
                 flush=True,
             )
 

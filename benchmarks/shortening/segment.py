@@ -1,7 +1,6 @@
 """CamVid, building against the rest: accuracy, path length and frames a second.
 
-With --validate, one quarter of the training frames stands in for the test frames. Averaged over the
-four quarters, both of the bounds below give a path of at most 7.5 and cost under 0.01 in accuracy.
+With --validate, one quarter of the training frames stands in for the test frames.
 """
 
 import argparse
@@ -23,7 +22,7 @@ from stumpc.model import Model, reference
 from stumpc.model.columns import as_columns, tabulate
 
 BUILDING, UNLABELLED = 1, 11
-BOUNDS = 0.06, 0.07
+BOUNDS = 0.06, 0.08
 PATH_PIXELS = 400  # of each frame, at random
 TIMED_FRAMES, ROUNDS = 10, 9
 

@@ -28,7 +28,7 @@ class Prices(NamedTuple):
 
 _VECTOR_SCAN = Prices(_NEVER, _NEVER, 1.0, 1.2, every_node=True)
 _PORTABLE_SCAN = Prices(tree=8, tail=8, prefilter=2.5, behind=1.5)
-_SMALL_SCAN = Prices(tree=1.5, tail=2, prefilter=1.5, behind=1.2)
+_SMALL_SCAN = Prices(tree=3, tail=3, prefilter=1.5, behind=1.2)
 _ROW = Prices(tree=4, tail=4, prefilter=4)
 _SMALL_ROW = Prices(tree=1.1, tail=1.4, prefilter=1.4)
 _VECTOR_ROWS = _ROW._replace(prefilter=60, behind=15)  # a prefilter takes rows one at a time

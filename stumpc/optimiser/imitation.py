@@ -18,13 +18,13 @@ MAX_LENGTH = 200
 UNIT = 32  # votes are rounded to 1/32, so that totals are exact and fit 16 bits
 _HEAD = 8  # the first stumps decide most of the mean path, so several sets are tried
 _HEAD_SHARES = 0.5, 0.6, 0.7, 0.8, 0.9
-_EFFORT = 2.0
+_EFFORT = 5.0
 
 
 class _Balanced(Booster):
     """Real AdaBoost that gives the positives the same share of the weight in every round."""
 
-    share = 0.5
+    share = 0.6  # over half, since a lost positive costs more than a negative that stays
 
     def weights(self) -> Array:
         weights, positive = super().weights(), self.search.positive

@@ -6,6 +6,7 @@ import pytest
 from stumpc import Error
 from stumpc.formats.models import read, write
 from stumpc.model import reference, rules
+from stumpc.optimiser.certificate import Trial
 from stumpc.optimiser.shorten import METHODS, shorten, without_shortening
 from tests.optimiser.problems import graded_rows, voters
 from tests.random_models import random_model, random_samples
@@ -50,15 +51,28 @@ def test_a_loss_bound_accepts_nothing_new_in_any_model(seed):
 
 
 def test_a_bound_holds_at_its_stated_level():
-    """At 95% confidence, three misses in twelve have a chance below 2%."""
+    """The true loss of each model is counted on a large population.
+
+    At 95% confidence, over three misses in twenty have a chance below 2%.
+    """
     model, rng = voters(np.linspace(0.5, 1, 30)), np.random.default_rng(0)
-    positives = graded_rows(rng, 20_000, positives=1)
-    positives = positives[reference.evaluate(model, positives).accepted]
+    population = graded_rows(rng, 150_000)
+    positives = population[reference.evaluate(model, population).accepted]
     losses = []
-    for seed in range(12):
+    for seed in range(20):
         short = shorten(
-            model, graded_rows(rng, 3000), max_loss=0.05, max_nodes=0, random_state=seed
+            model, graded_rows(rng, 3000), method="fast-exit", max_loss=0.05, random_state=seed
         )
-        losses.append(1 - reference.evaluate(short, positives).accepted.mean())
-    assert np.count_nonzero(np.array(losses) > 0.05) <= 2
-    assert np.mean(losses) > 0.015  # or the bound was never put to the test
+        lost = 1 - reference.evaluate(short, positives).accepted.mean()
+        losses.append(lost / short.notes["certified_loss"])
+    assert np.count_nonzero(np.array(losses) > 1) <= 3
+    assert np.mean(losses) > 0.4  # or the bound was never put to the test
+
+
+def test_a_trial_is_wrong_no_more_often_than_it_says():
+    """Each candidate harms more of a population; a choice beyond the bound is a miss."""
+    rng, rates, misses = np.random.default_rng(0), np.linspace(0, 0.1, 201), 0
+    for _ in range(2000):
+        trial = Trial(0.05, rng.random(400), 400, "things")
+        misses += trial.boldest(rates, trial.samples.__lt__) > trial.certified
+    assert 0.02 < misses / 2000 <= 0.06
