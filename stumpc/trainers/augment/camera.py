@@ -48,8 +48,9 @@ def expose(pictures: Array, size: float, strength: float, rng: np.random.Generat
     noise = 6 * draw(0, 1) ** 2 * dimming**0.7
     settings = np.column_stack([draw(-1.8, 1.0), draw(0, 0.45, "shaded"), waves, noise])
     starts = rng.integers(len(_NOISE), size=count)
-    for picture, *own, start in zip(pictures, mixes, tones, settings, starts, strict=True):
-        _develop(picture, *(part.astype(np.float32) for part in own), _NOISE, start)
+    mixes, tones, settings = (part.astype(np.float32) for part in (mixes, tones, settings))
+    for index, picture in enumerate(pictures):
+        _develop(picture, mixes[index], tones[index], settings[index], _NOISE, starts[index])
 
 
 def compressed(picture: Array, rng: np.random.Generator) -> Array:
@@ -87,7 +88,7 @@ def _develop(
             speck = grain * noise[(start + 4099 * y + x) & 0xFFFF] + np.float32(0.5)
             red, green, blue = row[3 * x] * light, row[3 * x + 1] * light, row[3 * x + 2] * light
             for c in range(3):
-                level = np.int32(mix[c, 0] * red + mix[c, 1] * green + mix[c, 2] * blue)
+                level = int(mix[c, 0] * red + mix[c, 1] * green + mix[c, 2] * blue)
                 picture[y, x, c] = min(
                     max(np.int32(tones[min(max(level, 0), 255)] + speck), 0), 255
                 )

@@ -77,9 +77,10 @@ class Branches:
                 self._mined(model, len(_GATE_STEPS) + number),
                 self._shares(model, judges, by_score, shared=False), strict=True,
             )  # fmt: skip
+            share = loss / len(steps)
             views = (
-                replace(view, rule=self._longer(view.rule, *cells, trees, loss / len(steps), rng))
-                for view, *cells in parts
+                replace(view, rule=self._longer(view.rule, yes, no, judged, trees, share, rng))
+                for view, yes, no, judged in parts
             )
             model = replace(model, views=tuple(views))
         return model

@@ -6,7 +6,7 @@ Each picture's draws have their own seed, so threads never change the result.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Samples:
     workers: Workers
 
     @classmethod
-    def parted(cls, scenes: Sequence[Scene], job: Job) -> tuple[Self, Self]:
+    def parted(cls, scenes: Sequence[Scene], job: Job) -> tuple["Samples", "Samples"]:
         """Those to learn from, and those held out. With too few images, both have them all."""
         sizes = np.concatenate([np.sqrt(scene.boxes[:, 2:].prod(1)) for scene in scenes])
         least = math.sqrt(math.prod(job.window)) if job.window else 0.85 * np.quantile(sizes, 0.03)
@@ -75,7 +75,7 @@ class Samples:
             room = math.prod(scene.size) - scene.boxes[:, 2:].prod(1).max(initial=0)
             return scene.complete and room >= _LEAST_ROOM * least**2
 
-        def samples(held: bool) -> Self:
+        def samples(held: bool) -> Samples:
             subjects = Subjects.of(
                 (image, *own)
                 for scene in part(held, lambda scene: len(scene.boxes))
@@ -142,7 +142,7 @@ class Samples:
 
     def _background(self, rng: Rng) -> Pixels:
         """Upside down, so that none of its own objects counts."""
-        return as_seen(self.scenes[rng.integers(len(self.scenes))].pixels(), True)[::-1]
+        return as_seen(self.scenes[int(rng.integers(len(self.scenes)))].pixels(), True)[::-1]
 
 
 def cell_scan(detector: Detector, pixels: Pixels) -> CellScan:

@@ -59,7 +59,7 @@ def sheet_of(
             _hide(tile, behind, size, rng)
     expose(tiles, size, settings.lighting, rng)
     for index in np.flatnonzero(rng.random(count) < _CUT_OFF):
-        turned = np.rot90(tiles[index], rng.integers(4))
+        turned = np.rot90(tiles[index], int(rng.integers(4)))
         edge = round(side / 2 - size * rng.uniform(0.2, 0.5))
         turned[:edge] = turned[edge]
 

@@ -85,7 +85,7 @@ class Subjects:
         return np.asarray(linear_sum_assignment(abs(mean[:, None] + mean.conj()))[1])
 
     def _skews(self, landmarks: Array) -> Array:
-        return np.nan_to_num((landmarks + landmarks[:, self.twins].conj()).real)
+        return np.asarray(np.nan_to_num((landmarks + landmarks[:, self.twins].conj()).real))
 
     @cached_property
     def _odds(self) -> Array:
