@@ -56,7 +56,8 @@ class CellWindow:
     """A window of an image's channels, which have a byte for each `cell` by `cell` pixels.
 
     A sample of it is those bytes. Without `colour`, it lacks the last two channels. With it,
-    a grey image is refused unless the model `takes_grey`.
+    a grey image is refused unless the model `takes_grey`. If it `stretches_tones`, a dim or flat
+    image gets more contrast first, as `octaves.py` defines.
     """
 
     width: int
@@ -64,6 +65,7 @@ class CellWindow:
     cell: int = 4
     colour: bool = True
     takes_grey: bool = False
+    stretches_tones: bool = False
 
     @property
     def columns(self) -> int:

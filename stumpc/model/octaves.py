@@ -33,7 +33,9 @@ class Octaves:
         self._window = window
         red, green, blue = np.moveaxis(pixels.astype(np.int32), -1, 0)
         grey = np.tensordot(GREY_WEIGHTS, [red, green, blue], 1).astype(np.int32) + 16384 >> 15
-        colours = [_padded(each - grey, window.cell) for each in (blue, red) if window.colour]
+        planes = [grey, blue - grey, red - grey]
+        grey, *excesses = _stretched(*planes) if window.stretches_tones else planes
+        colours = [_padded(each, window.cell) for each in excesses if window.colour]
         self._planes = [[grey], *([colour_channel(each, window.cell)] for each in colours)]
 
     def cells_at(self, places: NDArray[Any]) -> NDArray[np.uint8]:
@@ -62,6 +64,20 @@ class Octaves:
         corner, size = (x // window.cell, y // window.cell), (window.columns, window.rows)
         channels += [_resampled(each, corner, pitches, size) for each in self._planes[1:]]
         return np.stack(channels, -3).astype(np.uint8)
+
+
+def _stretched(grey: Whole, *excesses: Whole) -> list[Whole]:
+    """The range of greys in every eighth row grows to 192, but at most sixfold.
+
+    What is left of the range stays shared between black and white as it was, so nothing is clipped.
+    """
+    rows = grey[..., ::8, :]
+    low, high = rows.min((-2, -1), keepdims=True), rows.max((-2, -1), keepdims=True)
+    span = (high - low).clip(1)
+    sixteenths = (16 * 192 // span).clip(16, 96)
+    black = low * (255 - (span * sixteenths >> 4)) // (255 - span).clip(1)
+    colours = ((each * sixteenths >> 4).clip(-255, 255) for each in excesses)
+    return [(((grey - low) * sixteenths >> 4) + black).clip(0, 255), *colours]
 
 
 def _resampled(

@@ -61,6 +61,27 @@ def test_each_shape(shape, window, whole, quick_builds):
     check_scan(model, stumpc.compile(model, shape=shape), picture())
 
 
+@pytest.mark.parametrize("shape", [None, "small"])
+def test_dim_and_flat_pictures_are_stretched(shape, quick_builds):
+    window, places = (
+        replace(SQUARE, stretches_tones=True),
+        np.array([[3, 5, 30, 30], [-9, 0, 70, 70]]),
+    )
+    model = replace(random_detector(np.random.default_rng(2), SQUARE, True), input=window)
+    detector = stumpc.compile(model, shape=shape) if shape else interpret(model)
+    for image in (
+        picture(),
+        picture() // 4,
+        150 + picture() // 3,
+        picture() // 20,
+        picture() | 255,
+    ):
+        expected = Octaves(image, window).cells_at(places)
+        np.testing.assert_array_equal(detector.scan(image).cells_at(places), expected)
+    plain, dim = (detector.scan(picture() // by).cells_at(places)[:, 0].mean() for by in (1, 4))
+    assert dim > 0.6 * plain
+
+
 @pytest.mark.parametrize("whole", [True, False])
 @pytest.mark.parametrize("window", [SQUARE, FINE_GREY, CellWindow(12, 8, cell=2)])
 def test_interpreted(window, whole):

@@ -70,7 +70,7 @@ static const subject *open_subject(const forest_tables *forest, const pixel_sour
     tap_type *taps = (tap_type *)(void *)((uint8_t *)s + SUBJECT_HEAD);
     int32_t turn;
     size_picture(&s->frame, forest, source->width, source->height, (uint8_t *)taps + tap_bytes);
-    make_octaves(&s->frame, source);
+    make_octaves(&s->frame, source, d->stretches_tones);
     s->heading = heading, s->max_angle = max_angle, s->turns = tap_bytes ? 4 : 1;
     s->forests[0] = *forest;
     for (turn = 1; turn < s->turns; turn++) {

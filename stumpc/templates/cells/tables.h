@@ -3,7 +3,7 @@
 #define BOX_BITS 6 /* of fraction, in a box's window pixels */
 
 typedef struct {
-    int32_t cell_bits, colour, columns, rows;
+    int32_t cell_bits, colour, stretches_tones, columns, rows;
     int32_t views, has_view_rules;
     int32_t shares_batches;                        /* is each view all tail, so that one batch serves them all? */
     int32_t overhang;                              /* the share of a box that may leave the frame */

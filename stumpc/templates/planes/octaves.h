@@ -8,6 +8,7 @@ enum { GREY_OCTAVES, BLUE_OCTAVES, RED_OCTAVES };
 typedef struct {
     pixel_reader frame;
     int32_t width, height, cell_bits, colour;
+    int32_t low, black, gain; /* the grey `low` becomes `black`, and steps grow by `gain` sixteenths */
     uint8_t *octaves[3][OCTAVES];
 } picture;
 
@@ -31,6 +32,39 @@ static uint64_t place_octaves(picture *p, uint8_t *memory)
     return bytes + VECTOR_BYTES; /* the last row is read in whole blocks */
 }
 
+/* The range of greys in every eighth row is to grow to 192, but at most sixfold. */
+static void plan_stretch(picture *p)
+{
+    int32_t low = 255, high = 0, span, x, y, i;
+    for (y = 0; y < p->height && high - low < 192; y += 8) {
+        vec darkest = each_lane(255), brightest = each_lane(0);
+        uint16_t lanes[2][LANES];
+        for (x = 0; x < p->width; x += LANES) {
+            const vec grey = read_pixels(&p->frame, x, y).grey;
+            darkest = least(darkest, grey), brightest = greatest(brightest, grey);
+        }
+        store(lanes[0], darkest);
+        store(lanes[1], brightest);
+        for (i = 0; i < LANES; i++)
+            low = smaller(low, lanes[0][i]), high = larger(high, lanes[1][i]);
+    }
+    span = larger(high - low, 1);
+    p->low = low;
+    p->gain = larger(smaller(16 * 192 / span, 96), 16);
+    p->black = low * (255 - (span * p->gain >> 4)) / larger(255 - span, 1);
+}
+
+INLINE pixel_lanes stretched(const picture *p, pixel_lanes read)
+{
+    if (p->gain > 16) {
+        const vec gain = each_lane(p->gain);
+        read.grey = clamped(shift_signed((read.grey - each_lane(p->low)) * gain, 4) + each_lane(p->black), 0, 255);
+        read.blue = clamped(shift_signed(read.blue * gain, 4), -255, 255);
+        read.red = clamped(shift_signed(read.red * gain, 4), -255, 255);
+    }
+    return read;
+}
+
 #if FIRST_KEPT_OCTAVE
 static uint8_t grey_pixel(const picture *p, int32_t octave, int32_t x, int32_t y)
 {
@@ -39,7 +73,7 @@ static uint8_t grey_pixel(const picture *p, int32_t octave, int32_t x, int32_t y
         const int32_t finer = larger(octave - 1, 0);
         const int32_t column = octave ? smaller(2 * x + i % 2, (p->width - 1) >> finer) : x;
         const int32_t row = octave ? smaller(2 * y + i / 2, (p->height - 1) >> finer) : y;
-        total += finer ? grey_pixel(p, finer, column, row) : read_pixels(&p->frame, column, row).grey;
+        total += finer ? grey_pixel(p, finer, column, row) : stretched(p, read_pixels(&p->frame, column, row)).grey;
     }
     return (uint8_t)(octave ? total >> 2 : total - 2);
 }
@@ -70,7 +104,7 @@ static void read_first_octaves(const picture *p)
                 vec blue = {0}, red = {0};
                 for (y = top; y < top + cell && x < cell * columns; y++) {
                     const int32_t row = smaller(y, height - 1);
-                    const pixel_lanes read = read_pixels(&frame, x, row);
+                    const pixel_lanes read = stretched(p, read_pixels(&frame, x, row));
                     foresee_pixels(&frame, x, smaller(y + 2 * cell, height - 1));
                     if (!FIRST_KEPT_OCTAVE && x < width)
                         store_bytes(grey + (size_t)row * row_bytes(width) + x, read.grey);
@@ -103,10 +137,13 @@ static void halve(uint8_t *from, int32_t width, int32_t height, uint8_t *to)
 }
 
 /* The picture's sizes are set, and its octaves placed. */
-static void make_octaves(picture *p, const pixel_source *source)
+static void make_octaves(picture *p, const pixel_source *source, int stretches_tones)
 {
     int32_t plane, octave;
     open_pixels(&p->frame, source);
+    p->gain = 16;
+    if (stretches_tones)
+        plan_stretch(p);
     if (!FIRST_KEPT_OCTAVE || p->colour)
         read_first_octaves(p);
 #if FIRST_KEPT_OCTAVE

@@ -29,7 +29,7 @@ static void open_frame(const void *frame, void *memory)
     picture p;
     size[0] = source->width, size[1] = source->height;
     place_frame(&p, size[0], size[1], (uint8_t *)memory);
-    make_octaves(&p, source);
+    make_octaves(&p, source, 0);
 }
 
 static picture opened(void *memory)

@@ -10,7 +10,7 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.formats.training.pictures import Picture, chosen_class, classes_of
-from stumpc.model import Model
+from stumpc.model import CellWindow, Model
 from stumpc.model.validate import validate
 from stumpc.trainers import checkpoint
 from stumpc.trainers.channels.scenes import Scenes
@@ -71,7 +71,10 @@ class Poses:
         last = self.layers[-1]
         reached = f"recall {last.recall:.0%} on tilted and spoilt copies of held-out objects"
         notes = self.job.notes(len(self.layers), reason) | {"reached": reached}
-        return validate(replace(self.model, name=self.job.name, notes=notes))
+        # Only now, since stretching would undo the dimming of the training photos.
+        assert isinstance(self.model.input, CellWindow)
+        window = replace(self.model.input, stretches_tones=True)
+        return validate(replace(self.model, input=window, name=self.job.name, notes=notes))
 
     def finish(self, reason: str) -> Model:
         return self.so_far(reason)

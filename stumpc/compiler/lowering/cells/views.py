@@ -59,7 +59,8 @@ class Views:
         grouping = (model.inspection and model.inspection.grouping) or policy.suppression
         *limits, merge, pooled = (round(SCORE_ONE * share) for share in astuple(grouping))
         detector = (
-            *(window.cell // 2, window.colour, window.columns, window.rows),
+            *(window.cell // 2, window.colour, window.stretches_tones),
+            *(window.columns, window.rows),
             *(len(self.parts), model.whole_rule is not model.rule, self._shares_batches),
             *(round(SCORE_ONE * policy.overhang), policy.max_angle, *tap_counts),
             *(limits, merge, pooled),
@@ -69,7 +70,7 @@ class Views:
             (*self._facts(view, shared_cells), *parts)
             for view, parts in zip(model.plain_views, self.parts, strict=True)
         ]
-        detector_fields = *["i4"] * 11, ("i4", 3), "i4", "i4"
+        detector_fields = *["i4"] * 12, ("i4", 3), "i4", "i4"
         view_fields = "i8", "i8", *["i4"] * 11, ("i4", 2), *["i4"] * 4
         return [
             Table("detector", "detector_row", records([detector], *detector_fields)),
