@@ -14,7 +14,7 @@ def to_networkx(source: object) -> nx.DiGraph:
     """The graph that runs from node `graph.graph["root"]` to the nodes "accept" and "reject".
 
     Every node has a `label` and a `kind`: "test" (with its `test`), "tail" (a super tree's open
-    `end`), "sum", "trace" (a prefilter's sum), "noisy-or" or "rule" (each with its `rule`), or
+    `end`), "sum", "prefilter", "noisy-or" or "rule" (each with its `rule`), or
     "decision". Every edge has the `answer` that takes it: True or False, or "sure" where a
     prefilter accepts early.
     """
@@ -85,7 +85,7 @@ class _Builder:
             totals = (first.bias + leaf for leaf in first.terms[0].leaves)
             ends = [yes if t >= sure else unsure if t >= first.threshold else no for t in totals]
             return self.tree(first.terms[0], ends)
-        entry = self.node(unsure, no, "trace", f"prefilter of {len(first.terms)}", rule=first)
+        entry = self.node(unsure, no, "prefilter", f"prefilter of {len(first.terms)}", rule=first)
         if rule.ceilings and not self.graph.has_edge(entry, yes):
             self.graph.add_edge(entry, yes, answer="sure")
         return entry

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stumpc.compiler.costs import quickest
+from stumpc.compiler.lowering.target import TARGETS
 from stumpc.optimiser.certificate import lower_limit, upper_limit
 from stumpc.optimiser.shorten import EXACT, Request
 from stumpc.tasks.compare.findings import ORIGINAL, Build, Changes, plural
@@ -29,9 +31,9 @@ def choose(originals: list[Build], others: list[Build], request: Request, things
             for build in others
             if _is_lossless(build) == lossless and _is_allowed(build, request, things)
         ]
-        quickest = min(allowed, key=lambda build: build.nanoseconds, default=best)
-        if best.nanoseconds >= _WORTH_IT * quickest.nanoseconds:
-            best = quickest
+        fastest = min(allowed, key=lambda build: build.nanoseconds, default=best)
+        if best.nanoseconds >= _WORTH_IT * fastest.nanoseconds:
+            best = fastest
     return best
 
 
@@ -92,6 +94,12 @@ def _effect(build: Build, original: Build, things: str) -> str:
     return f"{speed}, and changed {changes.changed:,} of {changes.total:,} {plural(things)}"
 
 
+def _must_name_shape(best: Build) -> bool:
+    """The default shape may leave out a prefilter that has just measured quicker."""
+    default, named = (quickest(best.model, TARGETS[shape]) for shape in ("auto", best.shape))
+    return best.shape != "vector" or default != named
+
+
 def _options(best: Build, request: Request) -> dict[str, object]:
     if best.method == "bounded-loss":
         return {name: bound for name in _BOUNDS if (bound := getattr(request, name))}
@@ -99,7 +107,7 @@ def _options(best: Build, request: Request) -> dict[str, object]:
 
 
 def _command(best: Build, request: Request, sources: Sources) -> str:
-    model, shape = sources.model, ["--shape", best.shape] * (best.shape != "vector")
+    model, shape = sources.model, ["--shape", best.shape] * _must_name_shape(best)
     if best.method == ORIGINAL:
         return shlex.join(["stumpc", "export", model, "-o", "out", *shape])
     if best.method.startswith("scale-"):
@@ -115,7 +123,7 @@ def _command(best: Build, request: Request, sources: Sources) -> str:
 
 
 def _call(best: Build, request: Request) -> str:
-    shape = f', shape="{best.shape}"' * (best.shape != "vector")
+    shape = f', shape="{best.shape}"' * _must_name_shape(best)
     if best.method.startswith("scale-"):
         settings = f"{best.model.policy.scale_factor}, {best.model.policy.min_neighbors}"
         return f"stumpc.compile(model{shape}).detect(image, {settings})"

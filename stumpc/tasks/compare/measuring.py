@@ -1,5 +1,6 @@
 """Builds models in their shapes, and measures each on the test."""
 
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +15,8 @@ from stumpc.tasks.compare.programs import Code, Program, build, code_of
 from stumpc.tasks.compare.trials import Trial
 
 Order = tuple[str, str, Model]  # a method, a shape and the method's model
+# A thread's own time leaves out other programs, but Windows counts it too coarsely.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 _ROUNDS = 7
 _SECONDS_A_ROUND = 0.005
 _SECONDS_A_PROGRAM = 0.6  # a slow one needs fewer rounds
@@ -88,7 +91,7 @@ def _timed(programs: list[Program], trial: Trial, report: Report) -> dict[Progra
 
 
 def _round(work: Callable[[], int]) -> tuple[float, int]:
-    start, done = time.perf_counter(), work()
-    while (seconds := time.perf_counter() - start) < _SECONDS_A_ROUND:
+    start, done = _clock(), work()
+    while (seconds := _clock() - start) < _SECONDS_A_ROUND:
         done += work()
     return seconds, done

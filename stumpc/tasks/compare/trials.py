@@ -17,7 +17,7 @@ from stumpc.tasks.compare.findings import Changes
 from stumpc.tasks.compare.programs import Program
 from stumpc.tasks.compare.samples import drawn, true_classes
 
-_TIMED_SAMPLES = 20_000
+_TIMED_SAMPLES = 10_000
 _TIMED_PHOTOS = 8
 _TIMED_PIXELS = 2_000_000
 
@@ -30,7 +30,8 @@ class SampleTrial:
         self.unit = self.things = "row" if isinstance(model.input, Columns) else "patch"
         self.samples, self.size, self._labels = samples, len(samples), np.array(model.head.labels)
         self._truth = None if labels is None else true_classes(model, labels, len(samples))
-        self._timed = samples[:: 1 + len(samples) // _TIMED_SAMPLES].copy()
+        # Few samples are repeated in a random order, or the call itself would be what is timed.
+        self._timed = samples[np.random.default_rng(0).integers(len(samples), size=_TIMED_SAMPLES)]
 
     def changes(self, programs: Sequence[Program], report: Report) -> list[Changes]:
         answers = [program.answers(self.samples)[:, None] == self._labels for program in programs]
