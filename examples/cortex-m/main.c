@@ -3,7 +3,7 @@
 #include "detector.h"
 
 #define MOST_BOXES 32
-#define SPARE_BYTES 3072 /* room for more accepted windows, in a crowded frame */
+#define SPARE_BYTES (DETECTOR_READS_COLOUR ? 1024 : 3072) /* room for more accepted windows, in a crowded frame */
 
 static uint8_t workspace[DETECTOR_WORKSPACE_SIZE(FRAME_WIDTH, FRAME_HEIGHT) + SPARE_BYTES];
 

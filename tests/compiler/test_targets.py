@@ -137,7 +137,7 @@ def test_a_colour_model_gives_pythons_boxes_on_a_cortex_m(tmp_path):
     bits = portrait()[:480:2, :320] >> np.array([3, 2, 3], np.uint8)
     picture = (bits << [3, 2, 3] | bits >> [2, 4, 2]).astype(np.uint8)  # which RGB565 holds exactly
     Image.fromarray(picture).save(tmp_path / "frame.png")
-    settings = f"MODEL={tmp_path}/model.json", f"PICTURE={tmp_path}/frame.png", "RAM=72K"
+    settings = f"MODEL={tmp_path}/model.json", f"PICTURE={tmp_path}/frame.png"
     make = "make", "-s", "-C", EXAMPLES / "cortex-m", "run", f"BUILD={tmp_path}", *settings
     printed = run(tmp_path, *make, env=WITH_STUMPC, input="")
     expected = interpret(model).detect(picture).boxes

@@ -38,7 +38,8 @@ class Tile:
     @classmethod
     def of(cls, window: CellWindow, target: Target) -> Self:
         if target.small:
-            return cls(window, columns=40, rows=512, spare_rows=2, lanes=1)
+            columns = 20 if window.colour else 40  # narrower, to leave room for colour's octaves
+            return cls(window, columns, rows=512, spare_rows=2, lanes=1)
         return cls(_LARGEST if target.interpreted else window)
 
     @cached_property
