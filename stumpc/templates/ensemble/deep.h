@@ -18,7 +18,7 @@ static void fill_block(const row_batch *rows, row_block *block)
     block->count = rows->count, block->plain = 1;
     for (i = 0; i < rows->count; i++) {
         for (column = 0; column < COLUMNS; column++)
-            block->rows[i][column] = cell_value(cell_at(rows, i, column), rows->cell_bytes);
+            block->rows[i][column] = read_cell(cell_at(rows, i, column), rows->cell_bytes);
         block->plain &= is_plain(block->rows[i]);
         start_totals(block->totals[i]);
     }

@@ -50,7 +50,7 @@ INLINE void load_cells(const char *cell, ptrdiff_t stride, size_t cell_bytes, va
     EACH(k, VALUE_VECTORS) {
         column_vec lanes = {0};
         EACH(j, VALUE_LANES)
-            lanes[j] = cell_value(cell + j * stride, cell_bytes);
+            lanes[j] = read_cell(cell + j * stride, cell_bytes);
         if (cell_bytes > sizeof(column_type) && sizeof(value_type) > sizeof(column_type))
             __asm__("" : "+m"(lanes)); /* or gcc 12 drops the rounding to float */
         values[k] = __builtin_convertvector(lanes, value_vec);

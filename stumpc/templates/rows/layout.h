@@ -20,7 +20,7 @@ static inline row_batch some_rows(const row_batch *rows, size_t first, size_t mo
     return some;
 }
 
-static inline column_type cell_value(const char *cell, size_t cell_bytes)
+static inline column_type read_cell(const char *cell, size_t cell_bytes)
 {
 #if INTEGER /* exported code, whose cells are of the columns' own type */
     column_type value;
@@ -41,6 +41,6 @@ static inline sample row_at(const row_batch *rows, size_t row, column_type *copy
     if (rows->cell_bytes == sizeof *copy && rows->column_stride == sizeof *copy)
         return (sample)(const void *)cell_at(rows, row, 0);
     for (column = 0; column < COLUMNS; column++)
-        copy[column] = cell_value(cell_at(rows, row, column), rows->cell_bytes);
+        copy[column] = read_cell(cell_at(rows, row, column), rows->cell_bytes);
     return copy;
 }

@@ -8,7 +8,7 @@ INLINE value_vec load_quads(const char *cell, ptrdiff_t stride, size_t cell_byte
     int i;
     (void)stride;
     EACH(i, 4)
-        quad[i] = (float)cell_value(cell + (size_t)i * cell_bytes, cell_bytes);
+        quad[i] = (float)read_cell(cell + (size_t)i * cell_bytes, cell_bytes);
     return quad;
 }
 

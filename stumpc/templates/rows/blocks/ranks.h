@@ -59,7 +59,7 @@ static void break_ties(const row_batch *rows, const size_t *firsts, const rankin
     size_t i;
     for (i = 0; i < TOGETHER * GROUP_ROWS; i++) {
         const char *cell = cell_at(rows, firsts[i / GROUP_ROWS] + i % GROUP_ROWS, ranking->column);
-        while (ranks[i] && cell_value(cell, rows->cell_bytes) < THRESHOLDS[ranking->first + ranks[i] - 1])
+        while (ranks[i] && read_cell(cell, rows->cell_bytes) < THRESHOLDS[ranking->first + ranks[i] - 1])
             ranks[i]--;
     }
 }

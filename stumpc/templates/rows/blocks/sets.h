@@ -13,7 +13,7 @@ static void look_up_group(const row_batch *rows, size_t row, row_block *block)
     for (lookup = LOOKUPS; lookup != LOOKUPS + LOOKUP_COUNT; lookup++) {
         byte_vec bits = {0};
         for (i = 0; lookup->fresh && i < GROUP_ROWS; i++) {
-            const column_type value = cell_value(cell_at(rows, row + (size_t)i, lookup->column), rows->cell_bytes);
+            const column_type value = read_cell(cell_at(rows, row + (size_t)i, lookup->column), rows->cell_bytes);
             places[i] = category_of(value, lookup->count);
         }
         for (i = 0; i < GROUP_ROWS; i++)
