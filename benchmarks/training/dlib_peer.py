@@ -22,13 +22,22 @@ def zoomed(picture: Picture, zoom: float) -> np.ndarray:
     return np.array(image.resize(size, Image.Resampling.BILINEAR))
 
 
+def sizes(pictures: list[Picture]) -> tuple[float, float, float]:
+    """The least size that it learns from, its window's size, and the zoom for every image.
+
+    A window as small as the smallest objects would leave it too few cells for the typical ones.
+    """
+    own = np.sqrt(np.concatenate([picture.objects()[:, 2:] for picture in pictures]).prod(1))
+    least = max(np.quantile(own, 0.03), np.median(own) / 2)
+    side = np.clip(0.85 * least, *_WINDOW_SIDES)
+    return least, side, max(side / (0.9 * least), 1)
+
+
 def train(pictures: list[Picture], backgrounds: list[Picture], output: Path) -> float:
     """Gives the CPU seconds of dlib alone. Boxes that it would refuse are marked to be ignored."""
     pictures = [each if each.boxes is not None else _in_a_rim(each) for each in pictures]
-    sides = np.concatenate([picture.boxes[:, 2:] for picture in pictures])
-    least, shape = np.quantile(np.sqrt(sides.prod(1)), 0.03), np.divide(*sides.mean(0))
-    side = np.clip(0.85 * least, *_WINDOW_SIDES)
-    zoom = max(side / (0.9 * least), 1)
+    shape = np.divide(*np.concatenate([picture.boxes[:, 2:] for picture in pictures]).mean(0))
+    least, side, zoom = sizes(pictures)
     options = dlib.simple_object_detector_training_options()
     options.C, options.add_left_right_image_flips, options.num_threads = 5, True, 1
     options.detection_window_size, options.upsample_limit = round(side * side), 0
@@ -38,7 +47,9 @@ def train(pictures: list[Picture], backgrounds: list[Picture], output: Path) -> 
             Image.fromarray(zoomed(picture, zoom)).convert("RGB").save(f"{folder}/{number}.bmp")
             image = SubElement(images, "image", file=f"{number}.bmp")
             for box in () if picture.boxes is None else picture.boxes:
-                fits = box[2:].prod() >= least**2 and abs(np.log(box[2] / box[3] / shape)) < 0.4
+                fits = (
+                    box[2:].prod() > 0.99 * least**2 and abs(np.log(box[2] / box[3] / shape)) < 0.4
+                )
                 values = (str(round(value * zoom)) for value in box)
                 place = dict(zip(("left", "top", "width", "height"), values, strict=True))
                 SubElement(image, "box", place, ignore=str(int(not fits)))
@@ -64,12 +75,11 @@ def _in_a_rim(crop: Picture) -> Picture:
 
 
 class Peer:
-    """`zoom` makes its window as large as the smallest object to find."""
-
-    def __init__(self, path: Path, smallest: float) -> None:
+    def __init__(self, path: Path, training: list[Picture]) -> None:
         self._detector = dlib.fhog_object_detector(str(path))
         area = self._detector.detection_window_width * self._detector.detection_window_height
-        self.zoom = area**0.5 / smallest
+        self.zoom = sizes(training)[2]
+        self.smallest = area**0.5 / self.zoom
 
     def scan(self, image: np.ndarray) -> object:
         return self._detector(image)

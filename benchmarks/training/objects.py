@@ -9,6 +9,7 @@ The steps are `dlib` and `train`, which leave their models in the folder, `score
 import argparse
 import json
 import multiprocessing
+import re
 import resource
 import subprocess
 import time
@@ -41,9 +42,10 @@ def train_peer(name: str, output: Path, images: int | None = None) -> float:
 
 
 def measured(limit: int, train: Callable, name: str, output: Path, *more: object) -> None:
+    output.unlink(missing_ok=True)
     resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
     seconds = train(name, output, *more) or time.process_time()
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    megabytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) >> 10
     output.with_suffix(".cost").write_text(json.dumps([seconds, megabytes]))
 
 
@@ -64,10 +66,8 @@ def peer_of(folder: Path, name: str):
     """If dlib was stopped, a detector of its own from a few images stands in, for timing only."""
     from benchmarks.training.dlib_peer import Peer
 
-    views = stumpc.read(folder / f"{name}-0.json").views
-    smallest = min(view.min_scale * np.sqrt(np.prod(view.box[2:])) for view in views)
     paths = [folder / f"{name}-{kind}.svm" for kind in ("dlib", "few")]
-    return next((Peer(path, smallest) for path in paths if path.exists()), None)
+    return next((Peer(path, SETS[name]().training) for path in paths if path.exists()), None)
 
 
 def own_figures(path: Path, test: list) -> list[float]:
@@ -136,10 +136,12 @@ def scan(folder: Path, name: str) -> None:
             if count != len(detector.detect(image)):
                 raise SystemExit(f"{name}: C and Python find different boxes")
             times.append(np.min(rounds, 0))
+    smallest = min(v.min_scale * np.sqrt(np.prod(v.box[2:])) for v in stumpc.read(model).views)
     python, in_c, dlib = 1000 * np.mean(times, 0)
     print(
         f"{name}: Python {python:.2f} ms, C {in_c:.2f} ms, dlib {dlib:.1f} ms: "
-        f"{dlib / python:.1f}x and {dlib / in_c:.1f}x"
+        f"{dlib / python:.1f}x and {dlib / in_c:.1f}x; "
+        f"sizes from {smallest:.0f}, and for dlib from {peer.smallest if peer else np.nan:.0f}"
     )
 
 

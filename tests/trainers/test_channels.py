@@ -14,6 +14,7 @@ from stumpc.formats.training.overlap import intersections, overlaps
 from stumpc.formats.training.pictures import Picture
 from stumpc.model import CellWindow, Window
 from stumpc.trainers.cascade import partial_model
+from stumpc.trainers.channels import validation
 from stumpc.trainers.clearance import clear_of
 from tests.cluster import cluster
 from tests.trainers.scenes import marks, textures
@@ -167,6 +168,18 @@ def test_one_picture_of_a_flat_object_is_enough(features):
     image[60:108, 90:138] = logo
     found = interpret(model).detect(image)
     assert overlaps(found.boxes[[found.scores.argmax()]], np.array([[90, 60, 48, 48]])) > 0.6
+
+
+def test_the_shortest_sum_still_has_trees():
+    assert all(view.rule.terms for view in train(max_learners=1, stages=2).views)
+
+
+def test_a_crowded_class_gets_higher_floors_and_keeps_its_objects(monkeypatch):
+    monkeypatch.setattr(validation, "_CROWD", 0)
+    monkeypatch.setattr(validation, "_ENOUGH_TO_JUDGE", 1)
+    model = train()
+    assert model.views[0].rule.floors[-1] > usual().views[0].rule.floors[-1]
+    assert precision(model) > 0.9
 
 
 def test_one_annotated_picture_is_enough():

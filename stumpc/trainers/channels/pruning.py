@@ -6,8 +6,6 @@ would take most of the time.
 
 from dataclasses import replace
 
-import numpy as np
-
 from stumpc.model import Model, Sum, View
 from stumpc.runtime.workers import Workers
 from stumpc.trainers.channels.forest import VOTE_GRID
@@ -15,19 +13,12 @@ from stumpc.trainers.channels.validation import Trial
 
 _RISES = 1.0, 2.0, 3.0  # of the last floor
 _EARLINESS = 0.3  # most of the rise comes in the first trees
-_CROWDED = 500  # hits in an image; fewer take too little time to give up anything for
 _MOST_LOSS = 0.01  # in average precision
 
 
 def safe_rises(trial: Trial, workers: Workers) -> tuple[dict[str, float], Trial]:
     """The rise for each class, and the trial of the model with those."""
-    rises, best = dict[str, float](), trial
-    labels = np.array([view.label for view in trial.model.views])[
-        np.concatenate(trial.hits)["view"]
-    ]
-    hopeful = [
-        name for name in trial.well_judged if np.sum(labels == name) > _CROWDED * len(trial.hits)
-    ]
+    rises, best, hopeful = dict[str, float](), trial, trial.crowded
     for rise in _RISES:
         if not hopeful:
             break

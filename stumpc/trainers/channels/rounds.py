@@ -183,10 +183,10 @@ class Rounds:
         return model if with_it < _COLOUR_PAYS * without else rival
 
     def _where_it_gains(self, trial: Trial, stocks: list[Array]) -> tuple[Trial, list[Array]]:
-        """A class that this round made worse keeps its shorter, quicker sum."""
+        """A crowded class that this round made worse keeps its shorter, quicker sum."""
         before = (self._trial or self._tried(self.model)).curves
         idle = [
-            name for name in trial.well_judged
+            name for name in trial.crowded
             if trial.curves[name].average_precision < before[name].average_precision - _LEAST_GAIN
         ]  # fmt: skip
         if not idle:
@@ -200,7 +200,8 @@ class Rounds:
     def _learn_from_all(self, miner: Model, rises: dict[str, float]) -> None:
         """A last round, with the held-out images too. The thresholds stay as they were found."""
         scenes, model = self.materials.scenes, self.model
-        learner = Learner(self.job, self.materials.with_held_out(), len(self.layers) + 1)
+        self.materials = self.materials.with_held_out()
+        learner = Learner(self.job, self.materials, len(self.layers) + 1)
         if self._is_soft and scenes.held_out:
             share = len(scenes.held_out) / len(scenes.training)
             mined = learner.mine(miner, scenes.held_out, share)

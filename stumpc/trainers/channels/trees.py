@@ -65,25 +65,25 @@ class CellTrees:
         bins = _bin_features(self.table.by_sample, drawn, first, second)
         nodes: list[Node] = []
         leaf, leaves = np.zeros(len(weights), np.uint8), 0
-
-        def branch(inside: Array, levels: int) -> int:
-            nonlocal leaf, leaves
-            best, cut = -1, 0
-            if levels:
-                best, cut = _best_cut(bins, np.flatnonzero(inside[drawn]), packed)
+        # Each branch has its samples, the levels left, and the node and way that lead to it.
+        waiting = [(np.ones(len(weights), bool), depth, -1, "")]
+        while waiting:
+            inside, levels, parent, way = waiting.pop()
+            best, cut = (
+                _best_cut(bins, np.flatnonzero(inside[drawn]), packed) if levels else (-1, 0)
+            )
             if best < 0:
                 leaf += inside.view(np.uint8) * np.uint8(leaves)
-                leaves += 1
-                return -leaves
-            threshold = 2 * (cut + 1) - _BINS
-            test, yes = self.table.test(int(first[best]), int(second[best]), threshold)
-            number = len(nodes)
-            nodes.append(Node(test, 0, 0))
-            ways = branch(inside & yes, levels - 1), branch(inside & ~yes, levels - 1)
-            nodes[number] = Node(test, *ways)
-            return number
-
-        branch(np.ones(len(weights), bool), depth)
+                number, leaves = ~leaves, leaves + 1
+            else:
+                threshold, number = 2 * (cut + 1) - _BINS, len(nodes)
+                test, yes = self.table.test(int(first[best]), int(second[best]), threshold)
+                nodes.append(Node(test, 0, 0))
+                waiting.append((inside & ~yes, levels - 1, number, "no"))
+                waiting.append((inside & yes, levels - 1, number, "yes"))
+            if way:
+                test, to_yes, to_no = nodes[parent]
+                nodes[parent] = Node(test, *(number, to_no) if way == "yes" else (to_yes, number))
         return Partition(tuple(nodes), leaf.astype(np.intp))
 
     def _draw_samples(self, weights: Array, targets: Array) -> tuple[Array, Array]:

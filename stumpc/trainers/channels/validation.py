@@ -21,6 +21,7 @@ VOTES = 20  # what a box needs by default; each view's weight makes that its bes
 _OVERLAP, _COVER, _MERGE = 0.35, 0.85, 0.6
 _MOST_HITS = 20_000  # of one image
 _ENOUGH_TO_JUDGE = 100  # objects
+_CROWD = 500  # hits in an image
 _AS_GOOD = 0.03  # in F1: the threshold is the middle of those this close to the best
 _CLEARLY_BETTER = 0.01  # in average precision
 _OWN_THRESHOLD = 15  # with so many objects, a class's own threshold counts as much as that of all
@@ -57,9 +58,14 @@ class Trial:
         return {label: self._curve([label]) for label in self._verdicts}
 
     @property
-    def well_judged(self) -> list[str]:
-        """The classes with enough objects here for a small change to mean something."""
-        return [name for name, curve in self.curves.items() if curve.objects >= _ENOUGH_TO_JUDGE]
+    def crowded(self) -> list[str]:
+        """The classes whose hits slow the scan, and whose many objects show even a small loss."""
+        views, crowd = np.concatenate(self.hits)["view"], _CROWD * len(self.hits)
+        labels = np.array([view.label for view in self.model.views])[views]
+        return [
+            name for name, curve in self.curves.items()
+            if curve.objects >= _ENOUGH_TO_JUDGE and np.sum(labels == name) > crowd
+        ]  # fmt: skip
 
     @property
     def average_precision(self) -> float:
