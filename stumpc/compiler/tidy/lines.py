@@ -11,7 +11,8 @@ def wrap(source: str) -> str:
     lines: list[str] = []
     in_comment = False
     for line in source.split("\n"):
-        lines += _wrapped(line, in_comment) if len(line) > WIDTH else [line]
+        goes_on = bool(lines) and lines[-1].endswith("\\")
+        lines += _wrapped(line, in_comment, goes_on) if len(line) > WIDTH else [line]
         in_comment = _ends_in_comment(line, in_comment)
     return "\n".join(lines)
 
@@ -32,9 +33,9 @@ def _ends_in_comment(text: str, in_comment: bool) -> bool:
     return in_comment if opened == closed else opened > closed
 
 
-def _wrapped(line: str, in_comment: bool) -> Iterator[str]:
+def _wrapped(line: str, in_comment: bool, in_directive: bool) -> Iterator[str]:
     indent = line[: len(line) - len(line.lstrip())]
-    is_directive = line.startswith("#") or line.endswith("\\")
+    is_directive = in_directive or line.startswith("#") or line.endswith("\\")
     while len(line) > WIDTH and (end := _break(line, len(indent) + 8, in_comment)):
         in_comment = _ends_in_comment(line[:end], in_comment)
         yield line[:end] + " \\" * (is_directive and not in_comment)

@@ -102,7 +102,7 @@ INLINE void add_plane_row(planes *p, uint16_t *corner, const image_type *image, 
     for (i = 0; i < vectors; i++, sums += LANES) {
         const vec pixels = blend_rows(above[i], below[i], (uint16_t)source.share);
         store(sums + TILE_STRIDE, load(sums) + running_sums(pixels, &carry));
-        if (VECTOR_BYTES == 64) { /* a row takes less time than memory does to answer */
+        if (VECTOR_BYTES > 16) { /* a row takes less time than memory does to answer */
             __builtin_prefetch(sums + 2 * TILE_STRIDE, 1);
             __builtin_prefetch(image_row(image, next.upper) + p->resize.columns[i * LANES].lower);
         }

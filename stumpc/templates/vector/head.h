@@ -1,18 +1,19 @@
 /* ---- The head: the filter's first steps, which nearly every window takes ----------------- */
 
 /* Left alone, the C compiler would start every node at once, and run out of registers. */
-INLINE void end_node(vector_group *v)
+INLINE void end_node(vector_group *v, const int kind)
 {
-    __asm__("" : "+r"(v->windows[0]));
+    if (kind == LBP) /* Haar features share enough corners to be worth keeping them */
+        __asm__("" : "+r"(v->windows[0]));
     v->penalty[0] = settled(v->penalty[0]);
 }
 
 /* The tail is a place in the step's numbers. The other arguments before the value are slots. */
 #define WINDOWS v->windows[0], step
-#define ADD_STUMP(kind, tail, value) add_stump_penalty(v, 0, kind, value, at.numbers + tail), end_node(v)
-#define ADD_TWIG(kind, tail, here, value) add_twig_penalty(v, 0, kind, value, at.numbers + tail, slots[here]), end_node(v)
+#define ADD_STUMP(kind, tail, value) add_stump_penalty(v, 0, kind, value, at.numbers + tail), end_node(v, kind)
+#define ADD_TWIG(kind, tail, here, value) add_twig_penalty(v, 0, kind, value, at.numbers + tail, slots[here]), end_node(v, kind)
 #define ADD_FORK(kind, tail, here, below, above, value) \
-    add_fork_penalty(v, 0, kind, value, at.numbers + tail, slots[here], slots + below, slots + above), end_node(v)
+    add_fork_penalty(v, 0, kind, value, at.numbers + tail, slots[here], slots + below, slots + above), end_node(v, kind)
 
 #define SORT_BY_NODES(add_nodes, step)                                \
     for (from = b->going; from < end; from++) {                       \

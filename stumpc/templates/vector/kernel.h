@@ -40,7 +40,16 @@ INLINE uint32_t passing_lanes(const uint32_t *check, vec penalty)
 
 INLINE void add_stump_penalty(vector_group *v, int g, const int kind, vec value, const uint32_t *tail)
 {
-    const lane_mask above = on_side(1, kind, value, tail, v->deviation[g]);
+    lane_mask above;
+#if VECTOR_BYTES == 32 /* loads are scarcer than shuffles here, so one brings both numbers */
+    if (kind < PIECES) {
+        vec both[2];
+        constant_pair(tail, both);
+        v->penalty[g] += greater(value, high_product(both[0], v->deviation[g])) & both[1];
+        return;
+    }
+#endif
+    above = on_side(1, kind, value, tail, v->deviation[g]);
     v->penalty[g] = add_where(above, v->penalty[g], constant(tail[THRESHOLD_WORDS(kind)]));
 }
 

@@ -9,9 +9,7 @@ enum { NODE_KIND, NODE_MULTIPLIER, NODE_CORNERS, NODE_RISES, NODE_CHILDREN = NOD
 enum { CHECK_IS_LBP = CHECK_FOLLOWS };
 
 #define WALKED_VECTORS (64 * BAND_ACROSS) /* at a time, whose rows stay in the cache */
-#ifndef FEW_LANES
 #define FEW_LANES (VECTOR_BYTES == 64 ? 2 : 1)
-#endif
 #define GATHERED 128 /* lone windows at a time */
 #define GATHERED_STRIDE (GATHERED + 32)
 #define MOST_THIN (4 * WALKED_VECTORS)

@@ -30,7 +30,7 @@ _CORNERS_A_TEST = 8  # that can be copied in the time of one exact test
 class HeadStep(NamedTuple):
     index: int
     statements: list[head.Statement]
-    is_wide_only: bool  # narrower vectors gain too little from code to wait for the C compiler
+    is_wide_only: bool  # 16-byte vectors gain too little from it to wait for the C compiler
 
 
 class Filter:

@@ -74,6 +74,20 @@ INLINE void transpose_blocks(vec *v)
 }
 #endif
 
+#if VECTOR_BYTES == 32
+/* As `constant` of two words in a row. */
+INLINE void constant_pair(const uint32_t *words, vec *both)
+{
+    typedef uint64_t pairs __attribute__((vector_size(VECTOR_BYTES)));
+    uint64_t pair;
+    vec mixed;
+    memcpy(&pair, words, sizeof pair);
+    mixed = settled((vec)((pairs){0} + pair));
+    both[0] = pick_bytes(mixed, constant(0x03020100));
+    both[1] = pick_bytes(mixed, constant(0x07060504));
+}
+#endif
+
 /* The signed products of a and b, added in pairs. */
 INLINE wide pair_products(vec a, vec b)
 {
