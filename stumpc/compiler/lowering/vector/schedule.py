@@ -20,7 +20,8 @@ _REORDERED_STAGES = 10
 _THINNING = 0.45  # vectors thin out slower than windows, as this power of their share
 _QUEUES_A_TRANSPOSITION, _QUEUES_A_DOUBLING = 48, 4  # at most, along the cost spent
 _LONE_VECTOR_COST = 32 * 25  # cycles for a vector's windows to meet an LBP node one by one
-_FULL_ENOUGH = 0.06  # the share of windows alive
+_FULL_ENOUGH = 0.14  # the share of windows alive
+_CROWN_SHARE = 0.6  # of its cost that counts against the head, as it has no batch to go to
 _PRIOR_WINDOWS = 12  # that are taken to pass as a step assumes, which steadies a small count
 
 
@@ -92,7 +93,8 @@ def stages_filtered(cascade: All) -> int:
 
 def choose_head(steps: list[Step], budget: float) -> None:
     """The first steps, which nearly every vector takes, up to a cost."""
-    for step, spent in zip(steps, accumulate(step.cost for step in steps), strict=True):
+    costs = (step.cost * (_CROWN_SHARE if step.is_crown else 1) for step in steps)
+    for step, spent in zip(steps, accumulate(costs), strict=True):
         if spent > budget or step.is_walked or len(step.checks) > 1:
             break
         step.in_head = True
