@@ -5,6 +5,7 @@
 All give probabilities, or a regressor's values. `timing.py` says how to install the peers.
 """
 
+import re
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -49,7 +50,7 @@ def data(columns: int, classes: int, seed: int) -> tuple[Any, Any]:
 
 def main(python: str, folder: Path, only: str, rounds: int, seed: int) -> None:
     print(f"{'ns a row':34}{'rows':>7}{'stumpc':>9}  peers")
-    for name in (name for name in MODELS if only in name):
+    for name in (name for name in MODELS if re.search(only, name)):
         learner, columns, classes = MODELS[name]
         X, y = data(columns, classes, seed)
         model = trained(folder, learner, X[:TRAINING_ROWS], y[:TRAINING_ROWS])

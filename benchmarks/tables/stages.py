@@ -6,6 +6,8 @@ With `--seeds`, it times nothing, and counts how often the bound holds for new s
 """
 
 import ctypes
+import hashlib
+import re
 import subprocess
 import tempfile
 import time
@@ -63,9 +65,12 @@ MODELS = {
 
 def c_timer(model: stumpc.Model, X: NDArray[Any], folder: Path) -> Timer:
     """`classify_rows` of the exported file, built with no flag for this CPU."""
-    source, *_ = stumpc.export(model, folder, name="m")
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", folder / "m.so"], check=True)
-    library, size = ctypes.CDLL(str(folder / "m.so")), ctypes.c_size_t
+    with tempfile.TemporaryDirectory() as scratch:
+        source, *_ = stumpc.export(model, scratch, name="m")
+        built = folder.resolve() / f"{hashlib.sha256(source.read_bytes()).hexdigest()}.so"
+        if not built.exists():
+            subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", built], check=True)
+    library, size = ctypes.CDLL(str(built)), ctypes.c_size_t
     library.m_workspace_size.restype = size
     room, classes = np.zeros(library.m_workspace_size(), "u1"), np.zeros(len(X), "i4")
 
@@ -78,12 +83,13 @@ def c_timer(model: stumpc.Model, X: NDArray[Any], folder: Path) -> Timer:
     return timer(classify, X)
 
 
-def race(models: list[stumpc.Model], X: NDArray[Any], others: list[Timer], rounds: int) -> None:
+def race(
+    models: list[stumpc.Model], X: NDArray[Any], others: list[Timer], rounds: int, folder: Path
+) -> None:
     X = np.resize(X, (TIMED_ROWS, X.shape[1]))
     python = [timer(stumpc.compile(model).predict, X, threads=1) for model in models]
-    with tempfile.TemporaryDirectory() as folder:
-        c = [c_timer(model, X, Path(folder, str(index))) for index, model in enumerate(models)]
-        batches = nanoseconds([*python, *c], TIMED_ROWS, 3, 3 * rounds)
+    c = [c_timer(model, X, folder) for model in models]
+    batches = nanoseconds([*python, *c], TIMED_ROWS, 1, 5 * rounds)
     singles = nanoseconds(python, 1, 1000, rounds)
     for way, (plain, short) in ("Python", batches[:2]), ("C", batches[2:]), ("one row", singles):
         print(f"  {way:8}{plain:7.0f} ->{short:6.0f} ns a row, {plain / short:.1f}x", flush=True)
@@ -93,7 +99,7 @@ def race(models: list[stumpc.Model], X: NDArray[Any], others: list[Timer], round
 
 
 def main(python: str, folder: Path, only: str, rounds: int, seeds: int) -> None:
-    for name in (name for name in MODELS if only in name):
+    for name in (name for name in MODELS if re.search(only, name)):
         learner, data, bound = MODELS[name]
         X, y, training, fitting = data()
         fitted = trained(folder, learner, X[:training], y[:training])
@@ -116,7 +122,13 @@ def main(python: str, folder: Path, only: str, rounds: int, seeds: int) -> None:
         with ExitStack() as stack:
             rows = np.resize(unseen, (TIMED_ROWS, X.shape[1]))
             lleaves = [peer("lleaves", python, folder, fitted, rows)] * ("LightGBM" in name)
-            race([plain, short], unseen, [stack.enter_context(one)[0] for one in lleaves], rounds)
+            race(
+                [plain, short],
+                unseen,
+                [stack.enter_context(one)[0] for one in lleaves],
+                rounds,
+                folder,
+            )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     made = argparse.ArgumentParser(description=description)
     made.add_argument("python", help="the Python of the peers' environment")
     made.add_argument("folder", type=Path, help="keeps trained models and the peers' slow builds")
-    made.add_argument("--only", default="", help="a part of the names of the models to run")
+    made.add_argument("--only", default="", help="a pattern for the names of the models to run")
     made.add_argument("--rounds", type=int, default=5)
     return made
 
