@@ -25,7 +25,7 @@ def build_tl2cgen(model_file: Path) -> Callable[[Any], Any]:
 
     if not (library := model_file.with_suffix(".so")).exists():
         model = treelite.sklearn.import_model(pickle.loads(model_file.read_bytes()))
-        tl2cgen.export_lib(model, "gcc", library, params={"parallel_comp": 16}, nthread=1)
+        tl2cgen.export_lib(model, "gcc", library, params={"parallel_comp": 6}, nthread=1)
     predictor = tl2cgen.Predictor(library, nthread=1)
     return lambda X: predictor.predict(tl2cgen.DMatrix(X))
 

@@ -31,7 +31,7 @@ MODELS: dict[str, tuple[Any, int, int]] = {
     "LightGBM, 100 trees of 31 leaves": (booster(), 64, 2),
     "LightGBM, 5 classes": (booster(), 40, 5),
     "LightGBM, regression": (LGBMRegressor(**QUIET), 20, 0),
-    "forest, 3 classes, 64 trees": (RandomForestClassifier(64, random_state=0), 20, 3),
+    "forest, 3 classes, 24 trees": (RandomForestClassifier(24, random_state=0), 20, 3),
     "forest, regression": (RandomForestRegressor(random_state=0), 20, 0),
     "CatBoost, 2 classes": (CatBoostClassifier(**QUIET_CATS), 20, 2),
     "CatBoost, 5 classes": (CatBoostClassifier(300, **QUIET_CATS), 20, 5),
