@@ -29,6 +29,14 @@ static void add_tree(int32_t tree, row_block *block)
     const sample rows = (sample)(const void *)block->rows;
     int32_t *at = block->at;
     size_t i;
+#ifdef __GNUC__
+    /* Reading a tree in order is quicker than missing the cache all over it, if most of it will be needed. */
+    const char *next = (const char *)(EXACT.nodes + EXACT.roots[tree]);
+    const char *end = (const char *)(EXACT.nodes + EXACT.roots[tree + (tree + 1 < TREE_COUNT)]);
+    if ((size_t)(end - next) <= 512 * block->count)
+        for (; next < end; next += 64)
+            __asm__ volatile("" : : "r"(*next));
+#endif
     for (i = 0; i < block->count; i++)
         at[i] = EXACT.roots[tree];
     if (block->plain)
