@@ -18,11 +18,11 @@ from stumpc.trainers.multi.mixture import Array
 _PEAK = 0.07  # sides: the deviation of the wanted response
 # A weight costs _RIDGE * (1 + edge * radius^2)^2. One frame cannot tell the target's edge from the
 # background in its box, so `edge` starts high, and falls as other frames take over.
-_RIDGE, _FIRST_EDGE, _LATER_EDGE = 0.06, 5.0, 1.7
+_RIDGE, _FIRST_EDGE, _LATER_EDGE = 0.06, 5.5, 1.5
 _TAPER = 0.4  # the outer share of a region that fades
 _CALM = 0.05  # added to a region's energy, so that a blank one stays blank
 _SLOTS = 10
-ANCHOR = 0.1  # the weight that the labelled frames keep
+ANCHOR = 0.12  # the weight that the labelled frames keep
 _FIRST_STEPS, _STEPS = 20, 2
 
 

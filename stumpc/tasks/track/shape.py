@@ -10,7 +10,7 @@ from stumpc.tasks.track.planes import Planes
 from stumpc.trainers.multi.mixture import Array
 
 _GROWTH, _STRETCH, _TURN = 0.04, 0.06, math.radians(10)  # the steps
-_GROWTH_BELIEF, _STRETCH_BELIEF = 0.7, 0.3  # the shares of a measured change that are taken
+_GROWTH_BELIEF, _STRETCH_BELIEF = 0.75, 0.25  # the shares of a measured change that are taken
 _LEAST_TURN_GAIN = 0.03
 # Rows of the changes that are tried: none, and then pairs.
 _STRETCHING, _TURNING, _ALL = [0, 1, 2, 3, 4], [0, 1, 2, 5, 6], list(range(7))

@@ -18,10 +18,11 @@ LEAST_INSIDE = 0.5  # of a box's area, in the frame
 _COLOUR, _MARGIN = 0.3, 0.35  # the weights of colour and of the judge, beside the filter's response
 _ROAMING = 1.0  # sides: the deviation of the prior on a move
 _PEAKS = 5
-_RATE, _COLOUR_RATE = 0.015, 0.02  # shares that one frame gets
+_RATE, _COLOUR_RATE = 0.02, 0.02  # shares that one frame gets
 _FIRST_WORTH = 15  # frames
 _COPY_TURN = math.radians(8)
 _FIRST_MATCH = 0.6  # of the first frame's response to itself, which no later frame reaches
+_UNLIT = 0.4  # what a match keeps with none of its colours, since the light may have changed
 _HABIT = 0.05  # the least share that one frame has in the usual scores
 
 
@@ -98,7 +99,8 @@ class Target:
 
     def _confidence(self, scores: Array, margin: float) -> float:
         """The scores count as shares of what is usual for this target."""
-        likeness = np.minimum(scores / self._usual, 1).prod()
+        response, colour = np.minimum(scores / self._usual, 1).tolist()
+        likeness = response * (_UNLIT + (1 - _UNLIT) * colour)
         return float(min(max(0.8 * likeness + 0.2 * margin, 0), 1))
 
     def _study(
