@@ -1,6 +1,10 @@
 """The tracker's accuracy, speed and memory. A frame reported as lost counts as a miss.
 
-python -m benchmarks.tracking.report first-frame | david | speed | unseen | paper [PNG] | memory
+python -m benchmarks.tracking.report JOB
+
+The jobs are first-frame, csrt, speed, several, lost, paper [PNG] and memory.
+
+`csrt` and `speed` need opencv-contrib-python-headless in place of opencv-python-headless.
 """
 
 import sys
@@ -11,16 +15,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.datasets import data_folder
 from benchmarks.tracking import sequences
-from benchmarks.tracking.sequences import PUBLIC, Sequence
+from benchmarks.tracking.sequences import GREY, HELD_OUT, TUNED, Sequence
 from stumpc.cli.display import print_table
 from stumpc.formats.training.overlap import overlaps
-from stumpc.tasks.track import Tracker
-from stumpc.tasks.track.geometry import Pose
+from stumpc.tasks.track import MultiTracker, Tracker
 
 SEEDS = range(5)
-UNSEEN = range(200, 212)  # the settings were chosen on synthetic sequences below 124
+UNSEEN = range(200, 212)  # synthetic sequences that chose no setting
 
 
 class Track(NamedTuple):
@@ -46,87 +48,104 @@ def follow(tracker, sequence: Sequence, *examples) -> Track:
 
 
 def opencv_mil():
+    return _cv2().TrackerMIL_create()
+
+
+def _cv2():
     import cv2
 
     cv2.setNumThreads(1)
-    return cv2.TrackerMIL_create()
+    return cv2
 
 
 def first_frame() -> None:
-    clips, rows = [sequences.public(name) for name in PUBLIC], []
-    for name, options in {"default": {}, "fixed scale": {"follow_scale": False}}.items():
-        hits = [
-            np.array(
-                [
-                    follow(Tracker(random_state=s, **options), clip).hits(clip.boxes)[1:]
-                    for s in SEEDS
-                ]
-            )
-            for clip in clips
+    _accuracy({f"seed {seed}": Tracker(random_state=seed) for seed in SEEDS}, GREY)
+
+
+def csrt() -> None:
+    _accuracy({"CSRT": _Csrt()}, ())
+
+
+class _Csrt:
+    """On frames in cv2's order."""
+
+    def init(self, frame, box):
+        self._tracker = _cv2().TrackerCSRT_create()
+        self._tracker.init(_cv2().cvtColor(frame, _cv2().COLOR_RGB2BGR), box)
+
+    def update(self, frame):
+        return self._tracker.update(_cv2().cvtColor(frame, _cv2().COLOR_RGB2BGR))
+
+
+def _accuracy(trackers: dict, others: tuple[str, ...]) -> None:
+    shares = {}
+    for name in (*TUNED, *HELD_OUT, *others):
+        clip = sequences.public(name)
+        shares[name] = [
+            follow(each, clip).hits(clip.boxes)[1:].mean() for each in trackers.values()
         ]
-        shares = [own.mean() for own in hits]
-        rows.append(
-            (name, *(f"{x:.1%}" for x in (*shares, np.mean(shares), np.hstack(hits).mean())))
-        )
-    print_table(("above IoU 0.5", *PUBLIC, "mean", "all frames"), rows)
+    for title, names in {"tuned": TUNED, "held out": HELD_OUT, "all": TUNED + HELD_OUT}.items():
+        shares[f"mean, {title}"] = np.mean([shares[name] for name in names], 0)
+    rows = [(name, *(f"{x:.1%}" for x in (*own, np.mean(own)))) for name, own in shares.items()]
+    print_table(("above IoU 0.5", *trackers, "mean"), rows)
 
 
-def david() -> None:
-    """David's labels keep their first size. Resize them as the face that YuNet finds changes."""
-    import cv2
+def _seconds(tracker, frames: list) -> float:
+    start = time.perf_counter()
+    for frame in frames:
+        tracker.update(frame)
+    return (time.perf_counter() - start) / len(frames)
 
-    clip, sides = sequences.public("david"), {}
-    faces = cv2.FaceDetectorYN.create(str(data_folder() / "yunet_n.onnx"), "", (640, 480), 0.5)
-    for t in clip.boxes:
-        lit = cv2.resize(cv2.equalizeHist(clip.frames[t]), (640, 480))
-        if (found := faces.detect(np.dstack([lit] * 3))[1]) is not None:
-            sides[t] = np.sqrt(found[0, 2] * found[0, 3])
-    zooms = np.interp(list(clip.boxes), list(sides), list(sides.values()))
-    zooms /= zooms[0]
-    resized = {
-        t: Pose.of(box).changed(np.log(zoom)).box
-        for (t, box), zoom in zip(clip.boxes.items(), zooms, strict=True)
+
+def speed(frames: int = 40) -> None:
+    """The two trackers take turns, a sequence each. The first frames learn most, so they count."""
+    rows, times = [], []
+    for name in (*TUNED, *HELD_OUT):
+        clip, own = sequences.public(name), []
+        for tracker in (Tracker(), _cv2().TrackerCSRT_create()):
+            tracker.init(clip.frames[0], tuple(map(round, clip.boxes[0])))
+            own.append(1000 * _seconds(tracker, clip.frames[1 : frames + 1]))
+        times.append(own)
+    for name, (ours, theirs) in zip(
+        (*TUNED, *HELD_OUT, "mean"), [*times, np.mean(times, 0)], strict=True
+    ):
+        rows.append((name, f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.1f}x"))
+    print_table(("ms a frame", "stumpc", "CSRT", "ratio"), rows)
+
+
+def several(frames: int = 60) -> None:
+    """One box, once and ten times over, so that every target is equally hard."""
+    clip, rows = sequences.public("dancer"), []
+    for zoom in (1, 3):
+        images = [each.repeat(zoom, 0).repeat(zoom, 1) for each in clip.frames[:frames]]
+        times = []
+        for count in (1, 10):
+            trackers = MultiTracker()
+            for _ in range(count):
+                trackers.add(images[0], np.multiply(clip.boxes[0], zoom))
+            times.append(1000 * _seconds(trackers, images[1:]))
+        size = "{1}x{0}".format(*images[0].shape)
+        rows.append((size, *(f"{each:.2f}" for each in times), f"{times[1] / times[0]:.1f}x"))
+    print_table(("ms a frame", "one", "ten", "ratio"), rows)
+
+
+def lost() -> None:
+    """A target vanishes for 40 frames. In the synthetic sequences, it comes back elsewhere."""
+    kinds = {
+        "synthetic": (sequences.synthetic(seed, 150, vanishes=True) for seed in UNSEEN),
+        "painted over": (
+            sequences.painted_over(sequences.public(name), range(30, 70)) for name in HELD_OUT
+        ),
     }
-    print(f"YuNet finds the face in {len(sides)} of {len(zooms)} labelled frames")
-    print(f"its side is {zooms.min():.2f} to {zooms.max():.2f} of the first")
-    fits = overlaps(*(np.array(list(own.values())) for own in (resized, clip.boxes))).diagonal()
-    print(f"the resized labels score {np.mean(fits[1:] > 0.5):.1%} against the labels")
-    hits = [follow(Tracker(random_state=seed), clip).hits(resized)[1:] for seed in SEEDS]
-    print(f"the tracker scores {np.mean(hits):.1%} against the resized labels")
-
-
-def speed(frames: int = 120) -> None:
-    """The two trackers take turns, a sequence each."""
     rows = []
-    for name in PUBLIC:
-        clip, rates = sequences.public(name), []
-        warm = Tracker()
-        follow(warm, clip._replace(frames=[*clip.frames[:3], np.zeros_like(clip.frames[0])]))
-        for tracker in (Tracker(), opencv_mil()):
-            start = time.perf_counter()
-            follow(tracker, clip._replace(frames=clip.frames[:frames]))
-            rates.append(frames / (time.perf_counter() - start))
-        rows.append((name, *(f"{rate:.0f}" for rate in rates), f"{rates[0] / rates[1]:.1f}x"))
-    print_table(("frames a second", "stumpc", "OpenCV MIL", "ratio"), rows)
-
-
-def unseen() -> None:
-    """Synthetic sequences; then half of them again, with a target that vanishes for a while."""
-    hits, lost, back = {"stumpc": [], "OpenCV MIL": []}, [], []
-    for seed in UNSEEN:
-        clip = sequences.synthetic(seed, 150)
-        for name, tracker in zip(hits, (Tracker(), opencv_mil()), strict=True):
-            hits[name].append(follow(tracker, clip).hits(clip.boxes)[1:])
-    for seed in UNSEEN[::2]:
-        clip = sequences.synthetic(seed, 150, vanishes=True)
-        track = follow(Tracker(), clip)
-        lost.append(~track.found[clip.absent])
-        back.append(track.hits({t: box for t, box in clip.boxes.items() if t >= clip.absent.stop}))
-    print_table(
-        ("", "above IoU 0.5"), [(name, f"{np.mean(own):.1%}") for name, own in hits.items()]
-    )
-    print(f"lost in {np.mean(lost):.1%} of the frames without the target")
-    print(f"on target in {np.mean(back):.1%} of the frames after it comes back elsewhere")
+    for kind, clips in kinds.items():
+        shares = []
+        for clip in clips:
+            track = follow(Tracker(), clip._replace(frames=clip.frames[:150]))
+            later = {t: box for t, box in clip.boxes.items() if clip.absent.stop <= t < 150}
+            shares.append((np.mean(~track.found[clip.absent]), track.hits(later).mean()))
+        rows.append((kind, *(f"{share:.1%}" for share in np.mean(shares, 0))))
+    print_table(("", "reported lost while away", "above IoU 0.5 afterwards"), rows)
 
 
 def paper(plot: str = "tracking-errors.png") -> None:
@@ -134,7 +153,7 @@ def paper(plot: str = "tracking-errors.png") -> None:
     from matplotlib.figure import Figure
 
     figure, rows = Figure(figsize=(13, 3.5), layout="constrained"), {}
-    for name, axes in zip(PUBLIC, figure.subplots(1, 3), strict=True):
+    for name, axes in zip(GREY, figure.subplots(1, 3), strict=True):
         clip = sequences.public(name)
         given = np.random.default_rng(0).choice(list(clip.boxes)[1:], 29, replace=False)
         examples = [(clip.frames[t], clip.boxes[t]) for t in given]
@@ -147,7 +166,7 @@ def paper(plot: str = "tracking-errors.png") -> None:
         axes.set(title=name, xlabel="frame", ylabel="centre error (pixels)")
         axes.legend()
     figure.savefig(plot)
-    print_table(("above IoU 0.5, centre error", *PUBLIC), rows.values())
+    print_table(("above IoU 0.5, centre error", *GREY), rows.values())
 
 
 def memory() -> None:
@@ -162,7 +181,7 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    every = first_frame, david, speed, unseen, paper, memory
+    every = first_frame, csrt, speed, several, lost, paper, memory
     jobs = {job.__name__.replace("_", "-"): job for job in every}
     if not sys.argv[1:] or sys.argv[1] not in jobs:
         sys.exit(__doc__)

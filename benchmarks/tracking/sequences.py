@@ -1,4 +1,4 @@
-"""Sequences to track in: three public ones, and any number synthesised from photos."""
+"""Sequences to track in: public ones, and any number synthesised from photos."""
 
 import csv
 from typing import NamedTuple
@@ -11,7 +11,9 @@ from benchmarks.datasets import Pixels, background_paths, data_folder
 from stumpc.formats.images import find_images, grey
 from stumpc.formats.video import read_frames
 
-PUBLIC = ("david", "faceocc2", "sylvester")
+GREY = ("david", "faceocc2", "sylvester")  # every fifth frame is labelled, at the first size
+TUNED = ("bicycle", "bolt", "book", "dancer", "human7", "motor_rolling")
+HELD_OUT = ("bike", "car4", "crossing", "drone", "skiing")
 WIDTH, HEIGHT = 320, 240
 
 
@@ -25,7 +27,22 @@ def public(name: str) -> Sequence:
     folder = data_folder() / "tracking" / name
     rows = list(csv.reader((folder / "boxes.csv").read_text().splitlines()))[1:]
     boxes = {int(image.partition(".")[0]): tuple(map(float, box)) for image, *box in rows}
-    return Sequence([frame.pixels for frame in read_frames(folder / "frames.zip")], boxes)
+    source = folder / ("frames.zip" if name in GREY else "video.mp4")
+    return Sequence([frame.pixels for frame in read_frames(source)], boxes)
+
+
+def painted_over(clip: Sequence, absent: range) -> Sequence:
+    """In these frames, a mirror image of what lies beside the target covers it."""
+    frames = list(clip.frames)
+    for t in absent:
+        (x, y, width, height), frame = clip.boxes[t], frames[t].copy()
+        rows = slice(max(int(y - height / 10), 0), int(y + 1.1 * height) + 1)
+        left, right = max(int(x - width / 10), 0), min(int(x + 1.1 * width) + 1, frame.shape[1])
+        span = right - left
+        source = right if right + span <= frame.shape[1] else max(left - span, 0)
+        frame[rows, left:right] = frames[t][rows, source : source + span][:, ::-1]
+        frames[t] = frame
+    return Sequence(frames, {t: box for t, box in clip.boxes.items() if t not in absent}, absent)
 
 
 def synthetic(seed: int, length: int = 300, vanishes: bool = False) -> Sequence:

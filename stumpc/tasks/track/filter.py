@@ -18,11 +18,11 @@ from stumpc.trainers.multi.mixture import Array
 _PEAK = 0.07  # sides: the deviation of the wanted response
 # A weight costs _RIDGE * (1 + edge * radius^2)^2. One frame cannot tell the target's edge from the
 # background in its box, so `edge` starts high, and falls as other frames take over.
-_RIDGE, _FIRST_EDGE, _LATER_EDGE = 0.06, 5.5, 1.5
+_RIDGE, _FIRST_EDGE, _LATER_EDGE = 0.06, 6.0, 1.5
 _TAPER = 0.4  # the outer share of a region that fades
 _CALM = 0.05  # added to a region's energy, so that a blank one stays blank
 _SLOTS = 10
-ANCHOR = 0.12  # the weight that the labelled frames keep
+_ANCHOR = 0.12  # the weight that the labelled frames keep
 _FIRST_STEPS, _STEPS = 20, 2
 
 
@@ -124,13 +124,13 @@ class _Samples:
         weights[0] *= weights[0] > 1e-9
 
     def mean(self) -> Array:
-        kept = ANCHOR + (1 - ANCHOR) * float(self._weights[0])
-        return kept * self._first + (1 - ANCHOR) * self._later
+        kept = _ANCHOR + (1 - _ANCHOR) * float(self._weights[0])
+        return kept * self._first + (1 - _ANCHOR) * self._later
 
     def weigh(self, spectrum: Array) -> Array:
         """The samples' covariance, times a spectrum."""
-        weights, result = self._weights * (1 - ANCHOR), np.empty_like(spectrum)
-        weights[0] += ANCHOR
+        weights, result = self._weights * (1 - _ANCHOR), np.empty_like(spectrum)
+        weights[0] += _ANCHOR
         buffers = map(ffi.from_buffer, (weights, spectrum, result))
         kernels().weigh_spectrum(ffi.from_buffer(self._blocks), *self._sizes, *buffers)
         return result

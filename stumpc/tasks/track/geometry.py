@@ -12,7 +12,7 @@ Lattice = tuple[float, ...]  # a centre in the frame, and the steps to the next 
 
 SIDE = 12.0  # cells, of a square with the target's area
 _LONGEST = 5.0  # times its shorter side; a thinner target gets oblong cells
-_RIM = 0.2  # sides, by which the filter is wider than the target
+_RIM = 0.25  # sides, by which the filter is wider than the target
 _REACH = 2.7  # sides, by which the region is
 
 

@@ -51,7 +51,9 @@ class Pursuit:
 
     def _accept(self, frame: Planes, seen: Sighting) -> None:
         self._frames, self._unlearned = self._frames + 1, self._unlearned + 1
-        pose = self._target.reshaped(frame, seen.pose, stretches=self._frames % 2 == 0)
+        # A doubtful match, as of a half-hidden target, says little about its size.
+        trust = seen.confidence**2
+        pose = self._target.reshaped(frame, seen.pose, trust, stretches=self._frames % 2 == 0)
         self.pose = self._trail = _sensible(pose, frame.size)
         self.view, self.confidence = seen.view, seen.confidence
         self._last_frame, self._search = frame, None

@@ -38,7 +38,7 @@ class Search:
             if lead.confidence >= _LEAD and not self.is_look_alike(lead):
                 pose = lead.pose
                 for _ in range(3):
-                    pose = self._target.reshaped(frame, pose, stretches=False)
+                    pose = self._target.reshaped(frame, pose, trust=1, stretches=False)
                 seen = self._target.look(frame, pose)
                 return seen if seen.confidence >= _FIND and not self.is_look_alike(seen) else None
         return None
@@ -54,7 +54,10 @@ class Search:
                 return True
         then = self._target.look(self._last_frame, seen.pose)
         if _could_be(then, seen) and then.pose.sides_from(self._last) >= _SAME:
-            self._look_alikes = [max(seen, then._replace(pose=seen.pose), key=_confidence), *known[: _MOST_LOOK_ALIKES - 1]]
+            self._look_alikes = [
+                max(seen, then._replace(pose=seen.pose), key=_confidence),
+                *known[: _MOST_LOOK_ALIKES - 1],
+            ]
             return True
         return False
 

@@ -11,7 +11,7 @@ from stumpc.tasks.track.filter import Filter
 from stumpc.tasks.track.geometry import SIDE, Layout, Pose, centred, summit
 from stumpc.tasks.track.judge import MOST_ANCHORS, Judge
 from stumpc.tasks.track.planes import GAINS, Planes
-from stumpc.tasks.track.shape import Shape
+from stumpc.tasks.track.shape import fitted
 from stumpc.trainers.multi.mixture import Array
 
 LEAST_INSIDE = 0.5  # of a box's area, in the frame
@@ -46,7 +46,6 @@ class Target:
         # Each plane gets about the same say, whatever the scene.
         spread = self._region(frame, pose).std((1, 2))
         self._gains = GAINS * spread.mean() / (spread + 0.3 * spread.mean())
-        self._shape = Shape(layout, self._gains)
         down, across = (centred(count + 1) / (_ROAMING * SIDE) for count in layout.region)
         self._prior = np.exp(-(down[:, None] ** 2 + across**2) / 2).astype(np.float32)
         self._middle = np.array(layout.region) // 2
@@ -80,8 +79,13 @@ class Target:
         confidence *= pose.share_inside(frame.size) >= LEAST_INSIDE
         return Sighting(pose, scores, confidence, view, places - places[best])
 
-    def reshaped(self, frame: Planes, pose: Pose, stretches: bool) -> Pose:
-        return self._shape.fitted(frame, pose, self._filter.weights, stretches)
+    def reshaped(self, frame: Planes, pose: Pose, trust: float, stretches: bool) -> Pose:
+        def score(poses: list[Pose]) -> list[float]:
+            lattices, weights = list(map(self.layout.lattice, poses)), self._filter.weights.ravel()
+            windows = frame.cut(lattices, self.layout.filter, self._gains)
+            return list(map(float, windows.reshape(len(poses), -1) @ weights))
+
+        return fitted(score, pose, trust, stretches)
 
     def note(self, seen: Sighting) -> None:
         """Count a sighting among the usual ones."""
@@ -93,7 +97,6 @@ class Target:
         self._frames += frames
         region, share = self._region(frame, pose), frames * max(_RATE, 1 / self._frames)
         self._filter.learn(region, share)
-        self._shape.learn(frame, pose, share)
         self._colours.learn(frame, pose, frames * _COLOUR_RATE)
         self._judge.learn(region, rivals + self._middle)
 
@@ -111,7 +114,6 @@ class Target:
         for count, (frame, pose) in enumerate(labelled):
             self._frames += 1
             self._filter.study(region := self._region(frame, pose))
-            self._shape.study(frame, pose, 1 / self._frames)
             self._colours.learn(frame, pose, 1 / self._frames)
             if count < MOST_ANCHORS:
                 kept.append(region)
