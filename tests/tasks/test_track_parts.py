@@ -4,7 +4,7 @@ import pytest
 from stumpc.model import CellWindow
 from stumpc.model.channels import Channel
 from stumpc.model.octaves import Octaves
-from stumpc.tasks.track.filter import _Samples
+from stumpc.tasks.track.filter import _ANCHOR, _Samples
 from stumpc.tasks.track.fourier import Fourier
 from stumpc.tasks.track.planes import PLANES, Planes
 from tests.clips import frame
@@ -47,7 +47,7 @@ def test_merged_samples_keep_their_mean_and_covariance():
     for look in rng.integers(1, 4, 40):
         samples.add(looks[look], looks[look].real.ravel(), 0.1)
         weights = 0.9 * weights + 0.1 * np.eye(4)[look]
-    weighted = list(zip(0.9 * weights + 0.1 * np.eye(4)[0], looks, strict=True))
+    weighted = list(zip((1 - _ANCHOR) * weights + _ANCHOR * np.eye(4)[0], looks, strict=True))
     assert samples.mean() == pytest.approx(sum(w * x for w, x in weighted), abs=1e-4)
     expected = sum(w * x * (x.conj() * probe).sum(0) for w, x in weighted)
     assert samples.weigh(probe) == pytest.approx(expected, abs=1e-3)
