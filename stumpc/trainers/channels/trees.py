@@ -82,8 +82,10 @@ class CellTrees:
                 waiting.append((inside & ~yes, levels - 1, number, "no"))
                 waiting.append((inside & yes, levels - 1, number, "yes"))
             if way:
-                test, to_yes, to_no = nodes[parent]
-                nodes[parent] = Node(test, *(number, to_no) if way == "yes" else (to_yes, number))
+                node = nodes[parent]
+                nodes[parent] = (
+                    node._replace(yes=number) if way == "yes" else node._replace(no=number)
+                )
         return Partition(tuple(nodes), leaf.astype(np.intp))
 
     def _draw_samples(self, weights: Array, targets: Array) -> tuple[Array, Array]:

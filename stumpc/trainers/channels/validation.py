@@ -83,8 +83,11 @@ class Trial:
         missed = false = 0
         for groups, scene in self.found(label):
             _, right = _judged(groups[groups["score"] > self.model.policy.min_neighbors], scene)
-            missed, false = missed + len(scene.boxes) - right.sum(), false + np.sum(~right)
-        return int(missed), int(false)
+            missed, false = (
+                missed + len(scene.boxes) - int(right.sum()),
+                false + int(np.sum(~right)),
+            )
+        return missed, false
 
     def calibrated(self) -> Self:
         """With weights that put each class's best threshold at `VOTES`."""
