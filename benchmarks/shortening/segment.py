@@ -56,10 +56,10 @@ def mean_path(model: Model, images: list[Pixels]) -> float:
 
 
 def seconds(segment: Callable[[Pixels], object], images: list[Pixels]) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     for image in images:
         segment(image)
-    return (time.perf_counter() - start) / len(images)
+    return (time.thread_time() - start) / len(images)
 
 
 def frame_rates(models: dict[str, Model], images: list[Pixels]) -> dict[str, float]:

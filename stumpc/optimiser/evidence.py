@@ -76,7 +76,7 @@ def _from_arrays(
     if not apart:
         cut = positive_cut = max(cut, positive_cut)
     traffic = thinned(model, data[ranks > cut])
-    return Evidence(*traffic, positives[positive_ranks > positive_cut], 0.05, loss, extra)
+    return Evidence(*traffic, positives[positive_ranks > positive_cut], 0.08, loss, extra)
 
 
 def _from_photos(

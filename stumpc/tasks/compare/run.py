@@ -8,7 +8,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import PathLike, write_atomically
 from stumpc.formats.models import as_model
 from stumpc.formats.outputs import claim, kinds
-from stumpc.model import Model
+from stumpc.model import CellWindow, Model
 from stumpc.optimiser.inputs import gather
 from stumpc.optimiser.shorten import Request, check_options, without_shortening
 from stumpc.progress import Report, silent
@@ -140,6 +140,8 @@ def _orders(models: dict[str, Model], shapes: list[str], trial: Trial) -> list[O
         asked = [(method, shape, model) for method, model in models.items() for shape in shapes]
         return exact + asked
     further = ["portable"] * (trial.unit == "row") + ["small", "integer"]
+    if isinstance(original.input, CellWindow):  # its small shape scans in whole numbers already
+        further.remove("integer")
     return [
         (method, shape, model)
         for method, model in models.items()
