@@ -17,6 +17,9 @@ typedef struct {
     window_queue waiting;
 #endif
     block exact;
+#if HAS_COARSE
+    uint8_t votes[FIELD][FIELD];
+#endif
     double aligner; /* so that hits may follow */
 } scan_memory;
 

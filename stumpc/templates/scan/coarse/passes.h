@@ -4,7 +4,6 @@
  * pyramid gets far into the cascade. Those windows are seeds. Each votes for the cells of windows
  * of about its own place and size, and the full scan tries only the cells that get enough votes. */
 #define CELL 4                /* windows' corners across a cell */
-#define FIELD 32              /* cells across a field, whose votes are counted together */
 #define FIELD_SIDE (CELL * FIELD)
 #define SEED_REACH 2          /* pixels of a level, either way */
 #define SIZE_REACH 138        /* the larger box, in hundredths of the smaller */
@@ -71,7 +70,7 @@ static inline uint32_t cast_votes(int32_t x, int32_t y, int32_t count, int32_t e
 }
 
 /* Sets a bit for each cell of a field that gets enough votes. The seeds go from the top down. */
-static uint32_t count_votes(const scanner *s, const coarse_pass *pass, region field, uint32_t *chosen)
+static uint32_t count_votes(const scanner *s, const coarse_pass *pass, region field, uint8_t (*votes)[FIELD], uint32_t *chosen)
 {
     const int64_t across = ((int64_t)s->at.width << 24) / s->image->width;
     const int64_t down = ((int64_t)s->at.height << 24) / s->image->height;
@@ -81,7 +80,6 @@ static uint32_t count_votes(const scanner *s, const coarse_pass *pass, region fi
     const int32_t left = 2 * scaled(field.left, s->at.scale), right = 2 * scaled(field.right, s->at.scale) + margin;
     const int32_t top = 2 * scaled(field.top, s->at.scale), bottom = 2 * scaled(field.bottom, s->at.scale) + margin;
     const int32_t least = parts_of(100 * s->at.box_width, SIZE_REACH), most = SIZE_REACH * s->at.box_width / 100;
-    uint8_t votes[FIELD][FIELD];
     uint32_t any = 0;
     while (seed < after) {
         const hit *middle = seed + (after - seed) / 2;
@@ -90,7 +88,7 @@ static uint32_t count_votes(const scanner *s, const coarse_pass *pass, region fi
         else
             after = middle;
     }
-    memset(votes, 0, sizeof votes);
+    memset(votes, 0, FIELD * sizeof *votes);
     memset(chosen, 0, FIELD * sizeof *chosen);
     for (; seed < end && 2 * seed->y + seed->height <= bottom; seed++) {
         const int32_t centre = 2 * seed->x + seed->width;
@@ -147,7 +145,7 @@ static void check_field(scanner *s, scan_memory *memory, const coarse_pass *pass
     int32_t row;
     if ((int64_t)s->at.columns * s->at.rows <= FEW_WINDOWS) {
         check_in_pieces(s, memory, field);
-    } else if (count_votes(s, pass, field, chosen)) {
+    } else if (count_votes(s, pass, field, memory->votes, chosen)) {
         for (row = 0; row < FIELD; row++) {
             while (chosen[row]) {
                 region origins = take_cells(chosen, taken, row);

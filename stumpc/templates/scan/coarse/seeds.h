@@ -1,5 +1,6 @@
 /* ---- Seeds: the windows of a coarse pass that get far into the cascade -------------------- */
 
+#define FIELD 32            /* cells across a field, whose votes are counted together */
 #define FIRST_DENSE_LEVEL 8 /* of steps of a tenth; the full scan has four times the windows from here on */
 
 /* A seed's `neighbors` are its votes. They count double where a faint object has fewer seeds. */
