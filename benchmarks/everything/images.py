@@ -1,6 +1,7 @@
 """The features whose input is pictures."""
 
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -40,11 +41,25 @@ def scan_stock(inputs: Inputs) -> Clocks:
 
 def scan_face(inputs: Inputs) -> Clocks:
     """640x480 pixels"""
+    return _scan(inputs, "face", inputs.picture())
+
+
+def scan_frontal(inputs: Inputs) -> Clocks:
+    """640x480 pixels"""
     return _scan(inputs, "face-frontal", grey(inputs.picture()))
 
 
+def scan_any_angle(inputs: Inputs) -> Clocks:
+    """640x480 pixels"""
+    path = inputs.saved_image("picture.ppm", image := inputs.picture())
+    return {
+        PYTHON: call(stumpc.compile("face").detect, image, max_angle=180),
+        CLI: command("detect", "face", path, "--max-angle", 180),
+    }
+
+
 def _scan(inputs: Inputs, model: str, image: datasets.Pixels) -> Clocks:
-    path = inputs.saved_image("picture.pgm", image)
+    path = inputs.saved_image("picture.pgm" if image.ndim == 2 else "picture.ppm", image)
     return {
         PYTHON: call(stumpc.compile(model).detect, image),
         CLI: command("detect", model, path),
@@ -62,14 +77,28 @@ def batch(inputs: Inputs) -> Clocks:
     }
 
 
-def evaluate(inputs: Inputs) -> Clocks:
-    """30 labelled frames"""
+def blur(inputs: Inputs) -> Clocks:
+    """3 VGA JPEGs"""
+    folder, detector, copies = inputs.photos(3), stumpc.compile("face"), inputs.folder / "blurred"
+    return {
+        PYTHON: call(lambda: list(stumpc.detect_many(detector, folder, blur=copies))),
+        CLI: command("detect", "face", folder, "--json", "--blur", copies),
+    }
+
+
+def _labelled(inputs: Inputs, count: int) -> tuple[Path, Path]:
     clip = sequence("faceocc2")
-    labelled = np.array(list(clip.boxes))[inputs.picks(30, len(clip.boxes))]
+    labelled = np.array(list(clip.boxes))[inputs.picks(count, len(clip.boxes))]
     folder = inputs.saved_images("frames", [clip.frames[t] for t in labelled])
     boxes = pd.DataFrame([clip.boxes[t] for t in labelled], columns=["x", "y", "width", "height"])
     boxes.insert(0, "image", sorted(path.name for path in folder.iterdir()))
     boxes.to_csv(path := inputs.folder / "boxes.csv", index=False)
+    return folder, path
+
+
+def evaluate(inputs: Inputs) -> Clocks:
+    """30 labelled frames"""
+    folder, path = _labelled(inputs, 30)
     return {
         PYTHON: call(stumpc.evaluate, STOCK, folder, path),
         CLI: command("evaluate", STOCK, "--images", folder, "--boxes", path),
@@ -105,6 +134,12 @@ def train_cascade(inputs: Inputs) -> Clocks:
         PYTHON: call(stumpc.train_cascade, crops, scenes, **options),
         CLI: command("train", *files, *words),
     }
+
+
+def train_channels(inputs: Inputs) -> Clocks:
+    """15 labelled frames"""
+    folder, path = _labelled(inputs, 15)
+    return {PYTHON: call(stumpc.train_cascade, path, images=folder)}
 
 
 def track(inputs: Inputs) -> Clocks:
@@ -148,6 +183,6 @@ def train_segmenter(inputs: Inputs) -> Clocks:
 
 
 FEATURES = (
-    scan_stock, scan_face, batch, evaluate, shorten_photos, adaboost_patches, train_cascade, track,
-    segment, train_segmenter,
+    scan_stock, scan_frontal, scan_face, scan_any_angle, batch, blur, evaluate, shorten_photos,
+    adaboost_patches, train_cascade, train_channels, track, segment, train_segmenter,
 )  # fmt: skip

@@ -3,8 +3,11 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from sklearn.ensemble import AdaBoostClassifier
+from lightgbm import LGBMClassifier
+from sklearn.base import ClassifierMixin
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 
 import stumpc
 from benchmarks.everything.clocks import (
@@ -37,6 +40,29 @@ def predict_rows(inputs: Inputs) -> Clocks:
     }
 
 
+def predict_classes(inputs: Inputs) -> Clocks:
+    """20,000 rows, 4 x 50 trees"""
+    X, y = inputs.rows(20_000)
+    booster = LGBMClassifier(n_estimators=50, n_jobs=1, verbose=-1)
+    booster.fit(X[:5000], (2 * y + (X[:, 0] > X[:, 1]))[:5000])
+    return _predict_proba(inputs, booster, X)
+
+
+def predict_forest(inputs: Inputs) -> Clocks:
+    """20,000 rows, 30 full trees"""
+    X, y = inputs.rows(20_000)
+    return _predict_proba(inputs, RandomForestClassifier(30).fit(X[:5000], y[:5000]), X)
+
+
+def _predict_proba(inputs: Inputs, estimator: ClassifierMixin, X: np.ndarray) -> Clocks:
+    model = inputs.saved_model(estimator)
+    return {
+        PYTHON: call(stumpc.compile(model).predict_proba, X),
+        CLI: command("predict", model, inputs.saved_rows(X)),
+        PEER: call(estimator.predict_proba, X),
+    }
+
+
 def predict_csv(inputs: Inputs) -> Clocks:
     """10,000 rows, 100 trees"""
     booster, (X, _) = inputs.booster(100), inputs.rows(10_000)
@@ -56,6 +82,16 @@ def shorten_table(inputs: Inputs) -> Clocks:
     return {
         PYTHON: call(stumpc.shorten, model, X),
         CLI: command("shorten", model, inputs.saved_rows(X), "-o", inputs.folder / "short.json"),
+    }
+
+
+def shorten_stages(inputs: Inputs) -> Clocks:
+    """5,000 rows, 100 trees"""
+    model, (X, _) = inputs.saved_model(inputs.booster(100)), inputs.rows(5000)
+    words = inputs.saved_rows(X), "--max-changed", 0.01, "-o", inputs.folder / "short.json"
+    return {
+        PYTHON: call(stumpc.shorten, model, X, max_changed=0.01),
+        CLI: command("shorten", model, *words),
     }
 
 
@@ -87,4 +123,7 @@ def mcboost(inputs: Inputs) -> Clocks:
     return {PYTHON: call(MCBoost().fit, *inputs.rows(2000))}
 
 
-FEATURES = predict_rows, predict_csv, shorten_table, compare, adaboost, adaboost_predict, mcboost
+FEATURES = (
+    predict_rows, predict_classes, predict_forest, predict_csv, shorten_table, shorten_stages,
+    compare, adaboost, adaboost_predict, mcboost,
+)  # fmt: skip
