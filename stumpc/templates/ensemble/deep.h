@@ -1,7 +1,7 @@
 /* ---- Without vectors, a block's rows go down one tree at a time, which keeps it in cache -- */
 
 #if !VECTOR_BYTES
-#define BLOCK_ROWS (COLUMNS <= 128 ? 2048 : COLUMNS <= 1024 ? 512 : 32)
+#define BLOCK_ROWS (SIZE_MAX <= 0xffff ? 8 : COLUMNS <= 128 ? 2048 : COLUMNS <= 1024 ? 512 : 32)
 
 typedef struct {
     sum_type totals[BLOCK_ROWS][OUTPUT_COUNT];
@@ -29,7 +29,7 @@ static void add_tree(int32_t tree, row_block *block)
     const sample rows = (sample)(const void *)block->rows;
     int32_t *at = block->at;
     size_t i;
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(__AVR__)
     /* Reading a tree in order is quicker than missing the cache all over it, if most of it will be needed. */
     const char *next = (const char *)(EXACT.nodes + EXACT.roots[tree]);
     const char *end = (const char *)(EXACT.nodes + EXACT.roots[tree + (tree + 1 < TREE_COUNT)]);
