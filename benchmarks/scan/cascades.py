@@ -71,7 +71,8 @@ def race(peer, detectors, images, rounds: int) -> np.ndarray:
         detector.detect(images[0], threads=1)
     for turn, index in np.ndindex(rounds, len(images)):
         times[turn, index, 0], expected = timed(peer.detectMultiScale, images[index])
-        for column, detector in enumerate(detectors, 1):
+        # Whoever follows OpenCV finds the caches cold, so they take turns at it.
+        for column, detector in list(enumerate(detectors, 1))[:: (-1) ** (turn + index)]:
             times[turn, index, column], found = timed(detector.detect, images[index], threads=1)
             if not np.array_equal(np.reshape(expected, (-1, 4)), found.boxes):
                 raise SystemExit(f"{detector.name}: the boxes differ from OpenCV's")
