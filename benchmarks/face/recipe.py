@@ -15,7 +15,8 @@ SETTINGS = {
     "strategy": "poses", "colour": True, "overturned": True, "held_out": 0.08,
     "augment_to": 150_000, "negatives": 150_000, "max_learners": 1200, "learning_rate": 0.11,
 }  # fmt: skip
-SMALLEST = 23, 29
+SMALLEST = 21, 26
+THRESHOLD = 25
 CREDIT = (
     "Faces from FairFace by K. Kärkkäinen and J. Joo, CC BY 4.0, and from Flickr photos in COCO "
     "by T.-Y. Lin et al., CC BY 2.0 or without known restrictions"
@@ -33,8 +34,13 @@ def train(**changes) -> stumpc.Model:
     return stumpc.train_cascade(positives(), data.backgrounds(), SMALLEST, **SETTINGS | changes)
 
 
+def finished(model: stumpc.Model) -> stumpc.Model:
+    policy = replace(model.policy, min_neighbors=THRESHOLD)
+    return replace(model, policy=policy, notes={"credit": CREDIT})
+
+
 if __name__ == "__main__":
     start = time.process_time()
     model = train(output=sys.argv[1], on_layer=lambda layer: print(layer, flush=True))
-    stumpc.write(replace(model, notes={"credit": CREDIT}), sys.argv[1])
+    stumpc.write(finished(model), sys.argv[1])
     print(f"{sys.argv[1]}: {time.process_time() - start:.0f} CPU s")

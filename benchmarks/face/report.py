@@ -84,7 +84,7 @@ def changes(detector) -> None:
     def cut(image: Image.Image, box: np.ndarray, side: int) -> tuple[Image.Image, np.ndarray]:
         frame, edges = np.array([0, 0, *image.size]), np.append(box[:2], box[:2] + box[2:])
         frame[side] = edges[side] = round(edges[side] + box[2 + side % 2] / (5 if side < 2 else -5))
-        return image.crop((*frame,)), np.append(edges[:2] - frame[:2], edges[2:] - edges[:2])
+        return image.crop(frame.tolist()), np.append(edges[:2] - frame[:2], edges[2:] - edges[:2])
 
     faces = []
     for picture in data.photos("wider_validation"):

@@ -14,8 +14,9 @@ from benchmarks.face.scoring import on_wider
 from stumpc.compiler.pipeline import interpret
 from stumpc.formats.images import rgb
 from stumpc.model import Model, Sum, reference
+from stumpc.trainers.cascade import train_cascade
 
-SMALL = {"augment_to": 45_000, "negatives": 50_000, "max_learners": 600, "stages": 1}
+SMALL = {"augment_to": 24_000, "negatives": 40_000, "max_learners": 336, "stages": 1}
 
 
 def trees_run(model: Model, cells: np.ndarray) -> float:
@@ -35,10 +36,11 @@ def trees_run(model: Model, cells: np.ndarray) -> float:
 
 if __name__ == "__main__":
     photos = [rgb(picture.source) for picture in data.photos("wider_validation")[::10]]
-    models = {}
+    models, positives = {}, recipe.positives()[::3]
     for sharing in sys.argv[1:] or ("fixed", "flat", "separate", "mcboost"):
         trees = SMALL["max_learners"] * (3 if sharing == "flat" else 1)  # as many as three views
-        model = recipe.train(**SMALL | {"sharing": sharing, "max_learners": trees})
+        options = recipe.SETTINGS | SMALL | {"sharing": sharing, "max_learners": trees}
+        model = train_cascade(positives, data.backgrounds()[::3], recipe.SMALLEST, **options)
         models[sharing] = replace(model, inspection=None)
     detectors, seconds = {n: interpret(m) for n, m in models.items()}, {n: [] for n in models}
     for _ in range(5):

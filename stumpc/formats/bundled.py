@@ -6,14 +6,14 @@ from pathlib import Path
 from stumpc.formats.files import PathLike
 
 _FOLDER = Path(__file__).parents[1] / "bundled"
-_FILES = {"face": "face-frontal.json.gz", "face-frontal": "face-frontal.json.gz"}
+_NAMES = ("face", "face-frontal")
 _PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Linux, macOS
 
 
 def model_path(name: PathLike) -> PathLike:
     """A bundled model's file for its name, unless the user has a file of that name."""
-    if str(name) in _FILES and not _is_own_file(Path(name)):
-        return _FOLDER / _FILES[str(name)]
+    if str(name) in _NAMES and not _is_own_file(Path(name)):
+        return _FOLDER / f"{name}.json.gz"
     return name
 
 

@@ -32,7 +32,7 @@ _GZIP = b"\x1f\x8b"
 def read(path: PathLike) -> Model:
     """Read and check a stumpc, OpenCV, XGBoost, LightGBM or CatBoost model file, gzipped or not.
 
-    The name "face" gives the bundled face detector.
+    The names "face" and "face-frontal" give the bundled face detectors.
     """
     path = model_path(path)
     with naming(path), _collector_paused():

@@ -9,14 +9,17 @@ from stumpc.trainers.jit import kernel
 from stumpc.trainers.weak.kernels import Array
 
 _GREY = np.array([0.299, 0.587, 0.114])
-_SHARES = {"grey": 0.22, "tinted": 0.1, "dim": 0.14, "flat": 0.08, "hard": 0.025, "shaded": 0.4}
+_SHARES = {"tinted": 0.1, "dim": 0.14, "flat": 0.08, "hard": 0.04, "shaded": 0.4}
 _NOISE = np.random.default_rng(0).standard_normal(1 << 16).astype(np.float32)
 
 
-def expose(pictures: Array, size: float, strength: float, rng: np.random.Generator) -> None:
+def expose(
+    pictures: Array, size: float, strength: float, grey: float, rng: np.random.Generator
+) -> None:
     """Change each of the RGB pictures (N, height, width, 3) in its own way, in place.
 
     Shadows are about `size` pixels wide. A `strength` of 0 leaves the light as it is.
+    `grey` is the share that lose their colour.
     """
     count = len(pictures)
 
@@ -24,9 +27,9 @@ def expose(pictures: Array, size: float, strength: float, rng: np.random.Generat
         chosen = rng.random(count) < _SHARES.get(kind, 0.7)
         return np.asarray(strength * rng.uniform(low, high, count) * chosen)
 
-    is_grey = rng.random(count) < _SHARES["grey"]
+    is_grey = rng.random(count) < grey
     tints = np.exp(rng.normal(0, 0.06, (count, 3)) * (draw(0, 1.2) + draw(2, 8, "tinted"))[:, None])
-    tints[is_grey & (rng.random(count) < 0.75)] = 1
+    tints[is_grey & (rng.random(count) < 0.85)] = 1
     tints /= np.sqrt(tints.max(1) * (tints @ _GREY))[:, None]
     saturation = np.where(is_grey, 0, np.exp(draw(-0.7, 0.3)))[:, None, None]
     mixes = (saturation * np.eye(3) + (1 - saturation) * _GREY) * tints[:, :, None]

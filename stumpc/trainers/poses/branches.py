@@ -103,7 +103,8 @@ class Branches:
         across = float(np.median(self.training.subjects.sides.real))
         width, height = (round(32 * _SIZE * side) / 32 for side in (across, 1 / across))
         box = (self._window.width - width) / 2, (self._window.height - height) / 2, width, height
-        view = View(self.label, box, min_scale=self.training.smallest / _SIZE)
+        # A level also finds objects a little smaller than its window.
+        view = View(self.label, box, min_scale=self.training.smallest / _SIZE / 1.07)
         angle = max(round(self.training.settings.rotation), ScanPolicy.max_angle)
         policy = ScanPolicy(
             _SCALE_FACTOR, 1, overhang=0.3, suppression=_SUPPRESSION, max_angle=angle

@@ -56,7 +56,7 @@ class Copies(NamedTuple):
     landmarks: Array
 
 
-def with_inspection(model: Model, least_votes: int) -> Model:
+def with_inspection(model: Model) -> Model:
     """It has no looks yet. Proposals may lie inside each other, since either may be the object."""
     scanned = model.input
     assert isinstance(scanned, CellWindow)
@@ -65,7 +65,7 @@ def with_inspection(model: Model, least_votes: int) -> Model:
     shape = side / 2, side / 2, *(PLANS[0].size * sides).round().tolist()
     grouping = replace(model.policy.suppression, overlap=0.45, cover=1.0)
     window = replace(scanned, width=side, height=side)
-    inspection = Inspection(window, PLANS[0].size, shape, least_votes, grouping=grouping)
+    inspection = Inspection(window, PLANS[0].size, shape, grouping=grouping)
     return replace(model, inspection=inspection)
 
 
@@ -247,5 +247,5 @@ def _lenient(model: Model, slack: float) -> Model:
         replace(look, verifier=lowered(look.verifier, slack * (1 + look.mirrored)))
         for look in model.inspection.looks
     )
-    inspection = replace(model.inspection, looks=looks, least_votes=0)
+    inspection = replace(model.inspection, looks=looks)
     return replace(model, views=views, inspection=inspection)

@@ -34,6 +34,7 @@ _OWN_SCENES = 4  # times as often: what surrounds the objects is most like them
 _UPRIGHT, _WARPED = 0.4, 0.3  # the shares of photos that are at most mirrored, and that are warped
 _ROOM_A_NEGATIVE = 5  # the area that is searched for one, in objects of the least size
 _LEAST_ROOM = 4  # in the same unit: an image with less beside its objects is only a crop
+_GREY = 0.3  # the share of photos that are made grey; some already are
 _TINIEST = 16.0
 
 
@@ -130,7 +131,9 @@ class Samples:
         pixels = as_seen(pixels, True)
         if not plain:
             pixels = pixels.copy()
-            expose(pixels[None], self.smallest * rng.uniform(1, 4), self.settings.lighting, rng)
+            expose(
+                pixels[None], self.smallest * rng.uniform(1, 4), self.settings.lighting, _GREY, rng
+            )
             pixels = compressed(pixels, rng)
         return Photo(pixels, boxes, ignored, share)
 

@@ -15,6 +15,7 @@ from stumpc.trainers.weak.kernels import Array
 
 ACROSS = 10  # tiles each way
 _TILE = 1.6  # times the object's longer side
+_GREY = 0.42  # the share of objects that are shown without colour
 _CUT_OFF = 0.08  # the share of objects that the edge of the frame crosses
 
 
@@ -57,7 +58,7 @@ def sheet_of(
         _paste(tile, own.pixels, *each)
         if behind is not None:
             _hide(tile, behind, size, rng)
-    expose(tiles, size, settings.lighting, rng)
+    expose(tiles, size, settings.lighting, _GREY, rng)
     for index in np.flatnonzero(rng.random(count) < _CUT_OFF):
         turned = np.rot90(tiles[index], int(rng.integers(4)))
         edge = round(side / 2 - size * rng.uniform(0.2, 0.5))

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpc.errors import Error
 from stumpc.formats.training.pictures import Picture, chosen_class, classes_of
 from stumpc.model import CellWindow, Model
 from stumpc.model.validate import validate
@@ -22,8 +21,6 @@ from stumpc.trainers.poses.looks import PLANS, NextLook, with_inspection
 from stumpc.trainers.poses.samples import Samples
 
 _LAYERS = 1 + len(PLANS)
-_MOST_VOTES_ASKED = 4  # of a proposal
-_UNINSPECTED = 0.15  # the share of the varied copies whose proposals may have too few votes
 
 
 @dataclass
@@ -53,7 +50,7 @@ class Poses:
         training, held_out = self.branches.training, self.branches.held_out
         if self.model is None:
             self.job.report("growing the tree of views", 0, _LAYERS)
-            model, counts = self._proposer(), [0, 0]
+            model, counts = with_inspection(self.branches.grown()), [0, 0]
         else:
             self.job.report(f"learning look {number - 1}", number - 1, _LAYERS)
             model, *counts = NextLook(self.model, training, held_out).learnt()
@@ -94,12 +91,3 @@ class Poses:
     @property
     def _recipe(self) -> dict[str, Any]:
         return self.job.recipe | {"window": str(self.job.window), "images": self.digest}
-
-    def _proposer(self) -> Model:
-        """Before any look, an object's score is the votes of its proposal."""
-        model = self.branches.grown()
-        votes = Trial.of(with_inspection(model, 0), self.branches.held_out).right
-        if not (votes > 0).any():
-            raise Error("the views find none of the objects; are their boxes right?")
-        least = min(int(np.quantile(votes[votes > 0], _UNINSPECTED)), _MOST_VOTES_ASKED)
-        return with_inspection(model, least)
