@@ -71,7 +71,7 @@ def test_it_is_small_enough():
 
 @pytest.mark.parametrize(
     ("name", "wider", "mit_cmu", "fairface"),
-    [("face", 0.77, 0.81, 0.95), ("face-frontal", 0.66, 0.9, 0.7)],
+    [("face", 0.77, 0.84, 0.95), ("face-frontal", 0.66, 0.9, 0.7)],
 )
 def test_the_bundled_models_keep_their_recall(shared, name, wider, mit_cmu, fairface):
     detector, faces = stumpc.compile(name), data.fairface("test")
