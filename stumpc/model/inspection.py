@@ -42,7 +42,8 @@ class Look:
         if rule := self.verifier:
             rule.check(window)
             fine = (round(256 * leaf) for term in rule.terms for leaf in term.leaves)
-            unit = min(math.gcd(*fine), 64) or 1
+            common = math.gcd(*fine) or 1
+            unit = common if common <= 64 else math.gcd(common, 64)
             check_small_trees(rule.terms, "a verifier", DEEPEST, unit / 256)
             bars = (rule.bias * 256.0, rule.threshold * 256.0)
             require(
