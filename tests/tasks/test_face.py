@@ -27,8 +27,15 @@ def face():
 
 @pytest.mark.parametrize(
     ("zoom", "tilt", "max_angle"),
-    [(1, 0, None), (0.17, 0, None), (0.4, 30, None), (0.4, -35, None), (0.4, 100, 180), (0.4, -150, 180)],
-)  # fmt: skip
+    [
+        (1, 0, None),
+        (0.17, 0, None),
+        (0.4, 30, None),
+        (0.4, -35, None),
+        (0.4, 100, 180),
+        (0.4, -150, 180),
+    ],
+)
 def test_it_finds_the_one_face_with_its_angle_and_eyes(face, zoom, tilt, max_angle):
     picture = Image.fromarray(portrait()).rotate(tilt, Image.BILINEAR, center=(264, 234))
     picture = picture.resize([round(zoom * side) for side in picture.size])
