@@ -29,7 +29,8 @@ ISA_FLAGS = {
     "plain": ["-DSTUMPC_PLAIN_VECTORS"],
 }
 _TEMPLATES = Path(__file__).parent.parent / "templates/library"
-_FLAGS = ["-std=c99", "-O2", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
+_OPTIMISE = "-O2"
+_FLAGS = ["-std=c99", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
 _GET_ZIG = "pip install ziglang"
 
 
@@ -98,7 +99,8 @@ def build(units: list[tuple[str, list[str]]], target: str | None = None, **files
         commands = []
         for index, (source, flags) in enumerate(units):
             (folder / f"{index}.c").write_text(source, encoding="utf-8")
-            commands.append([*compiler, *_FLAGS, *flags, "-c", f"{index}.c", "-o", f"{index}.o"])
+            names = "-c", f"{index}.c", "-o", f"{index}.o"
+            commands.append([*compiler, _OPTIMISE, *_FLAGS, *flags, *names])
         with Pool(len(commands)) as pool:
             list(pool.map(lambda command: run(command, folder), commands))
         objects = [command[-1] for command in commands]
