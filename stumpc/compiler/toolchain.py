@@ -122,10 +122,10 @@ def _build_probe() -> bytes:
 
 
 def _find_zig() -> list[str]:
-    """Left alone, Zig builds for the very CPU that it runs on, with debugging information."""
+    """Left alone, Zig builds for the very CPU that it runs on, with aids to debugging."""
     spec = find_spec("ziglang")
     found = spec and spec.origin and shutil.which("zig", path=Path(spec.origin).parent)
-    return [found, "cc", "-mcpu=baseline", "-g0"] if found else []
+    return [found, "cc", "-mcpu=baseline", "-g0", "-fno-sanitize=undefined"] if found else []
 
 
 def _system(target: str | None) -> str:

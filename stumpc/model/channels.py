@@ -51,7 +51,7 @@ def grey_channels(pixels: Whole, cell: int) -> list[Whole]:
 def colour_channel(excess: Whole, cell: int) -> Whole:
     """From each pixel's blue or red less its grey. Strong colours get coarser steps."""
     total = cell_totals(excess, cell)
-    return (64 + (total + 7 * total.clip(-640, 640) >> 7)).clip(0, LARGEST)
+    return np.asarray((64 + (total + 7 * total.clip(-640, 640) >> 7)).clip(0, LARGEST))
 
 
 def cell_totals(values: Whole, cell: int) -> Whole:

@@ -66,7 +66,7 @@ def rounded_up(thresholds: NDArray[np.float64], precision: str) -> NDArray[Any]:
     """`round_up` for an array."""
     with np.errstate(over="ignore"):
         near = thresholds.astype(precision)
-        return np.nextafter(near, np.inf, out=near, where=near < thresholds)
+        return np.asarray(np.nextafter(near, np.inf, out=near, where=near < thresholds))
 
 
 def round_up(threshold: float, precision: str) -> float:

@@ -74,7 +74,10 @@ def in_node(folder, *arguments):
     strict = "OPTIMISE=-O1 " + " ".join(STRICT)
     run(folder, "make", "-C", EXAMPLES / "web", f"BUILD={folder}", strict)
     assert b"simd128" in (folder / "detector.wasm").read_bytes()
-    return run(folder, "node", HERE / "call_wasm.mjs", "detector.wasm", "input", *arguments)
+    # Node would start with unoptimised code, and so hide what its optimiser makes of the rest.
+    return run(
+        folder, "node", "--no-liftoff", HERE / "call_wasm.mjs", "detector.wasm", "input", *arguments
+    )
 
 
 @pytest.mark.parametrize("kind", ["face", "mixed"])

@@ -131,7 +131,11 @@ INLINE void find_leaves(const exact_tables *model, const rule_row *sum, const ex
 INLINE doubles rounded_to_float(doubles v)
 {
     typedef float floats __attribute__((vector_size(VECTOR_BYTES / 2)));
+#ifdef __clang__ /* by way of memory, Node 20's optimiser gets it wrong */
+    const floats rounded = __builtin_convertvector(v, floats);
+#else /* GCC would cancel the two conversions */
     const volatile floats rounded = __builtin_convertvector(v, floats);
+#endif
     return __builtin_convertvector(rounded, doubles);
 }
 

@@ -51,9 +51,9 @@ def expose(
     noise = 6 * draw(0, 1) ** 2 * dimming**0.7
     settings = np.column_stack([draw(-1.8, 1.0), draw(0, 0.45, "shaded"), waves, noise])
     starts = rng.integers(len(_NOISE), size=count)
-    mixes, tones, settings = (part.astype(np.float32) for part in (mixes, tones, settings))
-    for index, picture in enumerate(pictures):
-        _develop(picture, mixes[index], tones[index], settings[index], _NOISE, starts[index])
+    singles = [part.astype(np.float32) for part in (mixes, tones, settings)]
+    for picture, mix, tone, setting, start in zip(pictures, *singles, starts, strict=True):
+        _develop(picture, mix, tone, setting, _NOISE, start)
 
 
 def compressed(picture: Array, rng: np.random.Generator) -> Array:

@@ -40,7 +40,7 @@ def _tests_as_bits(tables: ExactTables) -> dict[str, int]:
 def ordered_bits(thresholds: NDArray[Any]) -> NDArray[Any]:
     """As `templates/exact/column_bits.h` compares them, which changes no answer."""
     bits = np.abs(thresholds).view(f"i{thresholds.itemsize}")
-    return np.where(thresholds < 0, -bits, bits)
+    return np.asarray(np.where(thresholds < 0, -bits, bits))
 
 
 def bit_constants(precision: str) -> dict[str, int]:

@@ -28,7 +28,7 @@ _CORNERS_A_TEST = 8  # that can be copied in the time of one exact test
 
 
 class HeadStep(NamedTuple):
-    index: int
+    place: int
     statements: list[head.Statement]
     is_wide_only: bool  # 16-byte vectors gain too little from it to wait for the C compiler
 
@@ -134,7 +134,7 @@ class Filter:
         return sum(row.bit_count() for row in self._chunks.tolist())
 
     def _step_rows(self) -> list[tuple[int, ...]]:
-        rows, queues, numbers, corners = [], count(), 0, 0
+        rows, queues, numbers, corners = list[tuple[int, ...]](), count(), 0, 0
         for index, (step, encoded) in enumerate(zip(self._steps, self._encoded, strict=True)):
             way = 2 if not step.checks else int(step.is_walked)
             queue = next(queues) if step.has_queue else -1

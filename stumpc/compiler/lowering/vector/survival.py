@@ -56,4 +56,5 @@ def _scene() -> NDArray[np.uint8]:
     shading = Image.fromarray(rng.integers(0, 256, (_SIDE // 16,) * 2, np.uint8))
     lit = Image.blend(canvas, shading.resize(canvas.size, Image.Resampling.BICUBIC), 0.15)
     grain = rng.normal(0, 3, canvas.size)
-    return (lit.filter(ImageFilter.GaussianBlur(0.7)) + grain).clip(0, 255).astype(np.uint8)
+    soft = np.asarray(lit.filter(ImageFilter.GaussianBlur(0.7)))
+    return np.asarray((soft + grain).clip(0, 255), np.uint8)
