@@ -1,13 +1,14 @@
-"""Exported C, built with `cc -O2 -march=native`, beside the same model through Python.
+"""Exported C, built by `cc -O2` with and without -march=native, beside the model through Python.
 
 python -m benchmarks.scan.exported [CASCADE...] [--size 640x480] [--rounds 5]
 
-Both run on one thread, interleaved, on the same pixels, and must give the same boxes.
+All run on one thread, interleaved, on the same pixels, and must give the same boxes.
 """
 
 import argparse
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import stumpc
 from benchmarks.scan.cascades import cascades, photos, timed
 
 CC = "cc", "-O2", "-march=native"
+_PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 # Answers each frame on its input with the seconds that it took, and its boxes.
 TIMER = r"""
 #include <stdio.h>
@@ -46,25 +48,28 @@ int main(void)
 """
 
 
-def race(path: Path, images: list[np.ndarray], rounds: int, folder: Path) -> tuple[float, float]:
-    """Seconds for an image through Python and in C: the mean of each image's median."""
+def race(path: Path, images: list[np.ndarray], rounds: int, folder: Path) -> np.ndarray:
+    """Seconds for an image through Python and in each build: the mean of each image's median."""
     stumpc.export(path, folder, name="d")
     (folder / "timer.c").write_text(TIMER)
     size = f"-DHEIGHT={images[0].shape[0]}", f"-DWIDTH={images[0].shape[1]}"
-    build = [*CC, *size, "d.c", "timer.c", "-lm"]
-    subprocess.run(build, cwd=folder, check=True)
-    detector, times = stumpc.compile(path), np.zeros((rounds, len(images), 2))
-    with subprocess.Popen(folder / "a.out", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as timer:
+    detector, times = stumpc.compile(path), np.zeros((rounds, len(images), 3))
+    with ExitStack() as stack:
+        timers = []
+        for name, cc in (("native", CC), ("plain", CC[:-1])):
+            subprocess.run(
+                [*cc, *size, "d.c", "timer.c", "-lm", "-o", name], cwd=folder, check=True
+            )
+            timers.append(stack.enter_context(subprocess.Popen(folder / name, **_PIPES)))
         for turn, index in np.ndindex(rounds, len(images)):
-            python, found = timed(detector.detect, images[index], threads=1)
-            timer.stdin.write(images[index].tobytes())
-            timer.stdin.flush()
-            seconds, *boxes = map(float, timer.stdout.readline().split())
-            if boxes != found.boxes.ravel().tolist():
-                raise SystemExit(f"{path.name}: the boxes differ from Python's")
-            times[turn, index] = python, seconds
-    python, exported = np.median(times, axis=0).mean(axis=0)
-    return python, exported
+            times[turn, index, 0], found = timed(detector.detect, images[index], threads=1)
+            for column, timer in enumerate(timers, 1):
+                timer.stdin.write(images[index].tobytes())
+                timer.stdin.flush()
+                times[turn, index, column], *boxes = map(float, timer.stdout.readline().split())
+                if boxes != found.boxes.ravel().tolist():
+                    raise SystemExit(f"{path.name}: the boxes differ from Python's")
+    return np.median(times, axis=0).mean(axis=0)
 
 
 def main() -> None:
@@ -74,11 +79,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     images = photos(options.size, 5)
-    print("| Cascade | Python (ms) | Exported C (ms) | Ratio |\n|---|--:|--:|--:|")
+    print("| Cascade | Python (ms) | C, `-march=native` | C, no flags |\n|---|--:|--:|--:|")
     for path in cascades(options.cascades):
         with tempfile.TemporaryDirectory() as folder:
-            python, exported = race(path, images, options.rounds, Path(folder))
-        cells = f"{1000 * python:.2f} | {1000 * exported:.2f} | {exported / python:.2f}"
+            times = race(path, images, options.rounds, Path(folder))
+        cells = " | ".join(f"{1000 * seconds:.2f}" for seconds in times)
         print(f"| `{path.stem.removeprefix('haarcascade_')}` | {cells} |", flush=True)
 
 
