@@ -21,8 +21,8 @@ from benchmarks.fuzz.targets import TARGETS
 
 CPU_SECONDS = 10  # for one input, apart from the compiler's
 WAITING_SECONDS = 300  # for one input, by the clock
-MEMORY_BYTES = 4 << 30
-_INPUTS_A_CHILD = 10_000  # libraries are never unloaded, so they add up to the cap
+MEMORY_BYTES = 4 << 30  # for one input, beyond what is mapped already
+_INPUTS_A_CHILD = 10_000  # libraries are never unloaded, so they add up
 
 
 class Trial(NamedTuple):
@@ -87,12 +87,12 @@ class Fuzzer:
             return mutate(rng, rng.choice(self.seeds[name]), TARGETS[name].mutations)
 
     def _work(self, numbers: range, results: Connection) -> None:
-        if not self.sanitized:  # the sanitizer maps terabytes, and has a cap of its own
-            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
         warnings.simplefilter("error")
         event.register("numba:compile", _Patience())
         for number in numbers:
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+            if not self.sanitized:  # the sanitizer maps terabytes, and has a cap of its own
+                _cap_memory()
             content, steps, fault = self.content_of(number), [], ""
             try:
                 for step in self._steps(number, content):
@@ -116,3 +116,9 @@ class Fuzzer:
             return
         yield "accepted"
         yield from target.use(found, Random(number), self.effort)
+
+
+def _cap_memory() -> None:
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    _, most = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + MEMORY_BYTES, most))

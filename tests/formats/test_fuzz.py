@@ -45,6 +45,7 @@ def faults(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(runs, "CPU_SECONDS", 0.5)
+    monkeypatch.setattr(runs, "WAITING_SECONDS", 60)
 
     def run(read):
         target = targets.TARGETS["stumpc JSON"]._replace(read=read)
