@@ -12,8 +12,8 @@ from PIL import Image
 from sklearn.datasets import make_classification
 
 import stumpc
-from benchmarks import segment
 from benchmarks.datasets import Pixels
+from benchmarks.shortening import segment
 from benchmarks.tracking import sequences
 from stumpc.model import All
 

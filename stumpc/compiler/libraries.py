@@ -1,6 +1,7 @@
 """The sources of the shared libraries that the runtime loads."""
 
 import hashlib
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,12 +36,18 @@ def build_library(
         variants = [*variants[:-1], "ssse3", "baseline"]
     units = [(source, [*_FLAGS[v], f"-DSTUMPC_VARIANT=stumpc_{v}"]) for v in variants]
     entry = emit.render("library/entry.c.j2", entry=ENTRY, variants=variants)
-    # Zig's cache knows a file only by its name.
-    names = {name: hashlib.sha256(content).hexdigest() for name, content in linked.items()}
-    if linked:
-        units.append((emit.render("library/linked.c.j2", files=names), []))
-    files = {names[name]: content for name, content in linked.items()}
-    return toolchain.build([*units, (entry, [])], target, **files)
+    with tempfile.TemporaryDirectory(prefix="stumpc-") as folder:
+        if linked:
+            units.append((_linked_source(linked, Path(folder)), ["-I", folder]))
+        return toolchain.build([*units, (entry, [])], target)
+
+
+def _linked_source(tables: dict[str, bytes], folder: Path) -> str:
+    """Each table goes into a file named by its hash, since Zig's cache knows only names."""
+    names = {name: hashlib.sha256(content).hexdigest() for name, content in tables.items()}
+    for name, content in tables.items():
+        (folder / names[name]).write_bytes(content)
+    return emit.render("library/linked.c.j2", files=names)
 
 
 def _linking(plan: Plan) -> tuple[Plan, dict[str, bytes]]:

@@ -86,16 +86,14 @@ def cached(key: bytes, make: Callable[[], bytes]) -> Path:
     return cache.cached(identity.encode() + key, SUFFIX, make)
 
 
-def build(units: list[tuple[str, list[str]]], target: str | None = None, **files: bytes) -> bytes:
-    """Compile each source with its own flags, beside the files, and link them into one library."""
+def build(units: list[tuple[str, list[str]]], target: str | None = None) -> bytes:
+    """Compile each source with its own flags, and link them into one library."""
     compiler, library = find_compiler(target), "library" + library_suffix(target)
     is_zig = Path(compiler[0]).stem == "zig"
     # Zig would first build a C library. On Linux, the process that loads this one has its own.
     bare = ["-nostdlib"] if is_zig and _system(target) == "linux" else []
     with tempfile.TemporaryDirectory(prefix="stumpc-") as scratch:
         folder = Path(scratch)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
         commands = []
         for index, (source, flags) in enumerate(units):
             (folder / f"{index}.c").write_text(source, encoding="utf-8")

@@ -69,6 +69,14 @@ def notes(trials: dict[str, Trial]) -> dict[str, Label]:
     return found | {"confidence": CONFIDENCE}
 
 
+def exact_notes(kinds: Iterable[str]) -> dict[str, Label]:
+    """For a model that meets its bounds by exact shortening alone."""
+    found: dict[str, Label] = {"confidence": 1.0}
+    for kind in kinds:
+        found |= {f"certified_{kind}": 0.0, f"{kind}_trial": "none, since it is exact"}
+    return found
+
+
 def upper_limit(errors: int, units: int) -> float:
     """The largest rate of errors that so few leave credible."""
     return float(betaincinv(errors + 1, units - errors, CONFIDENCE)) if errors < units else 1.0

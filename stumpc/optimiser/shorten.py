@@ -37,7 +37,7 @@ from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 from stumpc.optimiser import coarse, evidence, inputs, two_stage
 from stumpc.optimiser.bounded import prefiltered
-from stumpc.optimiser.certificate import NOTES
+from stumpc.optimiser.certificate import NOTES, exact_notes
 from stumpc.optimiser.exact import exact_tree
 from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.regions import region_tree
@@ -45,7 +45,7 @@ from stumpc.optimiser.stages import staging
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Traffic, generator
 from stumpc.optimiser.usage import with_usage
-from stumpc.optimiser.verdict import caution
+from stumpc.optimiser.verdict import NOTHING_PAYS, caution, certificate
 from stumpc.progress import Report, silent
 
 Method = Literal["exact", "fast-exit", "region", "extended-region", "two-stage", "two-fast-exits"]
@@ -201,7 +201,12 @@ def _by_tests(
     model = replace(model, rule=_each_sum(model.rule, traffic, method, request.max_nodes, report))
     if request.bounded:
         model = prefiltered(model, found, traffic, rng, report, of_pixels)
-    return replace(model, rule=with_usage(model.rule, traffic))
+    model = replace(model, rule=with_usage(model.rule, traffic))
+    is_exact = method in EXACT and not certificate(model)
+    if request.bounded and is_exact and caution(model) != NOTHING_PAYS:
+        bounds = {"loss": request.max_loss, "extra": request.max_extra}
+        return replace(model, notes=model.notes | exact_notes(filter(bounds.get, bounds)))
+    return model
 
 
 def without_shortening(model: Model) -> Model:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import AdaBoostClassifier
 
 import stumpc
 from stumpc.compiler.changes import integer_row_changes
 from stumpc.compiler.pipeline import generate
-from stumpc.model import Column, Columns, Less, Model, Sum, reference, stump
+from stumpc.model import Column, Columns, Less, Model, Sum, SuperTree, reference, stump
 from stumpc.model.rules import Usage
 from tests.optimiser.problems import SQUARES, graded_rows, photos_of_squares, voters
 
@@ -69,3 +71,10 @@ def test_an_unchanged_model_gets_no_certificate():
     model = voters([1.0])
     short = stumpc.shorten(model, graded_rows(RNG, 2000, 1), max_loss=0.05, max_extra=0.05)
     assert not short.notes
+
+
+def test_a_bound_that_exact_shortening_meets_certifies_no_loss():
+    X, y = load_breast_cancer(return_X_y=True)
+    booster = AdaBoostClassifier(random_state=0).fit(X, y)
+    short = stumpc.shorten(booster, X, max_loss=0.02)
+    assert isinstance(short.rule, SuperTree) and short.notes["certified_loss"] == 0
