@@ -1,5 +1,7 @@
 """The `stumpc` command. Each subcommand is the function of its name in the module of its name."""
 
+import atexit
+import gc
 import sys
 import warnings
 from importlib import import_module
@@ -17,6 +19,9 @@ COMMANDS = (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is ours, and its imports make many objects but no garbage
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     warnings.formatwarning = lambda message, *place, **more: f"stumpc: {message}\n"
     try:

@@ -24,13 +24,12 @@ LEVEL = np.dtype([("scale", "f4")] + [(name, "i4") for name in _LEVEL_INTEGERS.s
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"
 _CLOSE_ON_EXEC = 1
+_HEADERS = "scan/hit.h", "planes/source.h", "scan/coarse/pass.h", "library/interface.h"
 
 ffi = cffi.FFI()
-ffi.cdef("typedef double score_type;" + (_TEMPLATES / "scan/hit.h").read_text(encoding="utf-8"))
-ffi.cdef((_TEMPLATES / "planes/source.h").read_text(encoding="utf-8"))
-ffi.cdef((_TEMPLATES / "scan/coarse/pass.h").read_text(encoding="utf-8"))
 ffi.cdef(
-    (_TEMPLATES / "library/interface.h").read_text(encoding="utf-8")
+    "typedef double score_type;"
+    + "".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in _HEADERS)
     + f"const stumpc_interface *{ENTRY}(void);"
     + """
     int32_t stumpc_group(void *hits, int32_t count, int32_t threshold, double eps);
