@@ -61,8 +61,7 @@ def _read(column: Cells, mark: str) -> Values | int:
         plain = column
         if mark == ",":
             plain = pc.replace_substring(pc.replace_substring(column, ".", "!"), ",", ".")
-        values: Values = plain.cast(pa.float64()).to_numpy()
-        return values
+        return _as_numpy(plain.cast(pa.float64()).combine_chunks())
     cells, places = distinct(column)
     known = np.empty(len(cells))
     for place, cell in enumerate(cells):
@@ -70,3 +69,11 @@ def _read(column: Cells, mark: str) -> Values | int:
             return int(np.argmax(places == place))
         known[place] = value
     return np.take(known, places)
+
+
+def _as_numpy(numbers: Any) -> Values:
+    """Arrow's own `to_numpy` imports pandas, which takes longer than most files do."""
+    values = np.frombuffer(numbers.buffers()[1] or b"", float, len(numbers), 8 * numbers.offset)
+    if not numbers.null_count:
+        return values
+    return np.where(np.from_dlpack(numbers.is_null().cast(pa.uint8())), np.nan, values)
