@@ -70,7 +70,7 @@ def speed(folder: Path, count: int, rounds: int, threads: int) -> None:
     def batch() -> list:
         with output.open("wb") as file:
             for result in stumpc.detect_many(detector, folder, threads=threads):
-                file.write(JSON_LINES.encode(result))
+                file.write(JSON_LINES.encode(result, detector.extras))
         return [json.loads(line)["boxes"] for line in output.read_text().splitlines()]
 
     sides = {"stumpc": batch, "cv2 loop": loop, "cv2, an image for each thread": pooled}
