@@ -53,17 +53,18 @@ def _train_and_shorten(output: Path) -> list[Path]:
     from stumpc.tasks.compare import compare
 
     print_lines(
-        "", "A small classifier, trained on one of those faces, shortened, and tried on new scenes:"
+        "",
+        "A classifier for a small core, trained on one of those faces, shortened, and tried anew:",
     )
     rng = np.random.default_rng(0)
     with progress_bar() as report:
         model = data.train(rng, report)
         patches, scenes = data.samples(rng), [data.scene(rng, portraits=3) for _ in range(4)]
         comparison = compare(
-            model, patches, test=scenes, methods=_METHODS, shapes=("vector",), max_loss=0.02,
+            model, patches, test=scenes, methods=_METHODS, shapes=("small",), max_loss=0.02,
             report=report,
         )  # fmt: skip
     print_lines(comparison, "")
     short = comparison.best.model
     write(short, output / "demo.json")
-    return [output / "demo.json", *export(short, output)]
+    return [output / "demo.json", *export(short, output, shape=comparison.best.shape)]
