@@ -10,6 +10,7 @@ from stumpc.compiler.costs import quickest
 from stumpc.compiler.footprint import footprint
 from stumpc.compiler.lowering.target import TARGETS
 from stumpc.compiler.pipeline import compile
+from stumpc.errors import Error
 from stumpc.model import Model, ScanPolicy
 from stumpc.optimiser.traffic import Array
 from stumpc.runtime.detector import Detector
@@ -38,7 +39,12 @@ def build(model: Model, shape: str) -> Code:
     runner = IntegerDetector(model) if shape == "integer" else compile(model, shape=shape)
     if isinstance(runner, Detector) and not TARGETS[shape].small:
         return Code(runner, runner.library_bytes, runner.workspace_bytes)
-    needs = footprint(model, FRAME, shape=shape)
+    try:
+        needs = footprint(model, FRAME, shape=shape)
+    except Error:  # not every compiler can size firmware, but each can build a library
+        if not isinstance(runner, Detector):
+            raise
+        return Code(runner, runner.library_bytes, runner.workspace_bytes)
     return Code(runner, needs.flash, needs.workspace + needs.stack, needs.compiler)
 
 
