@@ -117,8 +117,14 @@ class Request:
     max_changed: float | None = None
 
     @property
+    def bounds(self) -> dict[str, float]:
+        """Those that are given, by their kind."""
+        every = {"loss": self.max_loss, "extra": self.max_extra, "changed": self.max_changed}
+        return {kind: bound for kind, bound in every.items() if bound}
+
+    @property
     def bounded(self) -> bool:
-        return bool(self.max_loss or self.max_extra or self.max_changed)
+        return bool(self.bounds)
 
 
 def shortened(model: Model, samples: Any, request: Request, report: Report = silent) -> Model:
@@ -174,9 +180,8 @@ def _in_stages(model: Model, samples: Any, request: Request, report: Report) -> 
     ):
         return None
     rows = np.asarray(inputs.gather(model.input, samples))
-    bounds = {"loss": request.max_loss, "extra": request.max_extra, "changed": request.max_changed}
-    if given := {kind: bound for kind, bound in bounds.items() if bound}:
-        staged = staging.bounded_stages(model, rows, request.groups, given, rng, report)
+    if request.bounded:
+        staged = staging.bounded_stages(model, rows, request.groups, request.bounds, rng, report)
     else:
         staged = staging.exact_stages(model, rows, rng)
     return staged if is_only_way or staged is not model else None
@@ -204,8 +209,7 @@ def _by_tests(
     model = replace(model, rule=with_usage(model.rule, traffic))
     is_exact = method in EXACT and not certificate(model)
     if request.bounded and is_exact and caution(model) != NOTHING_PAYS:
-        bounds = {"loss": request.max_loss, "extra": request.max_extra}
-        return replace(model, notes=model.notes | exact_notes(filter(bounds.get, bounds)))
+        return replace(model, notes=model.notes | exact_notes(request.bounds))
     return model
 
 
