@@ -40,7 +40,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `_HOMES`
     from stumpc.trainers.dct import train_segmenter as train_segmenter
     from stumpc.trainers.incremental import extend_cascade as extend_cascade
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # SciPy and scikit-learn need these, which cannot be imported once the main thread has returned.
 with suppress(RuntimeError):
