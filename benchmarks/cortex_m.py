@@ -22,7 +22,7 @@ from benchmarks.scan.cascades import cascades, photos
 from stumpc.compiler.changes import integer_changes
 from stumpc.compiler.footprint import footprint
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.overlap import overlaps
+from stumpc.data.overlap import overlaps
 
 EXAMPLE = Path(__file__).parents[1] / "examples/cortex-m"
 METHODS = "plain", "bounded-loss"

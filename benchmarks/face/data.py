@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.datasets import background_paths, data_folder
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.samples import Sample
 
 CROP = 48
 
@@ -36,14 +36,14 @@ def steady_boxes(faces: dict[str, np.ndarray]) -> np.ndarray:
     return np.hstack([middles - sides / 2, sides])
 
 
-def photos(name: Literal["people", "wider_validation"], least: float = 0) -> list[Picture]:
+def photos(name: Literal["people", "wider_validation"], least: float = 0) -> list[Sample]:
     """Faces that are doubtful, or under `least` pixels wide, are ignored boxes."""
     folder, boxes = data_folder() / name, defaultdict(list)
     for row in csv.DictReader((folder / "boxes.csv").read_text().splitlines()):
         box = [float(row[key]) for key in ("x", "y", "width", "height")]
         boxes[row["image"], row["label"] == "face" and box[2] >= least].append(box)
     return [
-        Picture(path, *(np.reshape(boxes[path.name, sure], (-1, 4)) for sure in (True, False)))
+        Sample(path, *(np.reshape(boxes[path.name, sure], (-1, 4)) for sure in (True, False)))
         for path in sorted((folder / "images").iterdir())
     ]
 

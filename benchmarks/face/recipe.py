@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import stumpc
 from benchmarks.face import data
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.samples import Sample
 
 SETTINGS = {
     "strategy": "poses", "colour": True, "overturned": True, "held_out": 0.08,
@@ -23,10 +23,10 @@ CREDIT = (
 )
 
 
-def positives() -> list[Picture]:
+def positives() -> list[Sample]:
     faces = data.fairface("train")
     crops = zip(faces["crops"], data.steady_boxes(faces), faces["landmarks"], strict=True)
-    pictures = [Picture(crop, box[None], landmarks=marks[None]) for crop, box, marks in crops]
+    pictures = [Sample(crop, box[None], landmarks=marks[None]) for crop, box, marks in crops]
     return [*data.photos("people", least=16), *pictures]
 
 

@@ -18,8 +18,8 @@ from benchmarks.face import data
 from benchmarks.face.peers import Alt2, YuNet
 from benchmarks.face.scoring import on_wider, pasted_are_found
 from benchmarks.scan.cascades import timed
+from stumpc.data.overlap import overlaps
 from stumpc.formats.images import grey, rgb
-from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.curves import draw_recall
 
 _AGES = {"03-Sep": "3-9", "Oct-19": "10-19", "more than 70": "70 and over"}  # a spreadsheet's doing

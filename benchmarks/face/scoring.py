@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.face import data
+from stumpc.data.matching import Evaluation, judge
+from stumpc.data.overlap import overlaps
+from stumpc.data.samples import Sample
 from stumpc.formats.images import rgb
-from stumpc.formats.training.matching import Evaluation, judge
-from stumpc.formats.training.overlap import overlaps
-from stumpc.formats.training.pictures import Picture
 
 _MATCH, _EXCUSED = 0.3, 0.15  # box conventions differ, and small faces are only roughly marked
 _SLOT, _COLUMNS, _ROWS = 120, 6, 4
@@ -17,7 +17,7 @@ def on_wider(detector, read=rgb, min_neighbors: int | None = 1) -> Evaluation:
     pictures, judged = data.photos("wider_validation"), []
     for picture in pictures:
         found = detector.detect(read(picture.source), min_neighbors=min_neighbors)
-        scores, right = judge(found.boxes, found.scores, Picture("", picture.boxes), _MATCH)
+        scores, right = judge(found.boxes, found.scores, Sample("", picture.boxes), _MATCH)
         counts = right | (overlaps(found.boxes, picture.ignored).max(1, initial=0) < _EXCUSED)
         judged.append((scores[counts], right[counts]))
     return Evaluation.of(judged, sum(len(picture.boxes) for picture in pictures), len(pictures))

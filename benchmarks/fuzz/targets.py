@@ -15,8 +15,9 @@ import stumpc
 from benchmarks.fuzz import seeds
 from benchmarks.fuzz.models import Effort, exercise
 from benchmarks.fuzz.mutations import BYTES, FIXED, JSON, NPY, NPZ, TEXT, XML, Mutation, packed
+from stumpc.data.samples import Sample
+from stumpc.data.sources import read_backgrounds, read_positives
 from stumpc.formats.tables.rows import read_rows
-from stumpc.formats.training.sources import Picture, read_backgrounds, read_positives
 from stumpc.model import Columns
 from tests.random_models import random_image
 
@@ -47,11 +48,11 @@ def write_images() -> None:
     Path(seeds.IMAGES[-1]).with_suffix(".txt").write_text(next(seeds.yolo_labels()))
 
 
-def _positives(path: Path) -> list[Picture]:
+def _positives(path: Path) -> list[Sample]:
     return read_positives(path, _WINDOW)
 
 
-def _train_on(pictures: list[Picture], rng: Random, effort: Effort) -> Iterator[str]:
+def _train_on(pictures: list[Sample], rng: Random, effort: Effort) -> Iterator[str]:
     if rng.random() < effort.trained:
         with suppress(stumpc.Error):
             _train(pictures)

@@ -15,8 +15,8 @@ import stumpc
 from benchmarks import datasets
 from stumpc.cli.display import print_table
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.overlap import overlaps
 from stumpc.formats.images import grey
-from stumpc.formats.training.overlap import overlaps
 from stumpc.model import Window
 from stumpc.model.samples import Patches
 from stumpc.trainers import MCBQ, AdaBoost, MCBoost

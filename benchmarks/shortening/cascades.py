@@ -16,8 +16,8 @@ import numpy as np
 import stumpc
 from benchmarks import datasets
 from benchmarks.shortening.clock import best_seconds
+from stumpc.data.overlap import overlaps
 from stumpc.formats.images import grey
-from stumpc.formats.training.overlap import overlaps
 
 NAMES = "default", "alt"
 TIMED_PHOTOS = 24

@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.tracking import sequences
 from benchmarks.tracking.sequences import GREY, HELD_OUT, TUNED, Sequence
 from stumpc.cli.display import print_table
-from stumpc.formats.training.overlap import overlaps
+from stumpc.data.overlap import overlaps
 from stumpc.tasks.track import MultiTracker, Tracker
 
 SEEDS = range(5)

@@ -10,19 +10,19 @@ import dlib
 import numpy as np
 from PIL import Image
 
+from stumpc.data.samples import Sample
 from stumpc.formats.images import pixels
-from stumpc.formats.training.pictures import Picture
 
 _WINDOW_SIDES = 40, 80  # dlib's own 80 would make it enlarge the images of small objects
 
 
-def zoomed(picture: Picture, zoom: float) -> np.ndarray:
+def zoomed(picture: Sample, zoom: float) -> np.ndarray:
     image = Image.fromarray(pixels(picture.source))
     size = round(image.width * zoom), round(image.height * zoom)
     return np.array(image.resize(size, Image.Resampling.BILINEAR))
 
 
-def sizes(pictures: list[Picture]) -> tuple[float, float, float]:
+def sizes(pictures: list[Sample]) -> tuple[float, float, float]:
     """The least size that it learns from, its window's size, and the zoom for every image.
 
     A window as small as the smallest objects would leave it too few cells for the typical ones.
@@ -33,7 +33,7 @@ def sizes(pictures: list[Picture]) -> tuple[float, float, float]:
     return least, side, max(side / (0.9 * least), 1)
 
 
-def train(pictures: list[Picture], backgrounds: list[Picture], output: Path) -> float:
+def train(pictures: list[Sample], backgrounds: list[Sample], output: Path) -> float:
     """Gives the CPU seconds of dlib alone. Boxes that it would refuse are marked to be ignored."""
     pictures = [each if each.boxes is not None else _in_a_rim(each) for each in pictures]
     shape = np.divide(*np.concatenate([picture.boxes[:, 2:] for picture in pictures]).mean(0))
@@ -69,13 +69,13 @@ def train(pictures: list[Picture], backgrounds: list[Picture], output: Path) -> 
                 return time.process_time() - start
 
 
-def _in_a_rim(crop: Picture) -> Picture:
+def _in_a_rim(crop: Sample) -> Sample:
     image = pixels(crop.source)
-    return Picture(np.pad(image, 12, "reflect"), np.array([[12.0, 12, *image.shape[::-1]]]))
+    return Sample(np.pad(image, 12, "reflect"), np.array([[12.0, 12, *image.shape[::-1]]]))
 
 
 class Peer:
-    def __init__(self, path: Path, training: list[Picture]) -> None:
+    def __init__(self, path: Path, training: list[Sample]) -> None:
         self._detector = dlib.fhog_object_detector(str(path))
         area = self._detector.detection_window_width * self._detector.detection_window_height
         self.zoom = sizes(training)[2]

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from benchmarks import datasets
 from benchmarks.training.cars import car_free_scenes
-from stumpc.formats.training.dataset import read_dataset
-from stumpc.formats.training.pictures import Picture
-from stumpc.formats.training.sources import read_backgrounds, read_positives
+from stumpc.data.dataset import read_dataset
+from stumpc.data.samples import Sample
+from stumpc.data.sources import read_backgrounds, read_positives
 
 
 class ObjectSet(NamedTuple):
-    training: list[Picture]
-    test: list[Picture]
-    backgrounds: list[Picture] | None = None
+    training: list[Sample]
+    test: list[Sample]
+    backgrounds: list[Sample] | None = None
 
 
-def annotated(path: str, split: str = "all") -> list[Picture]:
-    pictures = read_dataset(datasets.data_folder() / path).pictures(split)
+def annotated(path: str, split: str = "all") -> list[Sample]:
+    pictures = read_dataset(datasets.data_folder() / path).samples(split)
     return sorted(pictures, key=lambda picture: str(picture.source))
 
 

@@ -21,9 +21,9 @@ import numpy as np
 import stumpc
 from benchmarks.training.object_sets import SETS
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.matching import Evaluation, judge
+from stumpc.data.samples import classes_of
 from stumpc.formats.images import pixels
-from stumpc.formats.training.matching import Evaluation, judge
-from stumpc.formats.training.pictures import classes_of
 
 STEPS = "dlib", "train", "score", "scan", "scaling"
 _TIMED_IMAGES, _ROUNDS = 8, 3

@@ -25,7 +25,7 @@ import stumpc
 from benchmarks import datasets
 from benchmarks.datasets import Pixels
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.sources import read_backgrounds
+from stumpc.data.sources import read_backgrounds
 from stumpc.model import All, Model, Sum, reference
 from stumpc.trainers.mining import Miner
 from stumpc.trainers.settings import Family, Settings

@@ -48,18 +48,18 @@ def evaluate(
     """Measure recall against false positives, and average precision, on annotated images."""
     from stumpc.compiler.pipeline import as_detector
     from stumpc.tasks.evaluate import evaluate as measure
-    from stumpc.tasks.held_out import held_out_pictures
+    from stumpc.tasks.held_out import held_out_samples
 
     if plot:
         from stumpc.tasks import curves  # Matplotlib is slow to import
 
         curves.claim_plot(plot, inputs=[models, boxes])
     detectors = {str(path): as_detector(path) for path in models}
-    pictures = held_out_pictures(images or boxes, images and boxes, split, unlisted)
+    samples = held_out_samples(images or boxes, images and boxes, split, unlisted)
     with progress_bar() as report:
         results = {
             name: measure(
-                detector, pictures, iou=iou, rank_by=rank_by, label=label, report=report,
+                detector, samples, iou=iou, rank_by=rank_by, label=label, report=report,
                 min_neighbors=min_neighbors, scale_factor=scale_factor, threads=threads,
             )
             for name, detector in detectors.items()

@@ -1,6 +1,6 @@
 """Untrusted documents: their faults and their text, as one-line complaints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from struct import error as Unpacking
 
@@ -34,3 +34,9 @@ def brief(value: object) -> str:
 def storable(text: str) -> str:
     """Refuses half of a surrogate pair, which JSON can spell but no file can hold."""
     return text.encode().decode()
+
+
+def some(names: Sequence[object], shown: int = 5) -> str:
+    """The first few names, for a one-line message."""
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(map(brief, names[:shown])) + more

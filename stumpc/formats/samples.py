@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.arrays import as_samples
 from stumpc.formats.files import naming
+from stumpc.formats.patches import read_named, read_stack, read_vec
 from stumpc.formats.tables.headings import loosely
 from stumpc.formats.tables.rows import LABEL_HEADINGS, rows_of, table_for
-from stumpc.formats.training.patches import read_named, read_stack, read_vec
 from stumpc.model import Columns, Input, Window
 
 _STACKS = ".npz", ".npy", ".vec"

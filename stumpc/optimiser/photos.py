@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.overlap import overlaps
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike
-from stumpc.formats.training.overlap import overlaps
 from stumpc.model import Model
 from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report

@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from stumpc.compiler.pipeline import as_detector
+from stumpc.data.matching import Evaluation as Evaluation
+from stumpc.data.matching import judge
+from stumpc.data.samples import Sample, chosen_class, classes_of
 from stumpc.errors import Error
 from stumpc.formats.images import rgb
+from stumpc.formats.parsing import some
 from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.marks import some
-from stumpc.formats.training.matching import Evaluation as Evaluation
-from stumpc.formats.training.matching import judge
-from stumpc.formats.training.pictures import Picture, chosen_class, classes_of
 from stumpc.progress import Report, silent
-from stumpc.tasks.held_out import GivenBoxes, Images, Unlisted, held_out_pictures
+from stumpc.tasks.held_out import GivenBoxes, Images, Unlisted, held_out_samples
 
 Ranking = Literal["scores", "neighbors"]
 
@@ -52,36 +52,36 @@ def evaluate(
     if rank_by not in ("scores", "neighbors"):
         raise Error(f"rank_by must be scores or neighbors, not {rank_by!r}")
     detector = detector if hasattr(detector, "detect") else as_detector(detector)
-    pictures = held_out_pictures(images, boxes, split, unlisted)
-    if not _objects(pictures):
+    samples = held_out_samples(images, boxes, split, unlisted)
+    if not _objects(samples):
         raise Error("none of the images has a box to find")
-    truths, known = classes_of(pictures), list(getattr(detector, "class_names", ()))
+    truths, known = classes_of(samples), list(getattr(detector, "class_names", ()))
     if truths and label is not None:
         label = chosen_class(truths, label)
     found, in_colour = [], getattr(getattr(detector, "input", None), "colour", False)
-    for done, picture in enumerate(pictures):
-        report("detecting", done, len(pictures))
-        image = rgb(picture.source) if in_colour else picture.pixels()
+    for done, sample in enumerate(samples):
+        report("detecting", done, len(samples))
+        image = rgb(sample.source) if in_colour else sample.pixels()
         found.append(detector.detect(image, min_neighbors=min_neighbors, **scan))
         if not hasattr(found[-1], "labels"):
             chosen_class(truths, label)  # fails now, and not after every image
 
     def judged(truth: str | None, name: str | None) -> tuple[list[Any], int]:
         """Detections of this name against boxes of this class. None stands for all."""
-        own = pictures if truth is None else [picture.only(truth) for picture in pictures]
+        own = samples if truth is None else [sample.only(truth) for sample in samples]
         verdicts = []
-        for each, picture in zip(found, own, strict=True):
+        for each, sample in zip(found, own, strict=True):
             kept = slice(None) if name is None else np.asarray(each.labels, str) == name
-            verdicts.append(judge(each.boxes[kept], getattr(each, rank_by)[kept], picture, iou))
+            verdicts.append(judge(each.boxes[kept], getattr(each, rank_by)[kept], sample, iou))
         return verdicts, _objects(own)
 
     names = known or sorted({str(n) for each in found for n in getattr(each, "labels", ())})
     parts = {pair[0]: judged(*pair) for pair in _pairs(truths, names, label, bool(known))}
     verdicts = [verdict for own, _ in parts.values() for verdict in own]
-    whole = Evaluation.of(verdicts, sum(count for _, count in parts.values()), len(pictures))
+    whole = Evaluation.of(verdicts, sum(count for _, count in parts.values()), len(samples))
     if len(parts) == 1:
         return whole
-    classes = {str(n): Evaluation.of(*part, len(pictures)) for n, part in parts.items() if part[1]}
+    classes = {str(n): Evaluation.of(*part, len(samples)) for n, part in parts.items() if part[1]}
     return replace(whole, classes=classes)
 
 
@@ -106,5 +106,5 @@ def _pairs(
     return sorted((never_found | pairs).items())
 
 
-def _objects(pictures: Sequence[Picture]) -> int:
-    return sum(len(picture.boxes) for picture in pictures if picture.boxes is not None)
+def _objects(samples: Sequence[Sample]) -> int:
+    return sum(len(sample.boxes) for sample in samples if sample.boxes is not None)

@@ -11,31 +11,31 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stumpc.data.annotations import Record
+from stumpc.data.dataset import ALL, Dataset, read_dataset
+from stumpc.data.places import images_under
+from stumpc.data.samples import Boxes, Sample
+from stumpc.data.splits import split_named, stem_of
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import ImageLike
-from stumpc.formats.training.dataset import ALL, Dataset, read_dataset
-from stumpc.formats.training.marks import Entry
-from stumpc.formats.training.pictures import Boxes, Picture
-from stumpc.formats.training.places import images_under
-from stumpc.formats.training.splits import split_named, stem_of
 
-Images = PathLike | Iterable["ImageLike | Picture"]
+Images = PathLike | Iterable["ImageLike | Sample"]
 GivenBoxes = PathLike | Sequence[ArrayLike] | None
 Unlisted = Literal["empty", "skip"]
 
 _log = logging.getLogger("stumpc")
 
 
-def held_out_pictures(
+def held_out_samples(
     images: Images, boxes: GivenBoxes, split: str | None = None, unlisted: Unlisted | None = None
-) -> list[Picture]:
+) -> list[Sample]:
     if unlisted not in (None, "empty", "skip"):
         raise Error(f"unlisted must be empty or skip, not {unlisted!r}")
     if isinstance(images, str | os.PathLike):
         if boxes is None:
             dataset = read_dataset(images)
-            return _of_dataset(dataset, _entries(dataset, split), unlisted)
+            return _of_dataset(dataset, _records(dataset, split), unlisted)
         with naming(images):
             is_folder = stat.S_ISDIR(Path(images).stat().st_mode)
         if is_folder and isinstance(boxes, str | os.PathLike):
@@ -44,7 +44,7 @@ def held_out_pictures(
     if not isinstance(images, Iterable):
         raise Error(f"evaluation needs a folder or a list of images, not {type(images).__name__}")
     sources: list[Any] = list(images)
-    if boxes is None and all(isinstance(source, Picture) for source in sources):
+    if boxes is None and all(isinstance(source, Sample) for source in sources):
         return sources
     if isinstance(boxes, str | os.PathLike):
         return _of_list(boxes, sources, split, unlisted)
@@ -52,85 +52,85 @@ def held_out_pictures(
         raise Error("evaluation needs boxes: an annotation file, or an array for each image")
     if len(boxes) != len(sources):
         raise Error(f"there are {len(sources)} images, but boxes for {len(boxes)}")
-    return [Picture(source, _as_boxes(own)) for source, own in zip(sources, boxes, strict=True)]
+    return [Sample(source, _as_boxes(own)) for source, own in zip(sources, boxes, strict=True)]
 
 
-def _entries(dataset: Dataset, split: str | None) -> list[Entry]:
+def _records(dataset: Dataset, split: str | None) -> list[Record]:
     chosen = dataset.held_out_split() if split is None else split
-    entries = dataset.entries_of(chosen)
+    records = dataset.records_of(chosen)
     if split is None and chosen != ALL:
         _log.warning("%s: scoring its %s split", dataset.path, chosen)
-        trained = {(e.file, e.image) for e in dataset.entries if e.split == "train"}
-        if seen := len(trained & {(e.file, e.image) for e in entries}):
+        trained = {(r.file, r.image) for r in dataset.records if r.split == "train"}
+        if seen := len(trained & {(r.file, r.image) for r in records}):
             _log.warning("%s of its images are in the train split too", f"{seen:,}")
-    return entries
+    return records
 
 
-def _of_dataset(dataset: Dataset, entries: list[Entry], unlisted: Unlisted | None) -> list[Picture]:
+def _of_dataset(dataset: Dataset, records: list[Record], unlisted: Unlisted | None) -> list[Sample]:
     """Unless lists say which images belong, those beside the annotated ones do too."""
-    pictures = dataset.pictures_of(entries)
+    samples = dataset.samples_of(records)
     if dataset.listed:
-        return pictures
-    folders = {Path(str(picture.source)).parent for picture in pictures}
+        return samples
+    folders = {Path(str(sample.source)).parent for sample in samples}
     beside = [
         image
         for folder in sorted(folders)
         for image in images_under(folder)
         if image.parent == folder
     ]
-    return _with_unlisted(pictures, _unnamed(beside, pictures, dataset, entries), unlisted)
+    return _with_unlisted(samples, _unnamed(beside, samples, dataset, records), unlisted)
 
 
 def _of_folder(
     dataset: Dataset, folder: Path, split: str | None, unlisted: Unlisted | None
-) -> list[Picture]:
+) -> list[Sample]:
     """A folder that holds just one of the splits chooses it."""
     images = images_under(folder)
     if dataset.splits and split is None:
-        inside = _entries_of(images, dataset)
+        inside = _records_of(images, dataset)
         if not inside:
             raise Error(f"{dataset.path} names none of the images in {folder}")
-        held_out = {"test", "val"} & {entry.split for entry in inside}
-        whole = len({entry.split for entry in inside}) > 1 and held_out
-        entries = _entries(dataset, None) if whole else inside
+        held_out = {"test", "val"} & {record.split for record in inside}
+        whole = len({record.split for record in inside}) > 1 and held_out
+        records = _records(dataset, None) if whole else inside
     else:
-        entries = _entries(dataset, split)
-    pictures = dataset.pictures_of(entries)
+        records = _records(dataset, split)
+    samples = dataset.samples_of(records)
     if own := split_named(folder.name):  # one file may annotate both train/ and test/
         real = set(map(os.path.realpath, images))
-        pictures = [p for p in pictures if _real(p) in real or _split_of(p.source) in ("", own)]
+        samples = [p for p in samples if _real(p) in real or _split_of(p.source) in ("", own)]
     if dataset.listed:
-        return pictures
-    return _with_unlisted(pictures, _unnamed(images, pictures, dataset, entries), unlisted)
+        return samples
+    return _with_unlisted(samples, _unnamed(images, samples, dataset, records), unlisted)
 
 
 def _of_list(
     boxes: PathLike, sources: list[Any], split: str | None, unlisted: Unlisted | None
-) -> list[Picture]:
+) -> list[Sample]:
     if not all(isinstance(source, str | os.PathLike) for source in sources):
         raise Error("an annotation file needs the images as paths; for arrays, give the boxes too")
     images = [Path(source) for source in sources]
     home = os.path.commonpath([image.absolute().parent for image in images]) if images else None
     dataset = read_dataset(boxes, home)
-    entries = _entries_of(images, dataset, ALL if split is None else split)
-    pictures = dataset.pictures_of(entries)
-    others = _unnamed(images, pictures, dataset, dataset.entries if split is None else entries)
-    return _with_unlisted(pictures, others, unlisted)
+    records = _records_of(images, dataset, ALL if split is None else split)
+    samples = dataset.samples_of(records)
+    others = _unnamed(images, samples, dataset, dataset.records if split is None else records)
+    return _with_unlisted(samples, others, unlisted)
 
 
-def _entries_of(images: list[Path], dataset: Dataset, split: str = ALL) -> list[Entry]:
+def _records_of(images: list[Path], dataset: Dataset, split: str = ALL) -> list[Record]:
     finder, real = dataset.finder(), set(map(os.path.realpath, images))
     with naming(dataset.path):
-        places = [(entry, finder.find(entry)) for entry in dataset.entries_of(split)]
-    return [entry for entry, place in places if place and os.path.realpath(place) in real]
+        places = [(record, finder.find(record)) for record in dataset.records_of(split)]
+    return [record for record, place in places if place and os.path.realpath(place) in real]
 
 
 def _unnamed(
-    images: list[Path], pictures: list[Picture], dataset: Dataset, entries: list[Entry]
+    images: list[Path], samples: list[Sample], dataset: Dataset, records: list[Record]
 ) -> list[Path]:
-    """The images that are neither among the pictures nor in another split."""
-    named, chosen = set(map(_real, pictures)), {entry.split for entry in entries}
-    elsewhere = {stem_of(e.image or e.file.stem) for e in dataset.entries if e.split not in chosen}
+    """The images that are neither among the samples nor in another split."""
+    named, chosen = set(map(_real, samples)), {record.split for record in records}
+    elsewhere = {stem_of(r.image or r.file.stem) for r in dataset.records if r.split not in chosen}
     other_splits = {*dataset.splits} - chosen
     return [
         image
@@ -142,25 +142,25 @@ def _unnamed(
 
 
 def _with_unlisted(
-    pictures: list[Picture], others: list[Path], unlisted: Unlisted | None
-) -> list[Picture]:
-    counted = f"{len(others):,} of the {len(others) + len(pictures):,} images"
-    if unlisted is None and len(others) > len(pictures):
+    samples: list[Sample], others: list[Path], unlisted: Unlisted | None
+) -> list[Sample]:
+    counted = f"{len(others):,} of the {len(others) + len(samples):,} images"
+    if unlisted is None and len(others) > len(samples):
         raise Error(
             f"{counted} are not in the annotations; give --unlisted skip if they belong to "
             "another split, or --unlisted empty if they show no objects"
         )
     if unlisted is None and others:
         _log.warning("%s are not in the annotations, and count as having no objects", counted)
-    return pictures if unlisted == "skip" else [*pictures, *map(Picture, others)]
+    return samples if unlisted == "skip" else [*samples, *map(Sample, others)]
 
 
 def _split_of(image: object) -> str:
     return split_named(*Path(str(image)).parts[-3:-1])
 
 
-def _real(picture: Picture) -> str:
-    return os.path.realpath(str(picture.source))
+def _real(sample: Sample) -> str:
+    return os.path.realpath(str(sample.source))
 
 
 def _as_boxes(given: ArrayLike) -> Boxes:

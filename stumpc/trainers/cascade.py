@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from stumpc.data.samples import Sample
+from stumpc.data.sources import Source, read_backgrounds, read_positives
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.models import write
 from stumpc.formats.outputs import claim, kinds
-from stumpc.formats.training.pictures import Picture
-from stumpc.formats.training.sources import Source, read_backgrounds, read_positives
 from stumpc.model import Model, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
@@ -186,7 +186,7 @@ def _features_asked_for(options: dict[str, Any], unfinished: Path | None) -> str
     return None
 
 
-def _features_for(objects: Sequence[Picture], window: tuple[int, int] | None) -> str:
+def _features_for(objects: Sequence[Sample], window: tuple[int, int] | None) -> str:
     """Channels, except for crops that are tiny or that come with the window to stretch them to."""
     if any(picture.boxes is not None for picture in objects):
         return "channels"

@@ -13,7 +13,7 @@ from stumpc.errors import Error
 from stumpc.formats.files import naming, replacing
 from stumpc.formats.native import dumps, native
 from stumpc.formats.parsing import brief, expecting
-from stumpc.formats.training.patches import read_named
+from stumpc.formats.patches import read_named
 from stumpc.model import Model
 from stumpc.model.validate import validate
 from stumpc.trainers.weak.kernels import Array

@@ -15,10 +15,11 @@ from typing import Any as Anything
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.samples import Sample
+from stumpc.data.sources import Source, read_backgrounds, read_positives
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.models import as_model, write
-from stumpc.formats.training.sources import Picture, Source, read_backgrounds, read_positives
 from stumpc.model import All, Any, CellWindow, Label, Model, Rule, Sum, Window
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
@@ -112,7 +113,7 @@ def extend_cascade(
 
 
 def _with_rescue_stages(
-    model: Model, job: Job, objects: Sequence[Picture], scenes: Sequence[Picture],
+    model: Model, job: Job, objects: Sequence[Sample], scenes: Sequence[Sample],
     false_growth: float,
 ) -> Model:  # fmt: skip
     window, settings = model.input, job.settings

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from stumpc.data.samples import Sample
 from stumpc.errors import Error
-from stumpc.formats.training.marks import some
-from stumpc.formats.training.sources import Picture
+from stumpc.formats.parsing import some
 from stumpc.model import Window
 from stumpc.model.samples import Patches
 from stumpc.trainers.augment.lighting import vary
@@ -26,12 +26,12 @@ MAX_PLANE_BYTES = 8 << 30
 @dataclass(frozen=True)
 class Inputs:
     positives: Array
-    backgrounds: list[Picture]  # annotated images too
+    backgrounds: list[Sample]  # annotated images too
     digests: dict[str, str]
 
     @classmethod
     def of(
-        cls, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        cls, objects: Sequence[Sample], backgrounds: Sequence[Sample],
         window: Window, job: Job,
     ) -> Self:  # fmt: skip
         settings = job.settings
@@ -75,11 +75,11 @@ def _check_memory(positives: int, window: Window, settings: Settings) -> None:
 
 
 def decoded_pictures(
-    pictures: Sequence[Picture], job: Job, decode: Callable[[Picture], Array] = Picture.pixels
-) -> Iterator[tuple[int, Picture, Array]]:
+    pictures: Sequence[Sample], job: Job, decode: Callable[[Sample], Array] = Sample.pixels
+) -> Iterator[tuple[int, Sample, Array]]:
     """Each picture that can be used, with its number and pixels. An error then names the rest."""
 
-    def attempt(picture: Picture) -> Array | Error:
+    def attempt(picture: Sample) -> Array | Error:
         try:
             picture.objects(pixels := decode(picture))
         except Error as error:
@@ -98,7 +98,7 @@ def decoded_pictures(
         raise Error(f"{failures[0][1]}" + (f"; also unusable: {some(others)}" if others else ""))
 
 
-def _read_through(pictures: Sequence[Picture], window: Window, crops: int, job: Job) -> str:
+def _read_through(pictures: Sequence[Sample], window: Window, crops: int, job: Job) -> str:
     """Decode every image, and give a digest of those after the crops."""
     digest, any_fits = hashlib.sha256(), False
     for index, picture, pixels in decoded_pictures(pictures, job):

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.samples import Sample
 from stumpc.model import All, Model, ScanPolicy, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.runtime.detector import Detector
@@ -44,7 +44,7 @@ class Trainer:
     layers: list[Layer] = field(default_factory=list)
 
     @classmethod
-    def start(cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture]) -> Self:
+    def start(cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample]) -> Self:
         settings = job.settings
         window = window_for(settings.family, *job.window or fitting_window(objects))
         window = replace(window, opencv_scan=settings.strategy == "viola-jones")

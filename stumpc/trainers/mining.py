@@ -18,7 +18,7 @@ from typing import Self
 
 import numpy as np
 
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.model import Window
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
@@ -49,14 +49,14 @@ class _Hits:
 class Miner:
     """`queue` and `stock` are all its state. `rate` is the share of windows that last passed."""
 
-    backgrounds: Sequence[Picture]
+    backgrounds: Sequence[Sample]
     queue: list[int]
     stock: Array
     rate: float = 1.0
 
     @classmethod
     def start(
-        cls, backgrounds: Sequence[Picture], window: Window, orientations: int, seed: int
+        cls, backgrounds: Sequence[Sample], window: Window, orientations: int, seed: int
     ) -> Self:
         """Every image comes up as it is before any comes up mirrored, flipped or turned."""
         rng, count = np.random.default_rng(seed), len(backgrounds)
@@ -115,7 +115,7 @@ class Miner:
         """A view's pixels, its objects' boxes, and its ignored boxes."""
         return look(*self._place(number))
 
-    def _place(self, number: int) -> tuple[Picture, int]:
+    def _place(self, number: int) -> tuple[Sample, int]:
         """A view's picture and turn. A path is made absolute: workers run in other folders."""
         turn, index = divmod(number, len(self.backgrounds))
         picture = self.backgrounds[index]
@@ -142,7 +142,7 @@ class Miner:
 
 
 def _scan_ahead(
-    detector: Detector, rate: float, quota: int, place: tuple[Picture, int]
+    detector: Detector, rate: float, quota: int, place: tuple[Sample, int]
 ) -> _Hits | View:
     """A worker's part: all the hits of a view if they are few, and otherwise the view itself."""
     pixels, boxes, ignored = view = look(*place)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.trainers.augment.geometry import surroundings, turning, warped
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
@@ -17,7 +17,7 @@ _MARGIN = 0.25  # of the box, kept on each side for the copies to shift and turn
 _DETAIL = 2  # larger objects are first shrunk to this many times the window
 
 
-def fitting_window(pictures: Sequence[Picture]) -> tuple[int, int]:
+def fitting_window(pictures: Sequence[Sample]) -> tuple[int, int]:
     """A window of about 24x24 pixels in area, shaped like the typical positive."""
     width, height = np.concatenate([picture.objects()[:, 2:] for picture in pictures]).T
     stretch = math.sqrt(np.median(width / height))
@@ -25,11 +25,11 @@ def fitting_window(pictures: Sequence[Picture]) -> tuple[int, int]:
     return max(round(side * stretch), 6), max(round(side / stretch), 6)
 
 
-def count_objects(pictures: Sequence[Picture]) -> int:
+def count_objects(pictures: Sequence[Sample]) -> int:
     return sum(1 if picture.boxes is None else len(picture.boxes) for picture in pictures)
 
 
-def cut_positives(pictures: Sequence[Picture], size: tuple[int, int], settings: Settings) -> Array:
+def cut_positives(pictures: Sequence[Sample], size: tuple[int, int], settings: Settings) -> Array:
     """Each object as it is, then the varied copies; every other copy is mirrored."""
     count = count_objects(pictures)
     extra = min(max(settings.augment_to - count, 0), count * _MOST_COPIES)
@@ -49,7 +49,7 @@ def cut_positives(pictures: Sequence[Picture], size: tuple[int, int], settings: 
 
 
 def _scenes(
-    pictures: Sequence[Picture], size: tuple[int, int]
+    pictures: Sequence[Sample], size: tuple[int, int]
 ) -> Iterator[tuple[Image.Image, Array]]:
     """Each object with its surroundings, and its centre, width and height there."""
     for picture in pictures:

@@ -14,7 +14,7 @@ from PIL import Image
 import stumpc
 from stumpc.formats.video import writing_video
 from tests.clips import frame
-from tests.formats.training.scenes import put, voc_text
+from tests.data.scenes import put, voc_text
 from tests.pictures import portrait
 from tests.trainers.scenes import marks, textures
 

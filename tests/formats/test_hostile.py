@@ -11,11 +11,11 @@ import pytest
 
 import stumpc
 from stumpc import Error
+from stumpc.data.readers.coco import read_coco
+from stumpc.data.sources import read_positives
 from stumpc.formats import importing
 from stumpc.formats.files import read_limited
 from stumpc.formats.samples import read_samples
-from stumpc.formats.training.readers.coco import read_coco
-from stumpc.formats.training.sources import read_positives
 from stumpc.model import (
     All,
     Column,
@@ -120,7 +120,7 @@ def test_a_crowd_flag_saved_as_text_keeps_its_meaning(tmp_path):
     marks = [{"image_id": 1, "bbox": [0, 0, 4, 4], "iscrowd": flag} for flag in ("0", "1", None)]
     document = {"images": [{"id": 1, "file_name": "a.png"}], "annotations": marks}
     (entry,) = read_coco(document, tmp_path / "a.json")
-    assert [mark.ignored for mark in entry.marks] == ["", "crowd", ""]
+    assert [mark.ignored for mark in entry.annotations] == ["", "crowd", ""]
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,7 +9,7 @@ from PIL import Image
 import stumpc
 from stumpc.compiler.changes import IntegerDetector
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.overlap import overlaps
+from stumpc.data.overlap import overlaps
 from stumpc.model import All, Sum
 from stumpc.model.detector import CoarsePass
 from stumpc.model.validate import validate

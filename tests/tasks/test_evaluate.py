@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 from stumpc import Detector, Error
-from stumpc.formats.training.marks import Mark
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.annotations import Annotation
+from stumpc.data.samples import Sample
 from stumpc.tasks.curves import plot_curves
 from stumpc.tasks.evaluate import evaluate
-from tests.formats.training import scenes
-from tests.formats.training.scenes import photo, put, voc_text
+from tests.data import scenes
+from tests.data.scenes import photo, put, voc_text
 from tests.pictures import portrait
 
 A, B, NEAR_A, FAR = [0, 0, 10, 10], [20, 0, 10, 10], [1, 0, 10, 10], [50, 50, 10, 10]
@@ -139,7 +139,7 @@ def test_only_a_crowd_excuses_a_small_detection_within_it(tmp_path, name, inside
 
 
 def test_a_detection_goes_to_a_difficult_object_that_it_fits_better():
-    picture = Picture.marked(images(1)[0], [Mark(A), Mark(NEAR_A, "", "difficult")])
+    picture = Sample.annotated(images(1)[0], [Annotation(A), Annotation(NEAR_A, "", "difficult")])
     assert evaluate(Fixed((NEAR_A, 1)), [picture]).recall_at(9) == 0
     assert evaluate(Fixed((A, 1)), [picture]).recall_at(0) == 1
 

@@ -11,8 +11,8 @@ from PIL import Image
 import stumpc
 from stumpc.cli.main import main
 from stumpc.compiler.footprint import CORTEX_M, footprint
+from stumpc.data.overlap import overlaps
 from stumpc.formats.bundled import model_path
-from stumpc.formats.training.overlap import overlaps
 from stumpc.model import Model, Sum, Window
 from stumpc.tasks.demo import scene
 from tests.pictures import portrait

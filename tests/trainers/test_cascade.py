@@ -9,7 +9,7 @@ from PIL import Image
 import stumpc
 from stumpc import Error
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.model import All, Any, Model, Sum, Window, reference
 from stumpc.trainers.cascade import partial_model
 from stumpc.trainers.mining import Miner
@@ -107,7 +107,7 @@ def test_a_checkpoint_with_another_window_is_refused(train, tmp_path):
 
 
 def test_images_that_are_not_fully_labelled_give_no_negatives(train):
-    pictures = [Picture(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
+    pictures = [Sample(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
     assert train(pictures, fully_labelled=False, features="haar") == train()
     with pytest.raises(Error, match="no negatives"):
         train(pictures, None, fully_labelled=False)
@@ -197,7 +197,7 @@ def test_every_unreadable_image_is_named_before_training(train, tmp_path):
 def test_negatives_keep_away_from_boxes_in_every_orientation():
     image = textures(1, 40, 70)[0].clip(0, 254)
     image[6:18, 44:56] = 255
-    picture, window = Picture(image, np.array([[44.0, 6, 12, 12]])), Window(12, 12)
+    picture, window = Sample(image, np.array([[44.0, 6, 12, 12]])), Window(12, 12)
     miner = Miner.start([picture], window, 8, seed=0)
     views = [miner.view(number) for number in range(8)]
     assert len({pixels.tobytes() for pixels, _, _ in views}) == 8

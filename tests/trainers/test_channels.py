@@ -10,8 +10,8 @@ from PIL import Image
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.overlap import intersections, overlaps
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.overlap import intersections, overlaps
+from stumpc.data.samples import Sample
 from stumpc.model import CellWindow, Window
 from stumpc.trainers.cascade import partial_model
 from stumpc.trainers.channels import validation
@@ -34,7 +34,7 @@ def scene(seed, kinds=("ring", "cross"), tints=None):
         patch = np.asarray(Image.fromarray(mark).resize((width, height)))[..., None]
         image[y : y + height, x : x + width] = patch * np.array(tints[place] if tints else 1)
         boxes.append((x, y, width, height))
-    return Picture(image, np.array(boxes, float), labels=np.array(kinds))
+    return Sample(image, np.array(boxes, float), labels=np.array(kinds))
 
 
 SCENES, UNSEEN = [scene(seed) for seed in range(20)], [scene(seed) for seed in range(100, 110)]
@@ -134,7 +134,7 @@ def test_objects_without_a_box_are_pointed_out(tmp_path):
     for seed in range(20):
         whole = scene(seed, ("ring",) * 4)
         Image.fromarray(whole.source).save(path := tmp_path / f"{seed}.png")
-        pictures.append(Picture(path, whole.boxes[seed % 2 :]))
+        pictures.append(Sample(path, whole.boxes[seed % 2 :]))
     notes = train(pictures, output=tmp_path / "rings.json", held_out=0.5).notes
     assert "look for objects without a box in" in notes["advice"]
     assert Image.open(tmp_path / notes["mistakes"]).width > 100

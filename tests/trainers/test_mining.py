@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.sources import read_backgrounds
+from stumpc.data.sources import read_backgrounds
 from stumpc.trainers import mining
 from tests.cluster import cluster
 from tests.trainers.scenes import textures

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.pictures import Picture
-from stumpc.formats.training.sources import read_positives
+from stumpc.data.samples import Sample
+from stumpc.data.sources import read_positives
 from stumpc.trainers.poses.sheets import ACROSS, sheet_of
 from stumpc.trainers.poses.subjects import Subjects
 from stumpc.trainers.settings import Settings
@@ -31,7 +31,7 @@ def scene(seed):
     pen = ImageDraw.Draw(image)
     pen.rectangle([*corner, *corner + side], 30)
     pen.polygon(points.ravel().tolist(), 230)
-    return Picture(np.asarray(image), np.array([[*corner, side, side]]), landmarks=points[None])
+    return Sample(np.asarray(image), np.array([[*corner, side, side]]), landmarks=points[None])
 
 
 SCENES = [scene(seed) for seed in range(30)]
@@ -67,7 +67,7 @@ def test_a_run_resumes_to_the_same_model_on_any_threads(model, tmp_path):
 
 
 def test_boxes_alone_will_do_and_mcboost_may_share_them():
-    bare = [Picture(picture.source, picture.boxes) for picture in SCENES]
+    bare = [Sample(picture.source, picture.boxes) for picture in SCENES]
     options = QUICK | {"sharing": "mcboost", "overturned": True, "max_learners": 150, "stages": 2}
     found = interpret(stumpc.train_cascade(bare, **options)).detect(scene(100).source)
     assert found.landmarks.shape == (1, 0, 2)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stumpc import Error
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.trainers.augment.lighting import vary
 from stumpc.trainers.positives import cut_positives, fitting_window
 from stumpc.trainers.settings import Settings
@@ -14,13 +14,13 @@ IMAGE = textures(1, 60, 80)[0]
 
 def test_a_crop_or_box_of_the_windows_size_is_taken_as_it_is():
     patch = IMAGE[7:17, 30:46]
-    for picture in (Picture(patch), Picture(IMAGE, np.array([[30.0, 7, 16, 10]]))):
+    for picture in (Sample(patch), Sample(IMAGE, np.array([[30.0, 7, 16, 10]]))):
         assert np.array_equal(cut_positives([picture], (16, 10), PLAIN), [patch])
 
 
 def test_a_large_box_is_averaged_down():
     large = np.kron(IMAGE, np.ones((8, 8), np.uint8))
-    (patch,) = cut_positives([Picture(large, np.array([[240.0, 56, 128, 80]]))], (16, 10), PLAIN)
+    (patch,) = cut_positives([Sample(large, np.array([[240.0, 56, 128, 80]]))], (16, 10), PLAIN)
     assert np.abs(patch.astype(int) - IMAGE[7:17, 30:46]).mean() < 3
 
 
@@ -28,10 +28,10 @@ def test_copies_are_mirrored_in_turn_and_vary_a_little():
     patch = IMAGE[:20, :20]
     still = Settings(augment_to=3, rotation=0, shift=0, zoom=0)
     assert np.array_equal(
-        cut_positives([Picture(patch)], (20, 20), still), [patch, patch[:, ::-1], patch]
+        cut_positives([Sample(patch)], (20, 20), still), [patch, patch[:, ::-1], patch]
     )
     copies = cut_positives(
-        [Picture(patch)], (20, 20), Settings(augment_to=30, mirror=False, sparse=False)
+        [Sample(patch)], (20, 20), Settings(augment_to=30, mirror=False, sparse=False)
     )
     assert len({copy.tobytes() for copy in copies}) == 30
     assert min(np.corrcoef(copy.ravel(), patch.ravel())[0, 1] for copy in copies) > 0.7
@@ -39,7 +39,7 @@ def test_copies_are_mirrored_in_turn_and_vary_a_little():
 
 def test_a_stretch_trades_width_for_height():
     y, x = np.mgrid[:60, :60] - 29.5
-    disc = Picture(255 * (np.hypot(x, y) < 15).astype(np.uint8))
+    disc = Sample(255 * (np.hypot(x, y) < 15).astype(np.uint8))
     only = Settings(augment_to=40, rotation=0, shift=0, zoom=0, stretch=0.2)
     copies = cut_positives([disc], (60, 60), only) > 127
     widths, heights = copies.any(1).sum(1), copies.any(2).sum(1)
@@ -68,10 +68,10 @@ def test_occlusion_covers_a_part_of_that_share():
 
 
 def test_the_default_window_is_shaped_like_the_positives():
-    assert fitting_window([Picture(IMAGE[:50, :50])]) == (24, 24)
-    assert fitting_window([Picture(IMAGE, np.array([[0.0, 0, 40, 10]]))]) == (48, 12)
+    assert fitting_window([Sample(IMAGE[:50, :50])]) == (24, 24)
+    assert fitting_window([Sample(IMAGE, np.array([[0.0, 0, 40, 10]]))]) == (48, 12)
 
 
 def test_a_box_outside_its_image_is_refused():
     with pytest.raises(Error, match="box 100 0 20 20 is mostly outside its 80x60 image"):
-        cut_positives([Picture(IMAGE, np.array([[100.0, 0, 20, 20]]))], (20, 20), PLAIN)
+        cut_positives([Sample(IMAGE, np.array([[100.0, 0, 20, 20]]))], (20, 20), PLAIN)

@@ -4,8 +4,8 @@ import numpy as np
 
 from stumpc.compiler.lowering.vector.checks import steps
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.overlap import overlaps
-from stumpc.formats.training.sources import Picture
+from stumpc.data.overlap import overlaps
+from stumpc.data.samples import Sample
 from stumpc.model import reference
 from stumpc.runtime import scan
 from stumpc.trainers.augment.views import look
@@ -45,7 +45,7 @@ def test_the_filter_adds_its_votes_without_rounding(train):
 
 def test_the_votes_needed_are_the_fewest_that_leave_so_few_false_boxes(train):
     detector, image = interpret(train(stages=6)), textures(1, 480, 640, seed=4)[0]
-    votes = votes_needed(detector, [look(Picture(image), 0)], 5)
+    votes = votes_needed(detector, [look(Sample(image), 0)], 5)
     assert (
         len(detector.detect(image, None, votes)) <= 5 < len(detector.detect(image, None, votes - 1))
     )

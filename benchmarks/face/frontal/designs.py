@@ -11,7 +11,7 @@ import numpy as np
 
 import stumpc
 from benchmarks.face.frontal import recipe, scenes
-from stumpc.formats.training.overlap import overlaps
+from stumpc.data.overlap import overlaps
 from stumpc.model.rules import tests
 
 SMALLER = {"augment_to": 120_000, "layer_positives": 20_000, "negatives": 8000, "stages": 40}

@@ -12,7 +12,7 @@ import numpy as np
 import stumpc
 from benchmarks import datasets
 from benchmarks.face.frontal import scenes
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.trainers.augment.views import look
 from stumpc.trainers.votes import votes_needed
 
@@ -29,7 +29,7 @@ CREDIT = "Faces from FairFace by K. Kärkkäinen and J. Joo, CC BY 4.0"
 _MARGIN = 8  # the crops end close to the face, so turned copies need a mirrored surround
 
 
-def positives() -> list[Picture]:
+def positives() -> list[Sample]:
     """FairFace's frontal training faces, and its turned ones twice."""
     pictures = []
     for which in ("train", "poses_train", "poses_train"):
@@ -37,7 +37,7 @@ def positives() -> list[Picture]:
         wanted = (which == "train") | (abs(poses) == 1)
         for crop, centre, side in zip(crops[wanted], centres[wanted], sides[wanted], strict=True):
             box = np.array([[*(centre - side / 2 + _MARGIN), side, side]])
-            pictures.append(Picture(np.pad(crop, _MARGIN, "reflect"), box))
+            pictures.append(Sample(np.pad(crop, _MARGIN, "reflect"), box))
     return pictures
 
 
@@ -47,7 +47,7 @@ def train(**changes) -> stumpc.Model:
         fully_labelled=False, **SETTINGS | changes,
     )  # fmt: skip
     model = replace(model, policy=replace(model.policy, scale_factor=SCALE_FACTOR))
-    views = (look(Picture(image), 0) for image in scenes.validation_negatives())
+    views = (look(Sample(image), 0) for image in scenes.validation_negatives())
     votes = votes_needed(stumpc.compile(model), views, FALSE_BOXES)
     policy = replace(model.policy, min_neighbors=votes)
     return replace(model, policy=policy, name="face", notes={"credit": CREDIT})

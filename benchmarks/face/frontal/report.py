@@ -18,8 +18,8 @@ from benchmarks.face.peers import Alt2, YuNet
 from benchmarks.scan.cascades import photos, timed
 from benchmarks.tracking import sequences
 from stumpc.compiler.footprint import footprint
+from stumpc.data.overlap import overlaps
 from stumpc.formats.images import grey
-from stumpc.formats.training.overlap import overlaps
 from stumpc.tasks.curves import draw_recall
 
 _FROM_MIT_CMU = ("class_", "family_")

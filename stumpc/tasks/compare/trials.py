@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from stumpc.data.overlap import overlaps
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, grey, pixels, rgb
-from stumpc.formats.training.overlap import overlaps
 from stumpc.model import CellWindow, Columns, Model, PixelPatch
 from stumpc.optimiser.inputs import Photos
 from stumpc.optimiser.photos import SAME_OBJECT

@@ -10,12 +10,12 @@ from typing import NamedTuple, TextIO
 import numpy as np
 from PIL import Image, ImageDraw
 
+from stumpc.data.readers.boxes_csv import read_boxes_csv
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import Pixels
+from stumpc.formats.parsing import some
 from stumpc.formats.tables.cells import as_cell
-from stumpc.formats.training.marks import some
-from stumpc.formats.training.readers.boxes_csv import read_boxes_csv
 from stumpc.formats.video import Frame, read_frames, writing_video
 from stumpc.progress import Report, silent
 from stumpc.tasks.track.geometry import Box
@@ -43,7 +43,7 @@ def read_labels(path: PathLike) -> dict[str, Box]:
     """A boxes CSV that names images, or a video's frames by their numbers."""
     entries, labels = read_boxes_csv(Path(path)), dict[str, Box]()
     with naming(path):
-        for frame, mark in ((entry.image, mark) for entry in entries for mark in entry.marks):
+        for frame, mark in ((entry.image, mark) for entry in entries for mark in entry.annotations):
             if not mark.empty and labels.setdefault(_key(frame), mark.box) != mark.box:
                 raise Error(f"frame {some([frame])} has two boxes; the tracker follows one")
         if not labels:

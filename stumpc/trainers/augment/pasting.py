@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from stumpc.data.samples import Sample
 from stumpc.errors import Error
 from stumpc.formats.images import pixels
-from stumpc.formats.training.pictures import Picture
 from stumpc.trainers.augment.geometry import turning, warped
 from stumpc.trainers.augment.lighting import recoloured
 
@@ -19,8 +19,8 @@ _LEAST_TURN = 12.0  # degrees each way
 
 
 def pasted(
-    objects: Sequence[Picture], backgrounds: Sequence[Picture], degrees: float, seed: int
-) -> list[Picture]:
+    objects: Sequence[Sample], backgrounds: Sequence[Sample], degrees: float, seed: int
+) -> list[Sample]:
     """Each scene is part of a background with one object on it. Transparent pixels stay clear."""
     if not backgrounds:
         raise Error("training from a few crops needs backgrounds to paste them on")
@@ -43,18 +43,18 @@ def pasted(
         face = Image.fromarray(recoloured(np.asarray(layer)[..., :3], 1.5, rng))
         scene.paste(face.convert(scene.mode), mask=layer.getchannel("A"))
         extent = sides / np.diag(slant)
-        scenes.append(Picture(np.asarray(scene), np.array([[*(size - extent) / 2, *extent]])))
+        scenes.append(Sample(np.asarray(scene), np.array([[*(size - extent) / 2, *extent]])))
     return scenes
 
 
-def _source(picture: Picture) -> Image.Image:
+def _source(picture: Sample) -> Image.Image:
     image = Image.fromarray(pixels(picture.source)).convert("RGBA")
     image = image.crop(image.getchannel("A").getbbox())
     image.thumbnail((4 * _SIZES[1], 4 * _SIZES[1]))
     return image
 
 
-def _part(background: Picture, size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
+def _part(background: Sample, size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
     whole = pixels(background.source)
     image = Image.fromarray(whole if whole.ndim == 2 else whole[..., :3])
     side = min(size[0] * 2 ** rng.random(), *image.size)

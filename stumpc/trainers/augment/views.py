@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from stumpc.formats.training.sources import Picture
+from stumpc.data.samples import Sample
 from stumpc.trainers.augment.lighting import toned
 from stumpc.trainers.weak.kernels import Array
 
@@ -12,7 +12,7 @@ EXACT_VIEWS = 8
 View = tuple[Array, Array, Array]  # pixels, the objects' boxes, and the ignored boxes
 
 
-def look(picture: Picture, turn: int, inverts: bool = True) -> View:
+def look(picture: Sample, turn: int, inverts: bool = True) -> View:
     """Without `inverts`, a warp never gives the negative of the picture."""
     pixels = picture.pixels()
     marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stumpc.formats.training.marks import some
+from stumpc.formats.parsing import some
 from stumpc.model.inputs import Label
 from stumpc.trainers.channels.materials import Materials
 from stumpc.trainers.channels.mistakes import Mistakes

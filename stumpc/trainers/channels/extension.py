@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from stumpc.data.samples import Sample
 from stumpc.errors import Error
 from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.pictures import Picture
 from stumpc.model import All, Any, Label, Model, Rule, Sum, View
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
@@ -25,7 +25,7 @@ _LOWERINGS = 0.85 ** np.arange(20)
 
 
 def with_more_views(
-    old: Model, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+    old: Model, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample],
     false_growth: float,
 ) -> Model:  # fmt: skip
     if old.inspection or not old.views:
@@ -68,7 +68,7 @@ def with_more_views(
     return validate(replace(weighed(share), notes=notes))
 
 
-def _named_as_in(model: Model, picture: Picture) -> Picture:
+def _named_as_in(model: Model, picture: Sample) -> Sample:
     """Objects without a class are of the model's class, if it has only one."""
     known = {loosely(name): name for name in model.classes}
     if len(known) == 1:

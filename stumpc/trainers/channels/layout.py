@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from stumpc.data.samples import Sample
 from stumpc.errors import Error
-from stumpc.formats.training.pictures import Picture
 from stumpc.model import CellWindow, Model, View
 from stumpc.model.limits import MAX_VIEWS
 from stumpc.model.refiners import BOX_UNIT
@@ -63,7 +63,7 @@ class Layout:
     context: int = _CONTEXT
 
     @classmethod
-    def of(cls, pictures: Sequence[Picture], smallest: tuple[int, int] | None) -> Self:
+    def of(cls, pictures: Sequence[Sample], smallest: tuple[int, int] | None) -> Self:
         """`smallest` is the user's choice of the shape and the least size."""
         kinds, cropped = _kinds(pictures, smallest), _has_crops(pictures)
         least = min(kind.least for kind in kinds)
@@ -79,7 +79,7 @@ class Layout:
         )
 
     @classmethod
-    def beside(cls, model: Model, pictures: Sequence[Picture]) -> Self:
+    def beside(cls, model: Model, pictures: Sequence[Sample]) -> Self:
         """For more views in a model's window, as large as its own if they fit."""
         window = model.input
         assert isinstance(window, CellWindow)
@@ -110,11 +110,11 @@ class Layout:
         return np.asarray(unlike.argmin(1))
 
 
-def _has_crops(pictures: Sequence[Picture]) -> bool:
+def _has_crops(pictures: Sequence[Sample]) -> bool:
     return any(picture.boxes is None for picture in pictures)
 
 
-def _kinds(pictures: Sequence[Picture], smallest: tuple[int, int] | None) -> list[_Kind]:
+def _kinds(pictures: Sequence[Sample], smallest: tuple[int, int] | None) -> list[_Kind]:
     sides = np.concatenate([picture.objects()[:, 2:] for picture in pictures])
     labels, kinds = np.concatenate([labels_of(picture) for picture in pictures]), []
     for label in np.unique(labels).tolist():

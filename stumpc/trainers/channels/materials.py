@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.samples import Sample
 from stumpc.errors import Error
-from stumpc.formats.training.pictures import Picture
 from stumpc.model import All, Model, Sum
 from stumpc.model.validate import validate
 from stumpc.trainers.channels.layout import Layout
@@ -36,7 +36,7 @@ class Materials:
 
     @classmethod
     def of(
-        cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample],
         layout: Layout,
     ) -> Self:  # fmt: skip
         settings = job.settings

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from PIL import Image, ImageDraw
 
+from stumpc.data.overlap import intersections, overlaps
 from stumpc.formats.outputs import media
-from stumpc.formats.training.overlap import intersections, overlaps
 from stumpc.runtime.scan import boxes_of
 from stumpc.trainers.channels.scenes import Scene
 from stumpc.trainers.channels.validation import VOTES, Trial

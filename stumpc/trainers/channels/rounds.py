@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.samples import Sample
 from stumpc.model import CellWindow, Model, ScanPolicy, Sum
 from stumpc.trainers import checkpoint
 from stumpc.trainers.channels.advice import summary
@@ -50,7 +50,7 @@ class Rounds:
 
     @classmethod
     def start(
-        cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample],
         layout: Layout | None = None,
     ) -> Self:  # fmt: skip
         materials = Materials.of(

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from stumpc.data.samples import Sample
 from stumpc.formats.images import ImageLike, Pixels, pixels, rgb
-from stumpc.formats.training.pictures import Picture
 from stumpc.trainers.inputs import decoded_pictures
 from stumpc.trainers.job import Job
 from stumpc.trainers.weak.kernels import Array
@@ -22,7 +22,7 @@ _FAINTEST_COLOUR = 2  # grey levels between red and blue, on average
 
 
 @dataclass(frozen=True, eq=False)
-class Scene(Picture):
+class Scene(Sample):
     """Its boxes count in the pixels that `pixels` gives, which are reduced `shrink` times.
 
     Only a `complete` scene, in which every object has a box, gives negatives.
@@ -65,7 +65,7 @@ class Scenes:
 
     @classmethod
     def read(
-        cls, objects: Sequence[Picture], backgrounds: Sequence[Picture],
+        cls, objects: Sequence[Sample], backgrounds: Sequence[Sample],
         shrink: int, job: Job,
     ) -> Self:  # fmt: skip
         """Decode every image once. All are for training until some are held out."""
@@ -125,10 +125,10 @@ class Scenes:
         return iter((*self.training, *self.held_out))
 
 
-def _of_photo(picture: Picture, image: Pixels, complete: bool, shrink: int) -> Scene:
+def _of_photo(picture: Sample, image: Pixels, complete: bool, shrink: int) -> Scene:
     boxes = np.empty((0, 4)) if picture.boxes is None else picture.boxes
     size = -(-image.shape[1] // shrink), -(-image.shape[0] // shrink)
-    known = {field.name: getattr(picture, field.name) for field in fields(Picture)}
+    known = {field.name: getattr(picture, field.name) for field in fields(Sample)}
     known |= {"source": image, "boxes": boxes / shrink, "ignored": picture.ignored / shrink}
     known["labels"] = labels_of(picture)[: len(boxes)]
     return Scene(**known, complete=complete, shrink=shrink, size=size)
@@ -138,11 +138,11 @@ def _of_crop(image: Pixels, labels: Array, shrink: int) -> Scene:
     height, width = image.shape[:2]
     left, top = round(_CROP_RIM * width), round(_CROP_RIM * height)
     rimmed = np.pad(image, [(top, top), (left, left), (0, 0)][: image.ndim], "reflect")
-    picture = Picture(rimmed, np.array([[left, top, width, height]], float), labels=labels)
+    picture = Sample(rimmed, np.array([[left, top, width, height]], float), labels=labels)
     return _of_photo(picture, rimmed, False, shrink)
 
 
-def labels_of(picture: Picture) -> Array:
+def labels_of(picture: Sample) -> Array:
     """The class of each object. A crop, or a box without one, has the class ""."""
     count = 1 if picture.boxes is None else len(picture.boxes)
     return picture.labels if len(picture.labels) else np.full(count, "")

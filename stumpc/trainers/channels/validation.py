@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.formats.training.matching import Evaluation, Judged, judge
-from stumpc.formats.training.overlap import overlaps
+from stumpc.data.matching import Evaluation, Judged, judge
+from stumpc.data.overlap import overlaps
 from stumpc.model import Model, Sum, Suppression
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Hits, boxes_of

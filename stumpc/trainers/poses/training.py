@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stumpc.formats.training.pictures import Picture, chosen_class, classes_of
+from stumpc.data.samples import Sample, chosen_class, classes_of
 from stumpc.model import CellWindow, Model
 from stumpc.model.validate import validate
 from stumpc.trainers import checkpoint
@@ -34,7 +34,7 @@ class Poses:
     layers: list[Layer] = field(default_factory=list)
 
     @classmethod
-    def start(cls, job: Job, objects: Sequence[Picture], backgrounds: Sequence[Picture]) -> Self:
+    def start(cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample]) -> Self:
         label = chosen_class(classes_of(objects), None)
         scenes = Scenes.read(objects, backgrounds, 1, job)
         colour = scenes.colour if job.settings.colour is None else job.settings.colour

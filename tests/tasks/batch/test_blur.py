@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from stumpc import Error, detect_many
-from stumpc.formats.training.overlap import intersections
+from stumpc.data.overlap import intersections
 from stumpc.formats.video import read_frames
 from stumpc.tasks.blurring import blur_boxes, bridging
 

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from stumpc.data.annotations import Record
+from stumpc.data.readers.opencv_lists import read_image_list
 from stumpc.formats.images import SUFFIXES
-from stumpc.formats.training.marks import Entry, some
-from stumpc.formats.training.readers.opencv_lists import read_image_list
+from stumpc.formats.parsing import some
 
 _SPELLINGS = {
     "train": "train", "training": "train", "trainval": "trainval",
@@ -38,12 +39,12 @@ def is_split_list(file: Path) -> bool:
     return file.suffix.lower() == ".txt" and file.stem.lower() in _SPELLINGS
 
 
-def by_lists(entries: Iterable[Entry], lists: Iterable[Path]) -> list[Entry]:
-    """Each image's entry, once for every list that names it. The others are in no split."""
-    entries, by_stem = list(entries), defaultdict(list)
-    for entry in entries:
-        by_stem[stem_of(entry.file.stem)].append(entry)
-    listed: list[Entry] = []
+def by_lists(records: Iterable[Record], lists: Iterable[Path]) -> list[Record]:
+    """Each image's record, once for every list that names it. The others are in no split."""
+    records, by_stem = list(records), defaultdict(list)
+    for record in records:
+        by_stem[stem_of(record.file.stem)].append(record)
+    listed: list[Record] = []
     for file in lists:
         lines = read_image_list(file)
         if all(map(_CLASS_FLAG.search, lines)):
@@ -51,18 +52,18 @@ def by_lists(entries: Iterable[Entry], lists: Iterable[Path]) -> list[Entry]:
         split, root, absent = list_split(file), _root(file), []
         for line in lines:
             found = by_stem.get(stem_of(line)) or by_stem.get(stem_of(line.split()[0]), [])
-            found = [entry for entry in found if entry.file.is_relative_to(root)] or found
-            listed += [entry._replace(split=split) for entry in _closest(found, line)]
+            found = [record for record in found if record.file.is_relative_to(root)] or found
+            listed += [record._replace(split=split) for record in _closest(found, line)]
             if (
-                not found and entries[0].fractions
+                not found and records[0].fractions
             ):  # YOLO needs no file for an image without objects
-                listed.append(Entry(file, line, [], split=split, fractions=True))
+                listed.append(Record(file, line, [], split=split, fractions=True))
             elif not found:
                 absent.append(line)
         if 0 < len(absent) < len(lines):
             _log.warning("%s: left out, since they have no annotation: %s", file, some(absent))
-    named = {entry.file for entry in listed}
-    return listed + [entry for entry in entries if entry.file not in named]
+    named = {record.file for record in listed}
+    return listed + [record for record in records if record.file not in named]
 
 
 def list_split(file: Path) -> str:
@@ -80,9 +81,9 @@ def _root(file: Path) -> Path:
     return (sets or [file])[0].parent
 
 
-def _closest(entries: list[Entry], line: str) -> list[Entry]:
+def _closest(records: list[Record], line: str) -> list[Record]:
     """Of files with one name, those in the folders that the line names."""
     folders = set(re.split(r"[\\/]", line)[:-1])
-    shared = [len(folders.intersection(entry.file.parts)) for entry in entries]
+    shared = [len(folders.intersection(record.file.parts)) for record in records]
     most = max(shared, default=0)
-    return [entry for entry, count in zip(entries, shared, strict=True) if count == most]
+    return [record for record, count in zip(records, shared, strict=True) if count == most]

@@ -1,12 +1,11 @@
 """What every annotation format is read into."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from stumpc.errors import Error
-from stumpc.formats.parsing import brief
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
@@ -21,7 +20,7 @@ FLAGS: dict[str, Ignored] = {
 _MAX_COORDINATE = 1e6
 
 
-class Mark(NamedTuple):
+class Annotation(NamedTuple):
     """A box as x, y, width and height. An ignored one is neither a positive nor a negative.
 
     Its `landmarks` have names, and are only those that are marked.
@@ -37,12 +36,12 @@ class Mark(NamedTuple):
         return min(self.box[2:]) <= 0
 
 
-class Entry(NamedTuple):
+class Record(NamedTuple):
     """What an annotation file says about one image."""
 
     file: Path
     image: str
-    marks: list[Mark]
+    annotations: list[Annotation]
     size: Size | None = None
     split: str = ""
     sidecar: bool = False  # the file is this image's alone, and so is named after it
@@ -77,8 +76,13 @@ def bounds(coordinates: Iterable[float | str], where: str) -> Box:
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
-def check_pixels(entries: Iterable[Entry]) -> None:
-    sizes = (max(mark.box[2:]) for entry in entries for mark in entry.marks if not mark.empty)
+def check_pixels(records: Iterable[Record]) -> None:
+    sizes = (
+        max(annotation.box[2:])
+        for record in records
+        for annotation in record.annotations
+        if not annotation.empty
+    )
     if max(sizes, default=2) <= 1:
         raise Error("no box is larger than one pixel; give pixels, not fractions of the image")
 
@@ -98,9 +102,3 @@ def flagged(fields: Mapping[str, object]) -> Ignored:
     return next(
         (kind for name, kind in FLAGS.items() if name in fields and is_set(fields[name])), ""
     )
-
-
-def some(names: Sequence[object], shown: int = 5) -> str:
-    """The first few names, for a one-line message."""
-    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
-    return ", ".join(map(brief, names[:shown])) + more

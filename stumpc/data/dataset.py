@@ -8,15 +8,16 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
+from stumpc.data.annotations import Annotation, Record
+from stumpc.data.discovery import read_file, read_folder
+from stumpc.data.orientation import upright_annotations
+from stumpc.data.places import Finder, absolute
+from stumpc.data.samples import Sample
+from stumpc.data.splits import list_split, split_named
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
+from stumpc.formats.parsing import some
 from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.discovery import read_file, read_folder
-from stumpc.formats.training.marks import Entry, Mark, some
-from stumpc.formats.training.orientation import upright_marks
-from stumpc.formats.training.pictures import Picture
-from stumpc.formats.training.places import Finder, absolute
-from stumpc.formats.training.splits import list_split, split_named
 from stumpc.model.limits import MAX_LANDMARKS
 
 ALL = "all"
@@ -28,19 +29,26 @@ class Dataset:
     """Images are looked for only when their split is asked for."""
 
     path: Path
-    entries: list[Entry]
+    records: list[Record]
     images: Path | None = None
     listed: bool = False  # lists state which images each split has
 
     @cached_property
     def splits(self) -> list[str]:
-        return sorted({entry.split for entry in self.entries} - {""})
+        return sorted({record.split for record in self.records} - {""})
 
     @cached_property
     def classes(self) -> list[str]:
         """Those of every split, sorted. Boxes without a class give ""."""
-        marks = (m for entry in self.entries for m in entry.marks if not m.empty and not m.ignored)
-        return sorted({self._spellings[label] for label in {mark.label for mark in marks}})
+        annotations = (
+            a
+            for record in self.records
+            for a in record.annotations
+            if not a.empty and not a.ignored
+        )
+        return sorted(
+            {self._spellings[label] for label in {annotation.label for annotation in annotations}}
+        )
 
     def training_split(self) -> str:
         for split in ("train", "trainval"):
@@ -48,69 +56,78 @@ class Dataset:
                 return split
         if not {"val", "test"} & {*self.splits}:
             return ALL
-        if any(not entry.split for entry in self.entries):
+        if any(not record.split for record in self.records):
             return ""
         raise Error(f"{self.path}: it has no training split; {self._choices}")
 
     def held_out_split(self) -> str:
         """Test, unless only val has boxes."""
         held_out = [split for split in ("test", "val") if split in self.splits]
-        with_boxes = {entry.split for entry in self.entries if entry.marks}
+        with_boxes = {record.split for record in self.records if record.annotations}
         if held_out:
             return min(held_out, key=lambda split: split not in with_boxes)
         if not {"train", "trainval"} & {*self.splits}:
             return ALL
         raise Error(f"{self.path}: it has no test or val split; {self._choices}")
 
-    def entries_of(self, split: str) -> list[Entry]:
+    def records_of(self, split: str) -> list[Record]:
         """The split "" holds the images that are in no other."""
         name = str(split).lower()
         if name not in (ALL, "", *self.splits):
             name = split_named(name)
             if name not in self.splits:
                 raise Error(f"{self.path}: it has no split named {split!r}; {self._choices}")
-        return [entry for entry in self.entries if name in (ALL, entry.split)]
+        return [record for record in self.records if name in (ALL, record.split)]
 
-    def pictures(self, split: str = ALL) -> list[Picture]:
-        return self.pictures_of(self.entries_of(split))
+    def samples(self, split: str = ALL) -> list[Sample]:
+        return self.samples_of(self.records_of(split))
 
-    def pictures_of(self, entries: list[Entry]) -> list[Picture]:
+    def samples_of(self, records: list[Record]) -> list[Sample]:
         """Each image once, with its boxes in upright pixels, less the empty ones."""
         with naming(self.path):
-            entries, images = self._located(entries)
-            by_image = _merged(entries, images, upright_marks(entries, images))
-        if empty := sum(mark.empty for marks in by_image.values() for mark in marks):
+            records, images = self._located(records)
+            by_image = _merged(records, images, upright_annotations(records, images))
+        if empty := sum(
+            annotation.empty for annotations in by_image.values() for annotation in annotations
+        ):
             boxes = "box" if empty == 1 else "boxes"
             _log.warning("%s: skipped %s empty %s", self.path, f"{empty:,}", boxes)
         names = self._spellings
-        parts = {name for marks in by_image.values() for m in marks for name, _ in m.landmarks}
+        parts = {
+            name
+            for annotations in by_image.values()
+            for a in annotations
+            for name, _ in a.landmarks
+        }
         # One past the limit is enough for a trainer that uses them to refuse.
         order = sorted(parts, key=lambda n: (len(n) * n.isdigit(), n))[: MAX_LANDMARKS + 1]
         return [
-            Picture.marked(
-                image, [m._replace(label=names[m.label]) for m in marks if not m.empty], order
+            Sample.annotated(
+                image, [a._replace(label=names[a.label]) for a in annotations if not a.empty], order
             )
-            for image, marks in by_image.items()
+            for image, annotations in by_image.items()
         ]
 
     def finder(self) -> Finder:
         return Finder(self.path if self.path.is_dir() else self.path.parent, self.images)
 
-    def _located(self, entries: list[Entry]) -> tuple[list[Entry], list[Path]]:
+    def _located(self, records: list[Record]) -> tuple[list[Record], list[Path]]:
         """YOLO's tools go by the images, so they pass over a few labels whose images are gone."""
         finder = self.finder()
-        images = list(map(finder.find, entries))
-        if lost := [entry for entry, image in zip(entries, images, strict=True) if not image]:
-            if 2 * len(lost) > len(entries) or not all(e.fractions and e.sidecar for e in lost):
+        images = list(map(finder.find, records))
+        if lost := [record for record, image in zip(records, images, strict=True) if not image]:
+            if 2 * len(lost) > len(records) or not all(r.fractions and r.sidecar for r in lost):
                 raise finder.missing(lost)
-            files = some([entry.file.name for entry in lost])
+            files = some([record.file.name for record in lost])
             _log.warning("%s: left out, since their images are gone: %s", self.path, files)
-        return list(compress(entries, images)), list(filter(None, images))
+        return list(compress(records, images)), list(filter(None, images))
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
         """Labels that differ only in case or spacing are one class, under its usual spelling."""
-        counts = Counter(mark.label for entry in self.entries for mark in entry.marks)
+        counts = Counter(
+            annotation.label for record in self.records for annotation in record.annotations
+        )
         usual = {
             loosely(label): " ".join(label.split()) for label, _ in reversed(counts.most_common())
         }
@@ -129,14 +146,14 @@ def find_dataset(path: PathLike, images: PathLike | None = None) -> Dataset | No
             given.stat()
     sets = [up for up in absolute(path).parents[:2] if up.name.lower() == "imagesets"]
     if path.is_dir():
-        entries, listed = read_folder(path, folder)
+        records, listed = read_folder(path, folder)
     elif sets:
-        own = [e for e in read_folder(sets[0].parent, folder)[0] if e.split == list_split(path)]
-        path, entries, listed = sets[0].parent, [entry._replace(split="") for entry in own], True
+        own = [r for r in read_folder(sets[0].parent, folder)[0] if r.split == list_split(path)]
+        path, records, listed = sets[0].parent, [record._replace(split="") for record in own], True
     else:
-        entries = read_file(path, folder)
-        listed = any(entry.fractions and not entry.sidecar for entry in entries)  # YOLO's lists
-    return Dataset(path, entries, folder, listed) if entries else None
+        records = read_file(path, folder)
+        listed = any(record.fractions and not record.sidecar for record in records)  # YOLO's lists
+    return Dataset(path, records, folder, listed) if records else None
 
 
 def read_dataset(path: PathLike, images: PathLike | None = None) -> Dataset:
@@ -149,16 +166,16 @@ def read_dataset(path: PathLike, images: PathLike | None = None) -> Dataset:
 
 
 def _merged(
-    entries: list[Entry], images: list[Path], marks: list[list[Mark]]
-) -> dict[Path, list[Mark]]:
+    records: list[Record], images: list[Path], annotations: list[list[Annotation]]
+) -> dict[Path, list[Annotation]]:
     """Files may repeat each other, as COCO's instances and keypoints do, but not differ."""
-    by_image: dict[Path, dict[Path, list[Mark]]] = defaultdict(dict)
+    by_image: dict[Path, dict[Path, list[Annotation]]] = defaultdict(dict)
     paths, seen = dict[str, Path](), set[object]()
-    for entry, image, own in zip(entries, images, marks, strict=True):
+    for record, image, own in zip(records, images, annotations, strict=True):
         path = paths.setdefault(os.path.realpath(image), image)
-        if (path, entry.file, *own) not in seen:  # an entry repeats for each of its splits
-            seen.add((path, entry.file, *own))
-            by_image[path].setdefault(entry.file, []).extend(own)
+        if (path, record.file, *own) not in seen:  # a record repeats for each of its splits
+            seen.add((path, record.file, *own))
+            by_image[path].setdefault(record.file, []).extend(own)
     merged = {}
     for image, by_file in by_image.items():
         fullest, merged[image] = max(by_file.items(), key=lambda item: len(item[1]))

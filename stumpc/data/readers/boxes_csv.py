@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.errors import Error
-from stumpc.formats.files import naming
-from stumpc.formats.parsing import brief
-from stumpc.formats.tables.headings import locate, loosely
-from stumpc.formats.tables.sheets import Table, read_table
-from stumpc.formats.training.marks import (
+from stumpc.data.annotations import (
     FLAGS,
-    Entry,
-    Mark,
+    Annotation,
+    Record,
     Size,
     check_pixels,
     checked_box,
     flagged,
     stated_size,
 )
-from stumpc.formats.training.splits import split_named
+from stumpc.data.splits import split_named
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.parsing import brief
+from stumpc.formats.tables.headings import locate, loosely
+from stumpc.formats.tables.sheets import Table, read_table
 
 _IMAGE = ("image", "filename", "file_name", "file", "path", "image_path", "image_name")
 _LABEL = (
@@ -51,7 +51,7 @@ _SIZES = (
 )
 
 
-def read_boxes_csv(path: Path) -> list[Entry]:
+def read_boxes_csv(path: Path) -> list[Record]:
     """A row with no box names an image without objects. With no header, the order above holds."""
     table = read_table(path, [*_IMAGE, *(name for names in _CORNERS + _SIZES for name in names)])
     with naming(path):
@@ -61,22 +61,24 @@ def read_boxes_csv(path: Path) -> list[Entry]:
         boxes = table.numbers(places)
         if corners:
             boxes[:, 2:] -= boxes[:, :2]
-        entries: dict[object, Entry] = {}
+        records: dict[object, Record] = {}
         rows = zip(table.lines, table.rows, boxes, _sizes(table, places, boxes), strict=True)
         for line, row, box, size in rows:
             if not row[image]:
                 raise Error(f"line {line}: the image is not named")
             part = "" if split is None else split_named(row[split]) or row[split].lower()
             key = row[image], size, part
-            entry = entries.setdefault(key, Entry(path, row[image], [], size, part))
+            record = records.setdefault(key, Record(path, row[image], [], size, part))
             if (box[2:] < 0).any():
                 raise Error(f"line {line}: a box is {box[2]:g} wide and {box[3]:g} high")
             if not np.isnan(box).all():
                 name = "" if label is None else row[label]
                 ignored = flagged({flag: row[at] for flag, at in flags.items()})
-                entry.marks.append(Mark(checked_box(box, f"line {line}"), name, ignored))
-        check_pixels(entries.values())
-        return list(entries.values())
+                record.annotations.append(
+                    Annotation(checked_box(box, f"line {line}"), name, ignored)
+                )
+        check_pixels(records.values())
+        return list(records.values())
 
 
 def _sizes(table: Table, taken: list[int], boxes: NDArray[np.float64]) -> list[Size | None]:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from stumpc.errors import Error
 from stumpc.formats.files import read_limited
-from stumpc.formats.parsing import brief
-from stumpc.formats.training.marks import some
+from stumpc.formats.parsing import brief, some
 
 MAX_VEC_BYTES = 1 << 30
 MAX_UNPACKED_BYTES = 4 << 30

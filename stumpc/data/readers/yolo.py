@@ -10,14 +10,14 @@ from typing import Any, Self
 
 import yaml
 
+from stumpc.data.annotations import Annotation, Record, bounds, checked_box
+from stumpc.data.places import Finder, absolute, images_under
+from stumpc.data.readers.opencv_lists import read_image_list
+from stumpc.data.splits import split_named
 from stumpc.errors import Error
 from stumpc.formats.files import naming
-from stumpc.formats.parsing import brief, expecting
+from stumpc.formats.parsing import brief, expecting, some
 from stumpc.formats.text import read_lines, read_text
-from stumpc.formats.training.marks import Entry, Mark, bounds, checked_box, some
-from stumpc.formats.training.places import Finder, absolute, images_under
-from stumpc.formats.training.readers.opencv_lists import read_image_list
-from stumpc.formats.training.splits import split_named
 
 DESCRIPTIONS = (".yaml", ".yml", ".data")
 _NAME_FILES = ("classes.txt", "labels.txt", "[!.]*.names", "_darknet.labels", "[!.]*.y*ml")
@@ -56,7 +56,7 @@ class Legend:
                         return cls.of(_description(file), place)
         return cls({})
 
-    def mark(self, line: str, where: str) -> Mark:
+    def annotation(self, line: str, where: str) -> Annotation:
         """A class, then a centre and a size, or the corners of a polygon or an oriented box."""
         words = line.replace(",", ".").split() if len(line.split()) > 4 else re.split("[,;]", line)
         try:
@@ -75,25 +75,27 @@ class Legend:
             raise Error(f"{where}: YOLO's coordinates are fractions of the image, from 0 to 1")
         label = self.names.get(int(number), str(int(number)))
         if len(values) > 4:
-            return Mark(bounds(values, where), label)
+            return Annotation(bounds(values, where), label)
         x, y, width, height = values
-        return Mark(checked_box((x - width / 2, y - height / 2, width, height), where), label)
+        return Annotation(checked_box((x - width / 2, y - height / 2, width, height), where), label)
 
-    def marks(self, file: Path) -> list[Mark]:
+    def annotations(self, file: Path) -> list[Annotation]:
         """As in Ultralytics, a repeated row counts once."""
         with naming(file):
-            return list(dict.fromkeys(self.mark(line, f"line {n}") for n, line in read_lines(file)))
+            return list(
+                dict.fromkeys(self.annotation(line, f"line {n}") for n, line in read_lines(file))
+            )
 
 
-def read_labels(files: Iterable[Path]) -> list[Entry]:
+def read_labels(files: Iterable[Path]) -> list[Record]:
     legends: dict[Path, Legend] = {}
-    entries = []
+    records = []
     for file in files:
         if file.parent not in legends:
             legends[file.parent] = Legend.near(file.parent)
-        marks = legends[file.parent].marks(file)
-        entries.append(Entry(file, "", marks, sidecar=True, fractions=True))
-    return entries
+        annotations = legends[file.parent].annotations(file)
+        records.append(Record(file, "", annotations, sidecar=True, fractions=True))
+    return records
 
 
 def is_description(file: Path) -> bool:
@@ -101,11 +103,11 @@ def is_description(file: Path) -> bool:
     return bool(keys & {"names", "nc", "classes"}) and not keys.isdisjoint(_SPLITS)
 
 
-def read_description(path: Path, images: Path | None) -> list[Entry]:
+def read_description(path: Path, images: Path | None) -> list[Record]:
     """Every image of every split. One without a label file has no objects."""
     with naming(path), expecting("YOLO description"):
         description, home = _description(path), path.parent
-        legend, entries = Legend.of(description, home), []
+        legend, records = Legend.of(description, home), []
         root = description.get("path", "").replace("\\", "/")
         bases = [home / root, home, home / PurePosixPath(root).name]
         darknet = path.suffix.lower() == ".data"  # its paths start from the working folder
@@ -117,32 +119,32 @@ def read_description(path: Path, images: Path | None) -> list[Entry]:
                 if place is None and key == "test":  # Roboflow names one even if there is none
                     continue
                 if place is None:  # a fault only if this split is used
-                    entries.append(Entry(path, name, [], split=split_named(key)))
+                    records.append(Record(path, name, [], split=split_named(key)))
                     continue
                 found = images_under(place) if place.is_dir() else listed_images(place, images)
-                entries += [
-                    e._replace(split=split_named(key)) for e in labelled(found, legend, path)
+                records += [
+                    r._replace(split=split_named(key)) for r in labelled(found, legend, path)
                 ]
-        if not entries:
+        if not records:
             raise Error("it names no images under train, val or test")
-        return entries
+        return records
 
 
 def listed_images(listing: Path, images: Path | None) -> list[Path]:
     """A name that leads nowhere stays as it is, to be reported when it is needed."""
     finder = Finder(listing.parent, images)
     names = read_image_list(listing)
-    return [finder.find(Entry(listing, name, [])) or Path(name) for name in names]
+    return [finder.find(Record(listing, name, [])) or Path(name) for name in names]
 
 
-def labelled(images: Sequence[Path], legend: Legend | None, source: Path) -> Iterator[Entry]:
+def labelled(images: Sequence[Path], legend: Legend | None, source: Path) -> Iterator[Record]:
     for image in images:
         file = label_file(image)
         if file:
             legend = legend or Legend.near(file.parent)
-        marks = legend.marks(file) if file and legend else []
+        annotations = legend.annotations(file) if file and legend else []
         name = str(absolute(image) if image.exists() else image)
-        yield Entry(source, name, marks, fractions=bool(file))
+        yield Record(source, name, annotations, fractions=bool(file))
 
 
 def label_file(image: Path) -> Path | None:

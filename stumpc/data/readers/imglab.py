@@ -3,25 +3,25 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from stumpc.formats.training.marks import Entry, Mark, checked_box, is_set, point, stated_size
+from stumpc.data.annotations import Annotation, Record, checked_box, is_set, point, stated_size
 
 
-def read_imglab(root: Element, path: Path) -> list[Entry]:
-    entries = []
+def read_imglab(root: Element, path: Path) -> list[Record]:
+    records = []
     for number, image in enumerate(root.iterfind("images/image"), 1):
-        marks = [_mark(box, f"image {number}") for box in image.iterfind("box")]
+        annotations = [_annotation(box, f"image {number}") for box in image.iterfind("box")]
         size = stated_size(image.get("width"), image.get("height"))
-        entries.append(Entry(path, image.attrib["file"], marks, size, unturned=True))
-    return entries
+        records.append(Record(path, image.attrib["file"], annotations, size, unturned=True))
+    return records
 
 
-def _mark(found: Element, where: str) -> Mark:
+def _annotation(found: Element, where: str) -> Annotation:
     """dlib heeds `ignore`, whatever the label, and not `difficult`."""
     box = checked_box((found.attrib[side] for side in ("left", "top", "width", "height")), where)
     if is_set(found.get("ignore")):
-        return Mark(box, "", "ignore")
+        return Annotation(box, "", "ignore")
     parts = tuple(
         (part.get("name", ""), point((part.get("x", ""), part.get("y", "")), where))
         for part in found.iterfind("part")
     )
-    return Mark(box, found.findtext("label", "").strip(), landmarks=parts)
+    return Annotation(box, found.findtext("label", "").strip(), landmarks=parts)

@@ -4,30 +4,37 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from stumpc.data.annotations import Annotation, Box, Record, Size
 from stumpc.errors import Error
 from stumpc.formats.files import naming
-from stumpc.formats.training.marks import Box, Entry, Mark, Size, some
+from stumpc.formats.parsing import some
 
 _log = logging.getLogger("stumpc")
 
 
-def upright_marks(entries: Sequence[Entry], images: Sequence[Path]) -> list[list[Mark]]:
-    """Each entry's marks, in pixels of its upright image.
+def upright_annotations(
+    records: Sequence[Record], images: Sequence[Path]
+) -> list[list[Annotation]]:
+    """Each record's annotations, in pixels of its upright image.
 
     A stated size cannot tell a half turn, nor any turn of a square. Such images follow the other
     turned images of the set, or else the habit of the format's tools.
     """
-    headers = [_header(entry, image) for entry, image in zip(entries, images, strict=True)]
+    headers = [_header(record, image) for record, image in zip(records, images, strict=True)]
     verdicts = [
-        _drawn_unturned(entry, image, *header)
-        for entry, image, header in zip(entries, images, headers, strict=True)
+        _drawn_unturned(record, image, *header)
+        for record, image, header in zip(records, images, headers, strict=True)
     ]
     evidence, result, unsure = set(verdicts) - {None}, [], []
-    for entry, image, (size, turn), verdict in zip(entries, images, headers, verdicts, strict=True):
-        marks = entry.marks
-        if entry.fractions:
-            marks = [m._replace(box=_scaled(m.box, _upright(size, turn))) for m in marks]
-        elif turn > 1 and marks:
+    for record, image, (size, turn), verdict in zip(
+        records, images, headers, verdicts, strict=True
+    ):
+        annotations = record.annotations
+        if record.fractions:
+            annotations = [
+                a._replace(box=_scaled(a.box, _upright(size, turn))) for a in annotations
+            ]
+        elif turn > 1 and annotations:
             if verdict is None and len(evidence) > 1:
                 raise Error(
                     f"cannot tell whether the boxes of {image} were drawn before or after its "
@@ -35,23 +42,23 @@ def upright_marks(entries: Sequence[Entry], images: Sequence[Path]) -> list[list
                 )
             if verdict is None and not evidence:
                 unsure.append(image.name)
-            if next(iter(evidence), entry.unturned) if verdict is None else verdict:
-                marks = [_turned_mark(m, size, turn) for m in marks]
-        result.append(marks)
+            if next(iter(evidence), record.unturned) if verdict is None else verdict:
+                annotations = [_turned_annotation(a, size, turn) for a in annotations]
+        result.append(annotations)
     if unsure:
-        when = "before" if entries[0].unturned else "after"
+        when = "before" if records[0].unturned else "after"
         _log.warning("boxes are taken as drawn %s the EXIF rotation of %s", when, some(unsure))
     return result
 
 
-def _drawn_unturned(entry: Entry, image: Path, size: Size, turn: int) -> bool | None:
+def _drawn_unturned(record: Record, image: Path, size: Size, turn: int) -> bool | None:
     upright = _upright(size, turn)
-    if entry.size and entry.size not in (size, upright):
+    if record.size and record.size not in (size, upright):
         raise Error(
             f"{image} is {upright[0]}x{upright[1]}, but the annotations of it are for "
-            f"{entry.size[0]}x{entry.size[1]}; was it resized or replaced?"
+            f"{record.size[0]}x{record.size[1]}; was it resized or replaced?"
         )
-    return entry.size == size if entry.size and size != upright else None
+    return record.size == size if record.size and size != upright else None
 
 
 def _upright(size: Size, turn: int) -> Size:
@@ -62,9 +69,11 @@ def _scaled(box: Box, size: Size) -> Box:
     return box[0] * size[0], box[1] * size[1], box[2] * size[0], box[3] * size[1]
 
 
-def _turned_mark(mark: Mark, size: Size, turn: int) -> Mark:
-    points = tuple((name, _turned((x, y, 0, 0), size, turn)[:2]) for name, (x, y) in mark.landmarks)
-    return mark._replace(box=_turned(mark.box, size, turn), landmarks=points)
+def _turned_annotation(annotation: Annotation, size: Size, turn: int) -> Annotation:
+    points = tuple(
+        (name, _turned((x, y, 0, 0), size, turn)[:2]) for name, (x, y) in annotation.landmarks
+    )
+    return annotation._replace(box=_turned(annotation.box, size, turn), landmarks=points)
 
 
 def _turned(box: Box, size: Size, turn: int) -> Box:
@@ -75,11 +84,11 @@ def _turned(box: Box, size: Size, turn: int) -> Box:
     return (y, x, height, width) if turn > 4 else (x, y, width, height)
 
 
-def _header(entry: Entry, image: Path) -> tuple[Size, int]:
+def _header(record: Record, image: Path) -> tuple[Size, int]:
     """The stored size and the EXIF orientation, where they matter."""
     from stumpc.formats.decoding import stored_shape
 
-    if not entry.marks:
-        return entry.size or (0, 0), 1
+    if not record.annotations:
+        return record.size or (0, 0), 1
     with naming(image):
         return stored_shape(image)

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from stumpc.errors import Error
-from stumpc.formats.training.marks import (
+from stumpc.data.annotations import (
+    Annotation,
     Box,
-    Entry,
-    Mark,
+    Record,
     bounds,
     checked_box,
     flagged,
     is_set,
     stated_size,
 )
-from stumpc.formats.training.splits import split_named
+from stumpc.data.splits import split_named
+from stumpc.errors import Error
 
 _MOST_FRAMES = 1_000_000
 _CUBOID = [
@@ -26,47 +26,48 @@ _CUBOID = [
 ]
 
 
-def read_cvat(root: Element, path: Path) -> list[Entry]:
-    entries = {}
+def read_cvat(root: Element, path: Path) -> list[Record]:
+    records = {}
     for number, image in enumerate(root.iterfind("image")):
-        marks = [
-            _mark(shape, shape.get("label", ""), f"image {number + 1}") for shape in _shapes(image)
+        annotations = [
+            _annotation(shape, shape.get("label", ""), f"image {number + 1}")
+            for shape in _shapes(image)
         ]
         size = stated_size(image.get("width"), image.get("height"))
         split = split_named(image.get("subset", ""))
-        entries[number] = Entry(path, image.attrib["name"], marks, size, split)
-    if entries and root.find("track") is not None:
+        records[number] = Record(path, image.attrib["name"], annotations, size, split)
+    if records and root.find("track") is not None:
         raise Error("it has both images and tracks; export it as 'CVAT for images'")
-    return list(entries.values()) or _frames(root, path)
+    return list(records.values()) or _frames(root, path)
 
 
-def _frames(root: Element, path: Path) -> list[Entry]:
+def _frames(root: Element, path: Path) -> list[Record]:
     """An export holds each track's shape on every frame. The images are frame_000000 and so on."""
     tracks = root.findall("track")
     if len({track.get("task_id") for track in tracks}) > 1:
         raise Error("it has the tracks of several videos; export it as 'CVAT for images'")
-    frames: dict[int, list[Mark]] = defaultdict(list)
+    frames: dict[int, list[Annotation]] = defaultdict(list)
     for track in tracks:
         for shape in _shapes(track):
             if not is_set(shape.get("outside")):
                 frame = int(shape.attrib["frame"])
-                frames[frame].append(_mark(shape, track.get("label", ""), f"frame {frame}"))
+                frames[frame].append(_annotation(shape, track.get("label", ""), f"frame {frame}"))
     first, last = (int(root.findtext(f"meta//{end}_frame") or -1) for end in ("start", "stop"))
     step = re.search(r"step\s*=\s*([1-9]\d*)", root.findtext("meta//frame_filter") or "")
     every = range(first, last + 1, int(step[1]) if step else 1) if first >= 0 else range(0)
     if len(every) > _MOST_FRAMES:
         raise Error(f"it has more than the limit of {_MOST_FRAMES:,} frames")
     size = stated_size(*(root.findtext(f"meta//original_size/{s}") for s in ("width", "height")))
-    return [Entry(path, f"frame_{n:06}.png", frames[n], size) for n in sorted({*every, *frames})]
+    return [Record(path, f"frame_{n:06}.png", frames[n], size) for n in sorted({*every, *frames})]
 
 
 def _shapes(parent: Element) -> Iterator[Element]:
     return (shape for shape in parent if shape.tag not in ("tag", "attribute"))
 
 
-def _mark(shape: Element, label: str, where: str) -> Mark:
+def _annotation(shape: Element, label: str, where: str) -> Annotation:
     fields = {field.get("name", "").lower(): field.text for field in shape.iterfind("attribute")}
-    return Mark(_box(shape, where), label.strip(), flagged(fields))
+    return Annotation(_box(shape, where), label.strip(), flagged(fields))
 
 
 def _box(shape: Element, where: str) -> Box:

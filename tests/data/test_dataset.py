@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from stumpc import Error
-from stumpc.formats.training.dataset import read_dataset
-from stumpc.formats.training.sources import read_backgrounds, read_positives
-from tests.formats.training import scenes
-from tests.formats.training.scenes import OBJECTS, coco_text, found, photo, photos, put, voc_text
+from stumpc.data.dataset import read_dataset
+from stumpc.data.sources import read_backgrounds, read_positives
+from tests.data import scenes
+from tests.data.scenes import OBJECTS, coco_text, found, photo, photos, put, voc_text
 
 TRAIN, HELD_OUT = {"a": OBJECTS["a"], "c": []}, {"b": OBJECTS["b"]}
 
@@ -87,15 +87,15 @@ def test_splits_in_each_layout(tmp_path_factory, write):
     for path in write(folder), folder:
         dataset = read_dataset(path)
         assert found(read_positives(path, several=True)) == TRAIN
-        assert found(dataset.pictures(dataset.held_out_split())) == HELD_OUT
+        assert found(dataset.samples(dataset.held_out_split())) == HELD_OUT
         assert found(read_positives(path, split="all", several=True)) == OBJECTS
     with pytest.raises(Error, match="no split named 'dev'; choose with --split from"):
-        dataset.pictures("dev")
+        dataset.samples("dev")
 
 
 def test_images_of_one_name_go_with_their_own_split(tmp_path):
     dataset = read_dataset(coco_years(tmp_path) / "annotations/instances_val2017.json")
-    assert dataset.pictures()[0].source.parent.name == "val2017"
+    assert dataset.samples()[0].source.parent.name == "val2017"
 
 
 def test_one_list_stands_for_its_split(tmp_path):
@@ -115,7 +115,7 @@ def test_published_blood_cells(shared):
     dataset = read_dataset(shared / "data/bccd")
     assert dataset.classes == ["Platelets", "RBC", "WBC"]
     splits = dataset.training_split(), dataset.held_out_split()
-    assert [len(dataset.pictures(split)) for split in splits] == [205, 72]
+    assert [len(dataset.samples(split)) for split in splits] == [205, 72]
 
 
 @pytest.mark.parametrize("turn", range(1, 9))
@@ -138,7 +138,7 @@ def test_boxes_drawn_before_the_exif_rotation_are_turned(tmp_path, turn):
 def test_boxes_drawn_after_the_exif_rotation_stay(tmp_path):
     photo(tmp_path / "a.jpg", (20, 40), turn=6)
     path = put(tmp_path / "a.xml", voc_text("a.jpg", OBJECTS["a"]))
-    assert found(read_dataset(path).pictures()) == {"a": OBJECTS["a"]}
+    assert found(read_dataset(path).samples()) == {"a": OBJECTS["a"]}
     path = put(tmp_path / "a.txt", scenes.yolo_text(OBJECTS["b"]))
     assert read_positives(path)[0].boxes.tolist() == [[0, 0, 30, 20]]
 
@@ -149,7 +149,7 @@ def test_a_size_that_fits_neither_is_refused(tmp_path, write, size):
     write(tmp_path)
     photo(next(tmp_path.rglob("b.jpg")), size)
     with pytest.raises(Error, match=rf"b\.jpg is {size[0]}x{size[1]}, but .* 40x20"):
-        read_dataset(tmp_path).pictures()
+        read_dataset(tmp_path).samples()
 
 
 def test_a_table_may_state_the_size_of_the_image_or_of_the_box(tmp_path):
@@ -207,4 +207,4 @@ def test_renamed_pairs_go_by_their_file_names(tmp_path):
     put(tmp_path / "Annotations/a.xml", voc_text("b.jpg", OBJECTS["a"]))
     put(tmp_path / "Annotations/b.xml", voc_text("IMG_7.png", OBJECTS["b"], size=(0, 0)))
     (tmp_path / "Annotations/c.xml").rename(tmp_path / "Annotations/other.xml")
-    assert found(read_dataset(tmp_path).pictures()) == OBJECTS
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS

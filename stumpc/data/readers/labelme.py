@@ -4,18 +4,18 @@ import math
 from pathlib import Path
 from typing import Any
 
+from stumpc.data.annotations import Annotation, Record, bounds, flagged, numbers, stated_size
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
 from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.marks import Entry, Mark, bounds, flagged, numbers, stated_size
 
 _OUTLINES = ("rectangle", "polygon", "oriented_rectangle", "rotation", "mask")
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
-def read_labelme(document: dict[str, Any], path: Path) -> list[Entry]:
+def read_labelme(document: dict[str, Any], path: Path) -> list[Record]:
     """Shapes that share a label and a group are parts of one object."""
-    objects: dict[object, tuple[Mark, list[float]]] = {}
+    objects: dict[object, tuple[Annotation, list[float]]] = {}
     for number, shape in enumerate(document["shapes"], 1):
         where, label = f"shape {number}", str(shape["label"] or "")
         ignored = flagged(shape.get("flags") or {}) or flagged(shape)
@@ -23,11 +23,14 @@ def read_labelme(document: dict[str, Any], path: Path) -> list[Entry]:
             label, ignored = "", "crowd"
         group, outline = shape.get("group_id"), _outline(shape, where)
         key = number if group is None or not outline else (label, ignored, str(group))
-        _, points = objects.setdefault(key, (Mark((0, 0, 0, 0), label, ignored), []))
+        _, points = objects.setdefault(key, (Annotation((0, 0, 0, 0), label, ignored), []))
         points += outline
-    marks = [mark._replace(box=bounds(points, "a shape")) for mark, points in objects.values()]
+    annotations = [
+        annotation._replace(box=bounds(points, "a shape"))
+        for annotation, points in objects.values()
+    ]
     size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
-    return [Entry(path, str(document.get("imagePath") or ""), marks, size, sidecar=True)]
+    return [Record(path, str(document.get("imagePath") or ""), annotations, size, sidecar=True)]
 
 
 def _outline(shape: dict[str, Any], where: str) -> list[float]:

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.data.annotations import Annotation
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, Pixels, grey
+from stumpc.formats.parsing import some
 from stumpc.formats.tables.headings import loosely
-from stumpc.formats.training.marks import Mark, some
 
 Boxes = NDArray[np.float64]
 Names = NDArray[np.str_]
@@ -22,7 +23,7 @@ def _no_names() -> Names:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Sample:
     """An image, read when needed. Without `boxes` it is a crop of one object, or a background.
 
     Annotations also give the class of each box, and the class and kind of each ignored box.
@@ -39,34 +40,38 @@ class Picture:
     landmarks: Boxes | None = None
 
     @classmethod
-    def marked(cls, source: ImageLike, marks: Sequence[Mark], parts: Sequence[str] = ()) -> Self:
+    def annotated(
+        cls, source: ImageLike, annotations: Sequence[Annotation], parts: Sequence[str] = ()
+    ) -> Self:
         """`parts` names the landmarks, in their order."""
-        kept, ignored = ([m for m in marks if bool(m.ignored) == flag] for flag in (False, True))
-        points = [[dict(m.landmarks).get(name, (np.nan,) * 2) for name in parts] for m in kept]
+        kept, ignored = (
+            [a for a in annotations if bool(a.ignored) == flag] for flag in (False, True)
+        )
+        points = [[dict(a.landmarks).get(name, (np.nan,) * 2) for name in parts] for a in kept]
         return cls(
             source,
-            np.array([mark.box for mark in kept], float).reshape(-1, 4),
-            np.array([mark.box for mark in ignored], float).reshape(-1, 4),
-            np.array([mark.label for mark in kept], str),
-            np.array([mark.label for mark in ignored], str),
-            np.array([mark.ignored for mark in ignored], str),
+            np.array([annotation.box for annotation in kept], float).reshape(-1, 4),
+            np.array([annotation.box for annotation in ignored], float).reshape(-1, 4),
+            np.array([annotation.label for annotation in kept], str),
+            np.array([annotation.label for annotation in ignored], str),
+            np.array([annotation.ignored for annotation in ignored], str),
             np.array(points, float).reshape(len(kept), len(parts), 2),
         )
 
     def only(self, label: str) -> Self:
         """Without the boxes of other classes."""
-        picture = self
+        sample = self
         if self.boxes is not None and len(self.labels):
             kept = self.labels == label
-            picture = replace(picture, boxes=self.boxes[kept], labels=self.labels[kept])
-            picture = replace(picture, landmarks=self.points()[kept])
+            sample = replace(sample, boxes=self.boxes[kept], labels=self.labels[kept])
+            sample = replace(sample, landmarks=self.points()[kept])
         if len(self.ignored_labels):
             kept = (self.ignored_labels == label) | (self.ignored_labels == "")
-            picture = replace(
-                picture, ignored=self.ignored[kept], ignored_labels=self.ignored_labels[kept],
+            sample = replace(
+                sample, ignored=self.ignored[kept], ignored_labels=self.ignored_labels[kept],
                 ignored_kinds=self.ignored_kinds[kept],
             )  # fmt: skip
-        return picture
+        return sample
 
     def points(self) -> Boxes:
         """The landmarks of each box, which may be none."""
@@ -93,9 +98,9 @@ class Picture:
         return self.boxes
 
 
-def classes_of(pictures: Iterable[Picture]) -> list[str]:
+def classes_of(samples: Iterable[Sample]) -> list[str]:
     """The names of the classes that have a box, sorted. Boxes without a class give ""."""
-    return sorted({label for picture in pictures for label in picture.labels.tolist()})
+    return sorted({label for sample in samples for label in sample.labels.tolist()})
 
 
 def chosen_class(classes: Sequence[str], label: str | None) -> str:

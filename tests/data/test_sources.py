@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from stumpc import Error
-from stumpc.formats.training.patches import read_vec
-from stumpc.formats.training.readers.opencv_lists import read_image_list, read_info
-from stumpc.formats.training.sources import read_annotations, read_backgrounds, read_positives
+from stumpc.data.readers.opencv_lists import read_image_list, read_info
+from stumpc.data.sources import read_annotations, read_backgrounds, read_positives
+from stumpc.formats.patches import read_vec
 
 BOXES = {"a b.png": [[2, 3, 10, 12], [20, 5, 8, 8]], "c.png": [[0, 0, 30, 20]]}
 ROWS = "a b.png,2,3,10,12\na b.png,20,5,8,8\nc.png,0,0,30,20\n"

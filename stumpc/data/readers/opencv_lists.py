@@ -3,19 +3,19 @@
 import re
 from pathlib import Path
 
+from stumpc.data.annotations import Annotation, Record, checked_box
 from stumpc.errors import Error
 from stumpc.formats.text import read_lines
-from stumpc.formats.training.marks import Entry, Mark, checked_box
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d*)?")
 
 
-def read_info(path: Path) -> list[Entry]:
+def read_info(path: Path) -> list[Record]:
     """Each line holds an image, a count, and `x y width height` for each box."""
-    return [_entry(path, f"line {number}", line) for number, line in read_lines(path)]
+    return [_record(path, f"line {number}", line) for number, line in read_lines(path)]
 
 
-def _entry(path: Path, where: str, line: str) -> Entry:
+def _record(path: Path, where: str, line: str) -> Record:
     words = line.split()
     start = len(words)
     while start > 1 and _NUMBER.fullmatch(words[start - 1]):
@@ -28,8 +28,10 @@ def _entry(path: Path, where: str, line: str) -> Entry:
         raise Error(f"{where}: {count:g} boxes need {4 * count:g} numbers, not {len(values)}")
     boxes = (checked_box(values[at : at + 4], where) for at in range(0, len(values), 4))
     # opencv_annotation writes a negative size for a box that was dragged up or to the left.
-    marks = [Mark((x + min(w, 0), y + min(h, 0), abs(w), abs(h))) for x, y, w, h in boxes]
-    return Entry(path, image, marks)
+    annotations = [
+        Annotation((x + min(w, 0), y + min(h, 0), abs(w), abs(h))) for x, y, w, h in boxes
+    ]
+    return Record(path, image, annotations)
 
 
 def read_image_list(path: Path) -> list[str]:

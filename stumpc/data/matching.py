@@ -7,22 +7,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.formats.training.overlap import intersections, overlaps
-from stumpc.formats.training.pictures import Picture
+from stumpc.data.overlap import intersections, overlaps
+from stumpc.data.samples import Sample
 
 Array = NDArray[Any]
 Judged = tuple[NDArray[np.float64], NDArray[np.bool_]]
 
 
-def judge(found: Array, scores: Array, picture: Picture, iou: float = 0.5) -> Judged:
+def judge(found: Array, scores: Array, sample: Sample, iou: float = 0.5) -> Judged:
     """The scores of the detections that count, and whether each is right.
 
     They are matched to boxes one to one, by falling score. One does not count if its best match
     is a difficult box (VOC), or if it has no match and either lies within a crowd (COCO) or
     overlaps an ignored box (dlib).
     """
-    overlap = overlaps(found, np.empty((0, 4)) if picture.boxes is None else picture.boxes)
-    ignored, kinds = picture.ignored, picture.ignored_kinds
+    overlap = overlaps(found, np.empty((0, 4)) if sample.boxes is None else sample.boxes)
+    ignored, kinds = sample.ignored, sample.ignored_kinds
     if not len(kinds):
         kinds = np.full(len(ignored), "crowd")
     hardest = overlaps(found, ignored[kinds == "difficult"]).max(1, initial=0)

@@ -3,14 +3,14 @@ import json
 import pytest
 
 from stumpc import Error
-from stumpc.formats.training.dataset import read_dataset
-from stumpc.formats.training.sources import read_positives
-from tests.formats.training import scenes
-from tests.formats.training.scenes import OBJECTS, WRITERS, found, photo, photos, put, voc_text
+from stumpc.data.dataset import read_dataset
+from stumpc.data.sources import read_positives
+from tests.data import scenes
+from tests.data.scenes import OBJECTS, WRITERS, found, photo, photos, put, voc_text
 
 
 def boxes_of(path):
-    return [box for own in found(read_dataset(path).pictures()).values() for _, *box in own]
+    return [box for own in found(read_dataset(path).samples()).values() for _, *box in own]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -29,7 +29,7 @@ def test_a_folder_in_any_format_gives_its_boxes_and_classes(tmp_path, write, enc
 @pytest.mark.parametrize("write", WRITERS)
 def test_empty_boxes_are_skipped_and_counted(tmp_path, write, caplog):
     write(tmp_path, OBJECTS | {"c": [("cat", 5, 5, 1 if write is scenes.voc else 0, 4)]})
-    assert found(read_dataset(tmp_path).pictures()) == OBJECTS
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS
     assert "skipped 1 empty box" in caplog.text
 
 
@@ -50,7 +50,7 @@ def test_every_kind_of_yolo_row(tmp_path, row, more):
     photo(tmp_path / "images/a.jpg")
     put(tmp_path / "labels/a.txt", row)
     put(tmp_path / "data.yaml", f"train: images\nnames:\n  0: no\n{more}")
-    assert found(read_dataset(tmp_path).pictures()) == {"a": [("no", 5, 5, 10, 10)]}
+    assert found(read_dataset(tmp_path).samples()) == {"a": [("no", 5, 5, 10, 10)]}
 
 
 @pytest.mark.parametrize(
@@ -123,10 +123,10 @@ def test_coco_beside_its_captions_and_keypoints(tmp_path):
     captions = json.loads(scenes.coco_text(OBJECTS))
     captions["annotations"] = [{"image_id": "a", "caption": "A cat."}]
     put(tmp_path / "annotations/captions.json", json.dumps(captions))
-    assert found(read_dataset(tmp_path).pictures()) == OBJECTS
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS
     put(tmp_path / "annotations/old.json", scenes.coco_text({"a": OBJECTS["b"]}))
     with pytest.raises(Error, match="give different boxes"):
-        read_dataset(tmp_path).pictures()
+        read_dataset(tmp_path).samples()
 
 
 def test_a_coco_polygon_without_a_box(tmp_path):
@@ -142,7 +142,7 @@ def test_a_folder_saved_half_as_voc_and_half_as_yolo(tmp_path):
     scenes.yolo(tmp_path, {"b": OBJECTS["b"], "c": []}, ".", ".")
     photos(tmp_path)
     put(tmp_path / "a.xml", voc_text("a.jpg", OBJECTS["a"]))
-    assert found(read_dataset(tmp_path).pictures()) == OBJECTS
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS
 
 
 def test_the_images_of_a_data_set_are_not_crops(tmp_path):
@@ -172,7 +172,7 @@ def test_crops_beside_other_files_are_crops(tmp_path):
 def test_a_table_is_found_with_its_columns_in_any_order(tmp_path):
     photos(tmp_path, "a")
     put(tmp_path / "boxes.csv", "h,w,y,x,label,image\n12,10,3,2,cat,a.jpg\n")
-    assert found(read_dataset(tmp_path).pictures()) == {"a": [("cat", 2, 3, 10, 12)]}
+    assert found(read_dataset(tmp_path).samples()) == {"a": [("cat", 2, 3, 10, 12)]}
 
 
 @pytest.mark.parametrize(

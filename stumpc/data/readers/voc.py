@@ -3,20 +3,20 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from stumpc.data.annotations import Annotation, Box, Record, bounds, flagged, is_set, stated_size
 from stumpc.errors import Error
-from stumpc.formats.training.marks import Box, Entry, Mark, bounds, flagged, is_set, stated_size
 
 
-def read_voc(root: Element, path: Path) -> list[Entry]:
-    marks = []
+def read_voc(root: Element, path: Path) -> list[Record]:
+    annotations = []
     for number, found in enumerate(root.iterfind("object"), 1):
         fields = {child.tag: child.text for child in found}
         if not is_set(fields.get("deleted")):
             box = _box(found, f"object {number}")
-            marks.append(Mark(box, _text(found, "name"), flagged(fields)))
+            annotations.append(Annotation(box, _text(found, "name"), flagged(fields)))
     size = stated_size(_text(root, "size/width"), _text(root, "size/height"))
     size = size or stated_size(_text(root, "imagesize/ncols"), _text(root, "imagesize/nrows"))
-    return [Entry(path, _text(root, "filename"), marks, size, sidecar=True)]
+    return [Record(path, _text(root, "filename"), annotations, size, sidecar=True)]
 
 
 def _box(found: Element, where: str) -> Box:

@@ -1,4 +1,4 @@
-"""Turns whatever a user gives as positives or backgrounds into pictures."""
+"""Turns whatever a user gives as positives or backgrounds into samples."""
 
 import logging
 import os
@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stumpc.data.annotations import Record
+from stumpc.data.dataset import ALL, Dataset, find_dataset, read_dataset
+from stumpc.data.discovery import ANNOTATION_SUFFIXES
+from stumpc.data.places import Finder
+from stumpc.data.readers.opencv_lists import read_image_list
+from stumpc.data.samples import Sample, chosen_class
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import find_images
-from stumpc.formats.training.dataset import ALL, Dataset, find_dataset, read_dataset
-from stumpc.formats.training.discovery import ANNOTATION_SUFFIXES
-from stumpc.formats.training.marks import Entry
-from stumpc.formats.training.patches import read_stack, read_vec
-from stumpc.formats.training.pictures import Picture as Picture
-from stumpc.formats.training.pictures import chosen_class
-from stumpc.formats.training.places import Finder
-from stumpc.formats.training.readers.opencv_lists import read_image_list
+from stumpc.formats.patches import read_stack, read_vec
 
-# A path, a stack of images, or a list of paths, images and pictures.
+# A path, a stack of images, or a list of paths, images and samples.
 Source = PathLike | NDArray[Any] | Iterable[Any]
 
 _LISTS = (".txt", ".dat", ".lst")
@@ -36,14 +35,14 @@ def read_positives(
     images: PathLike | None = None,
     split: str | None = None,
     several: bool = False,
-) -> list[Picture]:
+) -> list[Sample]:
     """Crops, or the annotated images of the training split.
 
     `window` gives the shape of a .vec file's samples; it is 24x24 by default.
     With `several`, and no `label`, the boxes of every class are kept.
     """
 
-    def from_path(path: Path) -> Iterable[Picture]:
+    def from_path(path: Path) -> Iterable[Sample]:
         suffix = path.suffix.lower()
         if suffix in ANNOTATION_SUFFIXES and not path.is_dir():
             return _training_part(read_dataset(path, images), label, split, several)
@@ -54,58 +53,58 @@ def read_positives(
             raise Error(f"{path}: crops have no {kind} to choose {label or split!r} from")
         with naming(path):
             if suffix == ".vec":
-                return _pictures_of(read_vec(path, *window or (24, 24)))
+                return _samples_of(read_vec(path, *window or (24, 24)))
             if suffix in _STACKS:
-                return _pictures_of(read_stack(path, ("positives", "images", "patches")))
-        return map(Picture, find_images(path))
+                return _samples_of(read_stack(path, ("positives", "images", "patches")))
+        return map(Sample, find_images(path))
 
-    pictures = list(_gather(source, from_path))
-    if all(picture.boxes is not None and not len(picture.boxes) for picture in pictures):
+    samples = list(_gather(source, from_path))
+    if all(sample.boxes is not None and not len(sample.boxes) for sample in samples):
         raise Error("too few positives: there are no crops and no boxes")
-    return pictures
+    return samples
 
 
-def read_backgrounds(source: Source) -> list[Picture]:
-    def from_path(path: Path) -> Iterable[Picture]:
+def read_backgrounds(source: Source) -> list[Sample]:
+    def from_path(path: Path) -> Iterable[Sample]:
         with naming(path):
             if path.suffix.lower() in _STACKS:
-                return _pictures_of(read_stack(path, ("negatives", "backgrounds", "images")))
+                return _samples_of(read_stack(path, ("negatives", "backgrounds", "images")))
             if path.suffix.lower() in _LISTS:
                 if not (names := read_image_list(path)):
                     raise Error("the list names no images")
                 finder = Finder(path.parent)
-                found = {name: finder.find(Entry(path, name, [])) for name in names}
-                if lost := [Entry(path, name, []) for name in found if not found[name]]:
+                found = {name: finder.find(Record(path, name, [])) for name in names}
+                if lost := [Record(path, name, []) for name in found if not found[name]]:
                     raise finder.missing(lost)
-                return map(Picture, filter(None, found.values()))
-        return map(Picture, find_images(path))
+                return map(Sample, filter(None, found.values()))
+        return map(Sample, find_images(path))
 
     return list(_gather(source, from_path))
 
 
 def read_annotations(
     path: PathLike, label: str | None = None, images: PathLike | None = None
-) -> list[Picture]:
+) -> list[Sample]:
     """Every annotated image, of whatever split, with the boxes of one class."""
     return _training_part(read_dataset(path, images), label, ALL, several=False)
 
 
 def _training_part(
     dataset: Dataset, label: str | None, split: str | None, several: bool
-) -> list[Picture]:
+) -> list[Sample]:
     with naming(dataset.path):
         wanted = None if several and label is None else chosen_class(dataset.classes, label)
     chosen = dataset.training_split() if split is None else split
-    pictures = dataset.pictures(chosen)
+    samples = dataset.samples(chosen)
     if split is None and chosen != ALL:
         part = f"{chosen} split" if chosen else "images that are not held out"
-        _log.warning("%s: training on its %s (%s images)", dataset.path, part, len(pictures))
-    return pictures if wanted is None else [picture.only(wanted) for picture in pictures]
+        _log.warning("%s: training on its %s (%s images)", dataset.path, part, len(samples))
+    return samples if wanted is None else [sample.only(wanted) for sample in samples]
 
 
-def _gather(source: Source, from_path: Callable[[Path], Iterable[Picture]]) -> Iterator[Picture]:
+def _gather(source: Source, from_path: Callable[[Path], Iterable[Sample]]) -> Iterator[Sample]:
     if isinstance(source, np.ndarray):
-        yield from _pictures_of(source)
+        yield from _samples_of(source)
         return
     if not isinstance(source, str | os.PathLike | Iterable):
         raise Error(f"expected a path, an array or a list of images, not {type(source).__name__}")
@@ -115,12 +114,12 @@ def _gather(source: Source, from_path: Callable[[Path], Iterable[Picture]]) -> I
                 Path(item).stat()
             yield from from_path(Path(item))
         else:
-            yield item if isinstance(item, Picture) else Picture(item)
+            yield item if isinstance(item, Sample) else Sample(item)
 
 
-def _pictures_of(stack: NDArray[Any]) -> list[Picture]:
+def _samples_of(stack: NDArray[Any]) -> list[Sample]:
     if stack.dtype != np.uint8 or stack.ndim not in (3, 4) or 0 in stack.shape[1:]:
         raise Error(
             f"expected uint8 images of shape (N, height, width), not {stack.dtype} of {stack.shape}"
         )
-    return list(map(Picture, stack))
+    return list(map(Sample, stack))

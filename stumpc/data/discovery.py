@@ -9,28 +9,28 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from stumpc.errors import Error
-from stumpc.formats.files import naming
-from stumpc.formats.images import SUFFIXES
-from stumpc.formats.parsing import expecting
-from stumpc.formats.text import read_text
-from stumpc.formats.training.marks import Entry, some
-from stumpc.formats.training.places import (
+from stumpc.data.annotations import Record
+from stumpc.data.places import (
     IMAGE_FOLDERS,
     Finder,
     absolute,
     files_under,
     images_under,
 )
-from stumpc.formats.training.readers import yolo
-from stumpc.formats.training.readers.boxes_csv import read_boxes_csv
-from stumpc.formats.training.readers.coco import read_coco
-from stumpc.formats.training.readers.cvat import read_cvat
-from stumpc.formats.training.readers.imglab import read_imglab
-from stumpc.formats.training.readers.labelme import read_labelme
-from stumpc.formats.training.readers.opencv_lists import read_image_list, read_info
-from stumpc.formats.training.readers.voc import read_voc
-from stumpc.formats.training.splits import by_lists, is_split_list, split_named, stem_of
+from stumpc.data.readers import yolo
+from stumpc.data.readers.boxes_csv import read_boxes_csv
+from stumpc.data.readers.coco import read_coco
+from stumpc.data.readers.cvat import read_cvat
+from stumpc.data.readers.imglab import read_imglab
+from stumpc.data.readers.labelme import read_labelme
+from stumpc.data.readers.opencv_lists import read_image_list, read_info
+from stumpc.data.readers.voc import read_voc
+from stumpc.data.splits import by_lists, is_split_list, split_named, stem_of
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.images import SUFFIXES
+from stumpc.formats.parsing import expecting, some
+from stumpc.formats.text import read_text
 
 _TABLES, _LISTS = (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
 ANNOTATION_SUFFIXES = (".xml", ".json", *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
@@ -54,7 +54,7 @@ _SIDECARS = ("VOC", "LabelMe", "YOLO")
 _log = logging.getLogger("stumpc")
 
 
-def read_file(path: Path, images: Path | None = None) -> list[Entry]:
+def read_file(path: Path, images: Path | None = None) -> list[Record]:
     suffix = path.suffix.lower()
     if suffix in yolo.DESCRIPTIONS:
         return yolo.read_description(path, images)
@@ -71,11 +71,11 @@ def read_file(path: Path, images: Path | None = None) -> list[Entry]:
         return read_boxes_csv(path)
     if kind == "YOLO":
         return yolo.read_labels([path])
-    entries = list(yolo.labelled(yolo.listed_images(path, images), None, path))
-    return entries if any(entry.fractions for entry in entries) else []
+    records = list(yolo.labelled(yolo.listed_images(path, images), None, path))
+    return records if any(record.fractions for record in records) else []
 
 
-def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], bool]:
+def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Record], bool]:
     """The annotations at any depth, and whether lists state which images each split has."""
     files = [file for file in files_under(folder) if file.suffix.lower() in ANNOTATION_SUFFIXES]
     descriptions = [file for file in files if yolo.is_description(file)]
@@ -89,21 +89,21 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Entry], 
     if others := [formats[name][0] for name in formats if name not in used]:
         _log.warning("%s: reading its %s annotations, and not %s", folder, first, some(others))
     _refuse_empty(files, [file for name in used if name != "YOLO" for file in formats[name]])
-    entries: list[Entry] = []
+    records: list[Record] = []
     for name in used:  # a tool that can save several formats may have left a mix
-        done = {stem_of(entry.file.stem) for entry in entries}
+        done = {stem_of(record.file.stem) for record in records}
         own = [file for file in formats[name] if stem_of(file.stem) not in done]
-        entries += (
-            yolo.read_labels(own) if name == "YOLO" else [e for f in own for e in read_file(f)]
+        records += (
+            yolo.read_labels(own) if name == "YOLO" else [r for f in own for r in read_file(f)]
         )
     if absolute(folder).name.lower() == "annotations":
         files += sorted(absolute(folder).parent.glob("ImageSets/**/[!.]*.txt"))
     lists = list(filter(is_split_list, files))
-    if entries and lists and first in _SIDECARS:
-        listed = by_lists(entries, lists)
-        if any(entry.split for entry in listed):
+    if records and lists and first in _SIDECARS:
+        listed = by_lists(records, lists)
+        if any(record.split for record in listed):
             return listed, True
-    return [_with_split(entry, folder) for entry in entries], False
+    return [_with_split(record, folder) for record in records], False
 
 
 def _refuse_empty(files: list[Path], annotations: list[Path]) -> None:
@@ -150,14 +150,14 @@ def _format_of(file: Path) -> str:
     return ""
 
 
-def _beside(folder: Path) -> list[Entry]:
+def _beside(folder: Path) -> list[Record]:
     """For a folder of images alone, the annotations next to it, as in labels/ or Annotations/."""
     whole, images = absolute(folder), images_under(folder)
     if any(map(yolo.label_file, images)):
         labelled = yolo.labelled(images, None, folder)
         return [
-            e._replace(split=split_named(*Path(e.image).relative_to(whole).parts[:-1]))
-            for e in labelled
+            r._replace(split=split_named(*Path(r.image).relative_to(whole).parts[:-1]))
+            for r in labelled
         ]
     above = whole.parents[1] if whole.parent.name.lower() == "images" else whole.parent
     files = [*above.glob("[Aa]nnotations/[!.]*.*")]
@@ -167,18 +167,20 @@ def _beside(folder: Path) -> list[Entry]:
     for file in sorted(file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES):
         place = None
         with suppress(Error):  # these files may have nothing to do with the folder
-            entries = read_file(file) if file.is_file() and _format_of(file) else []
+            records = read_file(file) if file.is_file() and _format_of(file) else []
             place = next(
-                (p for p in map(finder.find, entries) if p and p.is_relative_to(whole)), None
+                (p for p in map(finder.find, records) if p and p.is_relative_to(whole)), None
             )
         if place:
             raise Error(f"{folder}: its images have annotations in {file}; name that, or {above}")
     return []
 
 
-def _with_split(entry: Entry, folder: Path) -> Entry:
-    names = entry.file.relative_to(folder).with_suffix("").parts
-    return entry._replace(split=entry.split or split_named(*names[: -1 if entry.sidecar else None]))
+def _with_split(record: Record, folder: Path) -> Record:
+    names = record.file.relative_to(folder).with_suffix("").parts
+    return record._replace(
+        split=record.split or split_named(*names[: -1 if record.sidecar else None])
+    )
 
 
 def _only_description(files: list[Path]) -> Path:
@@ -190,7 +192,7 @@ def _only_description(files: list[Path]) -> Path:
     return files[0]
 
 
-def _read_xml(path: Path) -> list[Entry]:
+def _read_xml(path: Path) -> list[Record]:
     try:
         root = ElementTree.fromstring(read_text(path).lstrip())
     except ElementTree.ParseError as error:
@@ -202,7 +204,7 @@ def _read_xml(path: Path) -> list[Entry]:
     return _XML[root.tag](root, path)
 
 
-def _read_json(path: Path) -> list[Entry]:
+def _read_json(path: Path) -> list[Record]:
     document = json.loads(read_text(path))
     if not isinstance(document, dict) or not document.keys() & {"shapes", "images"}:
         raise Error("this is neither a COCO file nor a LabelMe file")

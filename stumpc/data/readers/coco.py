@@ -3,13 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from stumpc.errors import Error
-from stumpc.formats.parsing import brief
-from stumpc.formats.training.marks import (
+from stumpc.data.annotations import (
+    Annotation,
     Box,
-    Entry,
-    Mark,
     Point,
+    Record,
     bounds,
     check_pixels,
     checked_box,
@@ -17,31 +15,33 @@ from stumpc.formats.training.marks import (
     point,
     stated_size,
 )
+from stumpc.errors import Error
+from stumpc.formats.parsing import brief
 
 
-def read_coco(document: dict[str, Any], path: Path) -> list[Entry]:
+def read_coco(document: dict[str, Any], path: Path) -> list[Record]:
     labels = {
         str(kind["id"]): str(kind["name"]).strip() for kind in document.get("categories") or ()
     }
-    entries: dict[str, Entry] = {}
+    records: dict[str, Record] = {}
     for image in document["images"]:
         if not (name := image.get("file_name") or image.get("coco_url")):
             raise Error(f"image {brief(image['id'])} has no file_name")
-        entry = Entry(path, str(name), [], stated_size(image.get("width"), image.get("height")))
-        if entries.setdefault(str(image["id"]), entry) != entry:
+        record = Record(path, str(name), [], stated_size(image.get("width"), image.get("height")))
+        if records.setdefault(str(image["id"]), record) != record:
             raise Error(f"two images have the id {brief(image['id'])}")
     for number, found in enumerate(document["annotations"], 1):
         where, kind = f"annotation {number}", str(found.get("category_id", ""))
-        if str(found["image_id"]) not in entries:
+        if str(found["image_id"]) not in records:
             raise Error(f"{where}: no image has the id {brief(found['image_id'])}")
         if "caption" in found and "bbox" not in found:
             return []
-        mark = Mark(
+        annotation = Annotation(
             _box(found, where), labels.get(kind, kind), flagged(found), _keypoints(found, where)
         )
-        entries[str(found["image_id"])].marks.append(mark)
-    check_pixels(entries.values())
-    return list(entries.values())
+        records[str(found["image_id"])].annotations.append(annotation)
+    check_pixels(records.values())
+    return list(records.values())
 
 
 def _keypoints(found: dict[str, Any], where: str) -> tuple[tuple[str, Point], ...]:

@@ -9,10 +9,11 @@ from itertools import takewhile
 from operator import eq
 from pathlib import Path, PurePosixPath
 
+from stumpc.data.annotations import Record
+from stumpc.data.splits import split_named, stem_of
 from stumpc.errors import Error
 from stumpc.formats.images import SUFFIXES
-from stumpc.formats.training.marks import Entry, some
-from stumpc.formats.training.splits import split_named, stem_of
+from stumpc.formats.parsing import some
 
 MAX_FILES = 5_000_000
 IMAGE_FOLDERS = ("images", "JPEGImages")
@@ -60,26 +61,26 @@ class Finder:
         self._folders: dict[Path, list[Path]] = {}
         self._claims: dict[Path, tuple[tuple[str, ...], bool]] = {}
 
-    def find(self, entry: Entry) -> Path | None:
-        stated = entry.image.replace("\\", "/")
+    def find(self, record: Record) -> Path | None:
+        stated = record.image.replace("\\", "/")
         names = [stated] if stated else []
-        if entry.sidecar and stem_of(entry.file.stem) != stem_of(stated):
+        if record.sidecar and stem_of(record.file.stem) != stem_of(stated):
             # Tools pair such files by name, and leave the name inside as it was before a renaming.
-            named = Path(entry.file.stem).suffix.lower() in SUFFIXES
-            names.insert(0, entry.file.stem + ("" if named else PurePosixPath(stated).suffix))
-        folders = self._usual_folders(entry.file.parent)
+            named = Path(record.file.stem).suffix.lower() in SUFFIXES
+            names.insert(0, record.file.stem + ("" if named else PurePosixPath(stated).suffix))
+        folders = self._usual_folders(record.file.parent)
         for name in names:
             if path := next(filter(os.path.isfile, (folder / name for folder in folders)), None):
                 return self._claim(path, name, exact=True)
-            if name != stated and (near := self._search(name, entry, folders)):
+            if name != stated and (near := self._search(name, record, folders)):
                 return near
         for name in names:
-            if moved := self._search(name, entry):
-                return self._claim(moved, name, exact=entry.sidecar)
+            if moved := self._search(name, record):
+                return self._claim(moved, name, exact=record.sidecar)
         return None
 
-    def missing(self, entries: Iterable[Entry]) -> Error:
-        names = dict.fromkeys(entry.image or entry.file.stem for entry in entries)
+    def missing(self, records: Iterable[Record]) -> Error:
+        names = dict.fromkeys(record.image or record.file.stem for record in records)
         return Error(f"cannot find {some(list(names))} in {self.root}")
 
     def _usual_folders(self, home: Path) -> list[Path]:
@@ -97,14 +98,14 @@ class Finder:
             found[stem_of(_folded(image.name))].append(image)
         return found
 
-    def _search(self, name: str, entry: Entry, folders: Sequence[Path] = ()) -> Path | None:
+    def _search(self, name: str, record: Record, folders: Sequence[Path] = ()) -> Path | None:
         """The image of this stem whose path is most like the name, and then like the file's own."""
         candidates = self._by_stem.get(stem_of(_folded(name)), [])
         if folders:
             candidates = [image for image in candidates if image.parent in folders]
         ranked = defaultdict(list)
         for image in candidates:
-            if likeness := self._likeness(image, name, entry):
+            if likeness := self._likeness(image, name, record):
                 ranked[likeness].append(image)
         best = ranked[max(ranked)] if ranked else [None]
         if len(best) > 1:
@@ -113,14 +114,14 @@ class Finder:
             )
         return best[0]
 
-    def _likeness(self, image: Path, name: str, entry: Entry) -> tuple[int, ...] | None:
+    def _likeness(self, image: Path, name: str, record: Record) -> tuple[int, ...] | None:
         """None for an image that cannot stand in: a mask, or test/1.jpg for a lost train/1.jpg."""
         *wanted, wanted_name = _parts(name)
         *folders, own_name = _parts(absolute(image))
-        home = _parts(absolute(entry.file.parent))
+        home = _parts(absolute(record.file.parent))
         inside = _parts(image.relative_to(self.root))[:-1]
         split, stated = split_named(*inside), split_named(*wanted[-2:])
-        if entry.sidecar and not self.images:
+        if record.sidecar and not self.images:
             stated = split_named(*home[len(_parts(absolute(self.root))) :][-2:])
         if split and stated and split != stated:
             return None
@@ -128,7 +129,7 @@ class Finder:
             return None
         return (
             _shared(reversed(folders), reversed(wanted)),
-            bool(split) and split == (stated or entry.split or split_named(entry.file.stem)),
+            bool(split) and split == (stated or record.split or split_named(record.file.stem)),
             _shared(folders, home),
             _shared(reversed(folders), reversed(home)),
             own_name == wanted_name,

@@ -1,0 +1,1 @@
+"""Data sets: annotations and their readers, samples, splits, IoU and metrics."""

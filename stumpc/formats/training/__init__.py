@@ -1,1 +1,0 @@
-"""Training inputs: crops, backgrounds, and annotations, which come in through `dataset`."""
