@@ -31,6 +31,9 @@ ISA_FLAGS = {
 _TEMPLATES = Path(__file__).parent.parent / "templates/library"
 _OPTIMISE = "-O2"
 _FLAGS = ["-std=c99", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"]
+# What GCC and Clang read from the environment.
+_COMPILER_VARIABLES = """CCC_OVERRIDE_OPTIONS COMPILER_PATH CPATH C_INCLUDE_PATH GCC_EXEC_PREFIX
+LD_RUN_PATH LIBRARY_PATH MACOSX_DEPLOYMENT_TARGET SDKROOT"""
 _GET_ZIG = "pip install ziglang"
 
 
@@ -81,9 +84,7 @@ def named_compiler(command: str, namer: str) -> list[str]:
 
 def cached(key: bytes, make: Callable[[], bytes]) -> Path:
     """The path of this compiler's library for a key, which `make` builds if there is none."""
-    compiler = find_compiler()
-    identity = repr((compiler, Path(compiler[0]).stat().st_mtime_ns))
-    return cache.cached(identity.encode() + key, SUFFIX, make)
+    return cache.cached(_identity().encode() + key, SUFFIX, make)
 
 
 def build(units: list[tuple[str, list[str]]], target: str | None = None) -> bytes:
@@ -112,6 +113,16 @@ def run(command: list[str], folder: Path) -> None:
         lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
         cause = next((line for line in lines if "error" in line.lower()), lines[-1])
         raise Error(f"the C compiler {command[0]} failed: {cause.strip()}")
+
+
+def _identity() -> str:
+    """All that shapes a library besides its source: the programs, their flags and settings."""
+    compiler = find_compiler()
+    # In CC="ccache gcc", the compiler is not the first word.
+    programs = [Path(found).resolve() for word in compiler if (found := shutil.which(word))]
+    files = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in programs]
+    settings = [os.environ.get(name) for name in _COMPILER_VARIABLES.split()]
+    return repr((platform.machine(), compiler, files, _OPTIMISE, _FLAGS, ISA_FLAGS, settings))
 
 
 def _build_probe() -> bytes:

@@ -35,6 +35,34 @@ def test_a_second_compile_builds_nothing(monkeypatch):
     assert stumpc.compile(model(0.5)).predict(ROWS).tolist() == [0, 1, 1]
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.setattr(toolchain, "_OPTIMISE", "-O1"),
+        lambda patch: patch.setattr(toolchain, "_FLAGS", [*toolchain._FLAGS, "-g"]),
+        lambda patch: patch.setitem(toolchain.ISA_FLAGS, "avx2", ["-mavx2"]),
+        lambda patch: patch.setenv("CC", "cc -fwrapv"),
+        lambda patch: patch.setenv("CPATH", "headers"),
+    ],
+    ids=["level", "flags", "instruction set", "flags in CC", "include path"],
+)
+def test_a_library_is_served_only_for_the_same_flags(change, monkeypatch):
+    cached(b"key", lambda: LIBRARY)
+    with monkeypatch.context() as patch:
+        change(patch)
+        assert cached(b"key", lambda: b"other").read_bytes() == b"other"
+    assert cached(b"key", pytest.fail).read_bytes() == LIBRARY
+
+
+def test_a_new_compiler_behind_a_wrapper_builds_again(tmp_path, monkeypatch):
+    compiler = tmp_path / "compiler"
+    monkeypatch.setenv("CC", f"env {compiler}")
+    for version in (b"9", b"10"):
+        compiler.write_bytes(version)
+        compiler.chmod(0o755)
+        assert cached(b"key", compiler.read_bytes).read_bytes() == version
+
+
 def test_a_changed_file_is_built_again(tmp_path):
     for threshold, expected in ((0.5, [0, 1, 1]), (1.5, [0, 0, 1])):
         stumpc.write(model(threshold), tmp_path / "model.json")
