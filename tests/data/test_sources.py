@@ -142,6 +142,6 @@ def test_published_training_files(shared):
     folder = shared / "cascades"
     assert read_vec(folder / "limestone.vec", 24, 24).shape == (253, 24, 24)
     assert read_vec(folder / "plasmodium.vec", 40, 40).shape == (165, 40, 40)
-    assert read_info(folder / "limestone_info.dat")[0].marks[1].box == (923, 1, 91, 48)
-    assert read_info(folder / "plasmodium_info.dat")[0].marks[0].box == (833, 608, 40, 40)
+    assert read_info(folder / "limestone_info.dat")[0].annotations[1].box == (923, 1, 91, 48)
+    assert read_info(folder / "plasmodium_info.dat")[0].annotations[0].box == (833, 608, 40, 40)
     assert read_image_list(folder / "cans_bg.txt")[0] == r"dataset\negatives\imagem_0.jpg"
