@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.face import data
-from stumpc.data.matching import Evaluation, judge
+from stumpc.data.matching import judge
+from stumpc.data.metrics import Evaluation
 from stumpc.data.overlap import overlaps
 from stumpc.data.samples import Sample
 from stumpc.formats.images import rgb

@@ -21,7 +21,8 @@ import numpy as np
 import stumpc
 from benchmarks.training.object_sets import SETS
 from stumpc.compiler.pipeline import interpret
-from stumpc.data.matching import Evaluation, judge
+from stumpc.data.matching import judge
+from stumpc.data.metrics import Evaluation
 from stumpc.data.samples import classes_of
 from stumpc.formats.images import pixels
 

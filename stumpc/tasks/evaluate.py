@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from stumpc.compiler.pipeline import as_detector
-from stumpc.data.matching import Evaluation as Evaluation
 from stumpc.data.matching import judge
+from stumpc.data.metrics import Evaluation as Evaluation
 from stumpc.data.samples import Sample, chosen_class, classes_of
 from stumpc.errors import Error
 from stumpc.formats.images import rgb

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.data.matching import Evaluation, Judged, judge
+from stumpc.data.matching import Judged, judge
+from stumpc.data.metrics import Evaluation
 from stumpc.data.overlap import overlaps
 from stumpc.model import Model, Sum, Suppression
 from stumpc.runtime.detector import Detector
