@@ -16,7 +16,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.formats.native import dumps, loads
 from stumpc.model import reference
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "b9c3947"
 MODELS = sorted(path.stem for path in (HERE / "models").iterdir())
 LIBRARIES = sorted(path.name.removesuffix(".so.gz") for path in (HERE / "libraries").iterdir())
 with np.load(HERE / "answers.npz") as stored:
