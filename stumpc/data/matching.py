@@ -100,7 +100,7 @@ def _taken_first(rows: Array, columns: Array, eligible: Array) -> Array:
         taken[pair] &= ~(busy_rows[row] | busy_columns[column])
         busy_rows[row] |= taken[pair]
         busy_columns[column] |= taken[pair]
-    return np.array(taken, int) & bits[:, None]
+    return np.asarray(np.array(taken, int) & bits[:, None])
 
 
 Judged = tuple[NDArray[np.float64], NDArray[np.bool_]]

@@ -134,7 +134,7 @@ def confusion_matrix(
         matches = match_across_classes(each, truth, iou)
         rows = np.append(truth.class_ids, classes)[matches[matches != EXCUSED]]  # FALSE is the last
         np.add.at(matrix, (rows, each.class_ids[matches != EXCUSED]), 1)
-        np.add.at(matrix, (truth.class_ids[missed(truth, matches)], classes), 1)
+        np.add.at(matrix[:, classes], truth.class_ids[missed(truth, matches)], 1)
     return matrix
 
 
