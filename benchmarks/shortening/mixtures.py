@@ -3,6 +3,7 @@
 Prints a table for each booster, and draws the figure to build/figure24.png.
 """
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ def measure(booster: Any, seed: int) -> list[tuple[float, float, float]]:
 
 
 def main() -> None:
+    logging.getLogger("stumpc").setLevel(logging.ERROR)  # paths are measured, not where they pay
     figure = Figure(figsize=(13, 4), layout="constrained")
     example, *panels = figure.subplots(1, 3)
     points, classes = mixture(0)

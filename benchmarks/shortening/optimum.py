@@ -18,8 +18,11 @@ from stumpc.model.samples import prepare
 def shortest_mean_path(model: Model, data: NDArray[Any]) -> float:
     assert isinstance(model.rule, Sum)
     samples = prepare(model.input, data)
-    stumps = defaultdict(list)
+    stumps, bias = defaultdict(list), model.rule.bias
     for term in model.rule.terms:
+        if not term.nodes:
+            bias += term.leaves[0]
+            continue
         ((test, yes, no),) = term.nodes
         assert isinstance(test, Less)
         stumps[test.feature].append((test.threshold, term.leaves[~yes], term.leaves[~no]))
@@ -34,7 +37,7 @@ def shortest_mean_path(model: Model, data: NDArray[Any]) -> float:
     mass = np.zeros(sizes * (sizes + 1) // 2)
     np.add.at(mass, tuple(cells), 1 / len(data))
     padded = np.array([np.resize(steps, sizes.max()) for steps in values])
-    return float(_solve(sizes, padded, mass.ravel(), model.rule.threshold - model.rule.bias))
+    return float(_solve(sizes, padded, mass.ravel(), model.rule.threshold - bias))
 
 
 @numba.njit
