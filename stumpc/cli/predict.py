@@ -29,7 +29,8 @@ def predict(
     """Print the label and probabilities, or the value, for each row of a CSV file, as CSV."""
     from stumpc.compiler.pipeline import as_detector
     from stumpc.formats.files import naming
-    from stumpc.formats.tables.answers import as_csv
+    from stumpc.formats.parsing import brief
+    from stumpc.formats.tables.answers import as_csv, as_text
     from stumpc.formats.tables.rows import rows_of, table_for
     from stumpc.model import Columns
 
@@ -40,10 +41,23 @@ def predict(
     table, keep = table_for(samples, detector.input, header, keep_empty=True), keep or []
     with naming(samples):
         rows = rows_of(table, detector.input, [*keep, label] if label else keep)
-        kept = [(name, table.column(table.place(name))) for name in keep]
+        places = {table.place(name): name for name in keep}
+    kept = [
+        (table.header[place] or name if table.header else name, table.verbatim(place))
+        for place, name in places.items()
+    ]
     words, numbers = _answers(detector, rows)
+    if {name for name, _ in kept} & {name for name, _ in (*words, *numbers)}:
+        words = [(f"predicted_{name}", cells) for name, cells in words]
+        numbers = [(f"predicted_{name}", values) for name, values in numbers]
     for lines in as_csv([*kept, *words], numbers):
         print_lines(lines)
+    for name, cells in (*kept, *words):
+        if marked := sorted(cell for cell in set(cells) if as_text(cell) != cell):
+            messages.print(
+                f"column {brief(repr(name))}: a spreadsheet would run {brief(repr(marked[0]))}, "
+                f"so such cells now begin with an apostrophe ({len(marked):,} different ones)"
+            )
     if table.empty_at_end:
         messages.print(f"{samples}: empty rows below the last sample: {table.empty_at_end:,}")
 

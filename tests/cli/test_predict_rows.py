@@ -1,5 +1,6 @@
 """Each printed answer belongs to one row of the file, in order."""
 
+import csv
 import io
 from pathlib import Path
 
@@ -58,3 +59,28 @@ def test_a_first_row_that_could_be_years_is_not_guessed(trained, tmp_path, comma
     assert "--header or --no-header" in command("predict", trained[0], "rows.csv").status
     assert len(printed(command, trained[0], content, "--header")) == 4
     assert len(printed(command, trained[0], content, "--no-header")) == 5
+
+
+IDS = ["+44 20 7946 0958", "+1 (555) 010-0199", "-AbX9_tQ", "@bob", "007", "1E5", "NA", "A1  ", ""]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("blank_line", ["", "\n"])
+def test_identifiers_are_kept_as_they_are(trained, command, separator, blank_line):
+    lines = [separator.join([each, "1", "2", "3"]) + "\n" + blank_line for each in IDS]
+    Path("rows.csv").write_text(separator.join(["ID", "a", "b", "c\n"]) + "".join(lines))
+    for name in ("id", "1"):
+        _, out, err = command("predict", trained[0], "rows.csv", "--keep", name)
+        assert [row["ID"] for row in csv.DictReader(io.StringIO(out))] == IDS and not err
+
+
+@pytest.mark.parametrize("cell", ["=A1", "@SUM(1)", "-2+3", "+cmd|' /C calc'!A0", "\t=1"])
+def test_a_formula_stays_text_and_the_change_is_named(trained, command, cell):
+    Path("rows.csv").write_text(f"id,a,b,c\nx,1,2,3\n{cell},1,2,3\n")
+    _, out, err = command("predict", trained[0], "rows.csv", "--keep", "id")
+    assert out.splitlines()[2].startswith(f"'{cell},") and "column 'id'" in err
+
+
+def test_a_kept_column_shares_no_heading_with_an_answer(trained, command):
+    answers = printed(command, trained[0], b"a,b,c,label\n1,2,3,mine\n", "--keep", "label")
+    assert (answers.label[0], answers.predicted_label[0]) == ("mine", True)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,15 +12,23 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow
 
 from stumpc.formats.tables.cells import as_cell
+from stumpc.model import Label
 
 _ROWS_AT_ONCE = 1 << 16
+# Such as -AbX9_tQ, @bob or +1 (555) 010-0199: with no call, link or `=`, nothing in it can run.
+_IDENTIFIER = re.compile(r"[-+@](?:[\d .-]*\(\d+\))?[\w .@/-]*")
+
+
+def as_text(value: Label) -> Label:
+    """As `as_cell`, but an identifier stays as it is, so that the answers join back."""
+    return value if isinstance(value, str) and _IDENTIFIER.fullmatch(value) else as_cell(value)
 
 
 def as_csv(
     words: Sequence[tuple[str, list[Any]]], numbers: Sequence[tuple[str, NDArray[Any]]]
 ) -> Iterator[str]:
     """The header and then the rows, in pieces of whole lines. Columns of words come first."""
-    yield _lines([[as_cell(name) for name, _ in (*words, *numbers)]])
+    yield _lines([[as_text(name) for name, _ in (*words, *numbers)]])
     for start in range(0, len(numbers[0][1]), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         left = [_fields(cells[part]) for _, cells in words]
@@ -34,7 +43,7 @@ def _lines(rows: list[list[Any]]) -> str:
 
 
 def _fields(cells: list[Any]) -> list[str]:
-    quoted = {cell: _lines([[as_cell(cell), ""]])[:-1] for cell in set(cells)}
+    quoted = {cell: _lines([[as_text(cell), ""]])[:-1] for cell in set(cells)}
     return [quoted[cell] for cell in cells]
 
 

@@ -32,7 +32,11 @@ class _Record(NamedTuple):
     line: int
     start: int  # offsets in the text
     end: int
-    cells: list[str]
+    verbatim: list[str]
+
+    @property
+    def cells(self) -> list[str]:
+        return [cell.strip() for cell in self.verbatim]
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Table:
                 if len(columns[0]) == self.text.count("\n") + 1:
                     return columns
         tidy = io.StringIO()
-        csv.writer(tidy).writerows(record.cells for record in self._records())
+        csv.writer(tidy).writerows(record.verbatim for record in self._records())
         return _columns(tidy.getvalue(), ",", self.width)
 
     def place(self, column: str) -> int:
@@ -80,6 +84,12 @@ class Table:
     def column(self, place: int) -> list[str]:
         return [(cell or "").strip() for cell in self.cells[place].to_pylist()]
 
+    def verbatim(self, place: int) -> list[str]:
+        """A column whose cells keep their own spaces, unless every separator has one."""
+        if self.text.count(self.separator) == self.text.count(f"{self.separator} ") > 0:
+            return self.column(place)
+        return [cell or "" for cell in self.cells[place].to_pylist()]
+
     def numbers(self, places: Sequence[int]) -> NDArray[np.float64]:
         """These columns as (rows, len(places)), with NaN for missing values."""
         has_commas = ('"' if self.separator == "," else ",") in self.text
@@ -89,13 +99,14 @@ class Table:
         return np.array(values).reshape(len(places), len(self)).T
 
     def refuse(self, place: int, row: int, complaint: str) -> NoReturn:
-        line, *_, cells = next(islice(self._records(), row, None))
+        record = next(islice(self._records(), row, None))
+        line, cells = record.line, record.cells
         name = repr(self.header[place]) if self.header else place + 1
         raise Error(f"line {line}, column {brief(name)}: {brief(repr(cells[place]))} {complaint}")
 
     def _records(self) -> Iterator[_Record]:
         for line, start, end, cells in _records(self.text, self.separator, self.first_line):
-            if len(cells) < self.width or any(cells[self.width :]):
+            if len(cells) < self.width or any(map(str.strip, cells[self.width :])):
                 raise Error(f"line {line} has {len(cells)} cells, but the table has {self.width}")
             yield _Record(line, start, end, cells[: self.width])
 
@@ -159,7 +170,7 @@ def _records(text: str, separator: str, first_line: int = 1) -> Iterator[_Record
                 raise csv.Error("a quote that opens here takes in the rows below")
             if taken[0][0].strip(" \n"):
                 span = taken[0].start(), taken[-1].end()
-                yield _Record(first_line, *span, [cell.strip() for cell in cells])
+                yield _Record(first_line, *span, cells)
             first_line += len(taken)
             taken.clear()
     except csv.Error as error:
