@@ -37,6 +37,7 @@ def shorten(
 ) -> None:
     """Shorten a model's mean path, on unlabelled samples. By default no decision changes."""
     from stumpc.formats.files import write_atomically
+    from stumpc.formats.images import SUFFIXES
     from stumpc.formats.models import read, write
     from stumpc.formats.samples import read_bounds, read_samples
     from stumpc.optimiser.graphs import to_dot, to_networkx
@@ -47,6 +48,11 @@ def shorten(
 
     if output.suffix.lower() != ".json":
         raise Error(f"{output}: only a .json file can hold a shortened model")
+    if dot and dot.suffix.lower() in (*SUFFIXES, ".svg", ".pdf", ".ps", ".eps", ".html"):
+        raise Error(
+            f"{dot}: --dot writes Graphviz text; name it tree.dot, and draw it with "
+            f"`dot -T{dot.suffix[1:].lower()} -O tree.dot`"
+        )
     claim((output, kinds.MODEL), (dot, kinds.GRAPH), inputs=[model, samples, positives])
     original = read(model)
     loaded = read_samples(samples, original.input, label)

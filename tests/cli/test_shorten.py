@@ -53,6 +53,7 @@ def test_shorten_states_its_bound(run):
     [
         ("shorten model.json rows.npz -o short.json --max-loss 0.1", "have 19; add 30 more"),
         ("shorten model.json rows.csv -o short.xml", "short.xml: only a .json"),
+        ("shorten model.json rows.csv -o short.json --dot short.PNG", "writes Graphviz text"),
         ("shorten model.json -o short.json", "samples are needed"),
         ("shorten model.json gone.npz -o short.json", "gone.npz: No such file"),
         ("compare model.json rows.csv --label truth", "rows.csv: column is missing: 'truth'"),
