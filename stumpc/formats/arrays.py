@@ -87,12 +87,16 @@ def _rows(columns: Columns, X: Any) -> NDArray[Any]:
     array = _array(X)
     if array.shape in ((columns.count,), (0,)):
         array = array.reshape(-1, columns.count)
+    if array.ndim == 1 and columns.takes_wider:
+        array = array[None]
     if array.ndim != 2:
         raise Error(
             f"the model takes rows of shape (N, {columns.count}), "
             f"but the samples have shape {array.shape}"
         )
     check_count(columns, array.shape[1])
+    if array.shape[1] > columns.count:
+        array = array[:, : columns.count]
     if array.dtype.kind in "iu" and columns.narrow_integers:
         return array.astype(np.float32)
     if array.dtype.kind in NUMBERS:

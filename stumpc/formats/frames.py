@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
 from stumpc.formats.tables.categories import Categories, category_codes, is_worded, settled
-from stumpc.formats.tables.headings import locate
+from stumpc.formats.tables.headings import locate_columns
 from stumpc.model import Columns
+from stumpc.model.inputs import NONE_CODE
 
 NUMBERS = "biuf"  # NumPy's kinds
 _NULLS = ("NoneType", "NAType", "MaskedConstant")  # Python's, pandas' and NumPy's
@@ -22,6 +23,10 @@ class Series(NamedTuple):
 
     values: NDArray[Any]
     codes: NDArray[Any] | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
 
 
 def frame_rows(columns: Columns, X: Any) -> NDArray[Any] | None:
@@ -37,25 +42,30 @@ def frame_rows(columns: Columns, X: Any) -> NDArray[Any] | None:
 
 
 def check_count(columns: Columns, count: int) -> None:
-    if count != columns.count:
+    if count < columns.count or (count > columns.count and not columns.takes_wider):
         raise Error(f"the model takes {columns.count} columns, but the samples have {count}")
 
 
 def stacked(columns: Columns, series: Sequence[Series]) -> NDArray[Any]:
     """Categories go by value."""
-    if len({len(s.values if s.codes is None else s.codes) for s in series}) > 1:
+    if len({column.length for column in series}) > 1:
         raise Error("the columns differ in length")
     typed = [index for index, column in enumerate(series) if column.codes is not None]
     columns = settled(columns, lambda index: _present(series[index].values), typed)
     found = []
     for index, column in enumerate(series):
         categories = columns.categories[index] if columns.categories else ()
+        if index in columns.dropped:
+            found.append(np.full(column.length, np.nan))
+            continue
         try:
             found.append(_numbers(column, categories, columns.takes_codes))
         except (TypeError, ValueError, OverflowError) as error:
             name = repr(columns.names[index]) if columns.names else index
             wanted = "its categories" if categories else "numbers"
             raise Error(f"column {brief(name)} must hold {wanted}: {brief(error)}") from error
+        if index in columns.with_none and column.codes is None:
+            found[-1] = np.where([value is None for value in column.values], NONE_CODE, found[-1])
     return np.array(found, columns.precision).T
 
 
@@ -106,9 +116,9 @@ def _arrow_values(column: Any) -> NDArray[Any]:
 def _places(columns: Columns, header: list[Any]) -> list[int]:
     named = is_worded(header) or set(map(str, header)).issuperset(columns.names)
     if named and columns.names and tuple(header) != columns.names:
-        return locate(columns.names, header)
+        return locate_columns(columns, header)
     check_count(columns, len(header))
-    return list(range(len(header)))
+    return list(range(columns.count))
 
 
 def _is_missing(value: Any) -> bool:

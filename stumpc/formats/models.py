@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from stumpc.errors import Error
+from stumpc.formats import foreign
 from stumpc.formats.boosters import catboost, lightgbm, ubjson, xgboost
 from stumpc.formats.boosters.convert import convert
 from stumpc.formats.bundled import model_path
@@ -27,6 +28,7 @@ from stumpc.model.validate import validate
 
 MAX_BYTES = 256 << 20  # also after unpacking
 _GZIP = b"\x1f\x8b"
+_START_BYTES = 8
 
 
 def read(path: PathLike) -> Model:
@@ -36,7 +38,7 @@ def read(path: PathLike) -> Model:
     """
     path = model_path(path)
     with naming(path), _collector_paused():
-        return _parse(_content(Path(path)), _unzipped(path).stem)
+        return _parse(_content(Path(path)), _unzipped(path))
 
 
 def as_model(source: object) -> Model:
@@ -92,20 +94,18 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _parse(content: bytes, stem: str) -> Model:
+def _parse(content: bytes, name: Path) -> Model:
     """The readers of boosters check their models themselves, which is quicker."""
     if content.startswith(ubjson.MARK):
-        return _named(xgboost.from_document(ubjson.loads(content)), stem)
+        return _named(xgboost.from_document(ubjson.loads(content)), name)
     if content.startswith(catboost.MARK):
-        return _named(catboost.from_bytes(content), stem)
+        return _named(catboost.from_bytes(content), name)
+    if b"\0" in content[:_START_BYTES]:  # a binary file may begin as a text format does
+        raise Error(foreign.complaint(content, name.suffix))
     text = content.decode("utf-8-sig", "replace")
     start = text.lstrip()[:16]
     if not start:
         raise Error("the file is empty")
-    if start.startswith("binf"):
-        raise Error("this is XGBoost's old binary format; save the model as .json or .ubj")
-    if start.startswith("\x7fELF"):
-        raise Error("this is a built library, not a model; `detect` and stumpc.load take it")
     if start.startswith("<"):
         model = validate(cascade(storage.from_xml(text)))
     elif start.startswith(("%YAML", "---", "#")):
@@ -113,10 +113,7 @@ def _parse(content: bytes, stem: str) -> Model:
     elif start.split()[0] == "tree":
         model = lightgbm.from_text(text.lstrip())
     elif not start.startswith("{"):
-        raise Error(
-            "this is not a model file from stumpc, OpenCV, XGBoost, LightGBM or CatBoost: text "
-            "must be UTF-8 (load a pickle yourself, and pass it to stumpc.convert)"
-        )
+        raise Error(foreign.complaint(content, name.suffix))
     elif is_native(document := _json(text)):
         return validate(native(document))
     elif "learner" in document:
@@ -125,11 +122,11 @@ def _parse(content: bytes, stem: str) -> Model:
         model = catboost.from_document(document)
     else:
         model = validate(cascade(document))
-    return _named(model, stem)
+    return _named(model, name)
 
 
-def _named(model: Model, stem: str) -> Model:
-    return replace(model, name=stem.encode(errors="replace").decode())
+def _named(model: Model, name: Path) -> Model:
+    return replace(model, name=name.stem.encode(errors="replace").decode())
 
 
 def _json(text: str) -> Any:

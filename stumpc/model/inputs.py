@@ -1,6 +1,6 @@
 """What a model reads: a window of an image, the patch around a pixel, or a table row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from stumpc.errors import require
@@ -8,6 +8,8 @@ from stumpc.model.channels import Channel
 from stumpc.model.limits import MAX_COLUMNS, MAX_PIXEL_PATCH_SIDE, MAX_WINDOW_CELLS, MAX_WINDOW_SIDE
 
 Label = bool | int | float | str
+NONE_CODE = -1e9  # exported headers name it
+OPTIONAL = {"optional": True}  # of a field that a model file leaves out while it has its default
 Precision = Literal["float32", "float64"]
 
 
@@ -129,6 +131,10 @@ class Columns:
     array of integers is rounded to float32.
 
     A test of a set drops a value's fraction. With `exact_sets`, a value that has one is no member.
+    In the columns `with_none`, None is a category and not a missing value; a row holds `NONE_CODE`.
+
+    The `dropped` columns keep their places in a row, but a table need not have them by name. With
+    `takes_wider`, more may have been dropped at the end, so a row may be longer.
     """
 
     count: int
@@ -140,6 +146,9 @@ class Columns:
     candidates: tuple[int, ...] = ()
     takes_codes: bool = False
     narrow_integers: bool = False
+    with_none: tuple[int, ...] = field(default=(), metadata=OPTIONAL)
+    dropped: tuple[int, ...] = field(default=(), metadata=OPTIONAL)
+    takes_wider: bool = field(default=False, metadata=OPTIONAL)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -159,8 +168,8 @@ class Columns:
             "categories must be listed for every column, or for none",
         )
         require(
-            all(0 <= index < self.count for index in self.candidates),
-            "a candidate for categories is not a column",
+            all(0 <= i < self.count for i in (*self.candidates, *self.with_none, *self.dropped)),
+            "a column's number is out of range",
         )
 
 

@@ -48,6 +48,7 @@ _DEEPEST = 16
 class _Feature(NamedTuple):
     """The borders of all features, in order, are the tests that nodes name."""
 
+    column: int
     name: str
     borders: Sequence[float] | NDArray[Any]
     nan_goes_right: bool
@@ -57,13 +58,14 @@ class _Tests:
     """What each test asks, as an ensemble's arrays. A leaf may name test 0 though there is none."""
 
     def __init__(self, features: list[_Feature]) -> None:
-        self.names = tuple(feature.name for feature in features)
+        require(all(0 <= f.column < MAX_COLUMNS for f in features), "a column is out of range")
         counts = [len(feature.borders) for feature in features]
         with np.errstate(over="ignore", invalid="ignore"):
             borders = np.concatenate([*(each.borders for each in features), [0]]).astype("f4")
-        self._columns = np.append(np.arange(len(features)).repeat(counts), 0).astype(np.int32)
+        owners = np.append(np.arange(len(features)).repeat(counts), 0)
+        self._columns = np.array([each.column for each in features], np.int32)[owners]
         self._thresholds = np.nextafter(borders.astype(float), np.inf)
-        self._missing = ~np.array([each.nan_goes_right for each in features])[self._columns]
+        self._missing = ~np.array([each.nan_goes_right for each in features])[owners]
 
     def of(self, numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         return self._columns[numbers], self._thresholds[numbers], self._missing[numbers]
@@ -74,10 +76,11 @@ def from_estimator(estimator: Any) -> Model:
     require(estimator.is_fitted(), f"this {type(estimator).__name__} is not fitted")
     with tempfile.TemporaryDirectory(prefix="stumpc-") as folder:
         estimator.save_model(str(path := Path(folder, "model.cbm")))
-        return from_bytes(path.read_bytes())
+        return from_bytes(path.read_bytes(), estimator.n_features_in_ or 0)
 
 
-def from_bytes(content: bytes) -> Model:
+def from_bytes(content: bytes, count: int = 0) -> Model:
+    """`count` is the number of columns in training, if it is known."""
     with expecting("CatBoost model"):
         core = FlatTable(content[8:])
         refuse_unknown([core.text(0)], "FlabuffersModel_v1", "CatBoost format")
@@ -89,7 +92,13 @@ def from_bytes(content: bytes) -> Model:
         if sum(each.count(3) * 4 + each.count(4) for each in floats) > len(content):
             raise ValueError("its columns overlap")
         features = [
-            _feature(f.text(4), f.numbers(3, "<f4"), f.number(0, "?"), _NAN_RULES[f.number(5, "B")])
+            _feature(
+                f.number(2, "i", -1),
+                f.text(4),
+                f.numbers(3, "<f4"),
+                f.number(0, "?"),
+                _NAN_RULES[f.number(5, "B")],
+            )
             for f in floats
         ]
         width, leaves = stored.number(_WIDTH, "i"), stored.numbers(_LEAVES, "<f8")
@@ -102,7 +111,9 @@ def from_bytes(content: bytes) -> Model:
             trees = _oblivious(tests, depths, numbers, leaves)
         biases = stored.numbers(_BIASES, "<f8").tolist() or stored.number(_BIAS, "d")
         facts = {key: info[key].text(1) for key in _FACTS if key in info}
-        return _model(tests, trees, stored.number(_SCALE, "d", 1), biases, facts)
+        return _model(
+            _columns(features, count), trees, stored.number(_SCALE, "d", 1), biases, facts
+        )
 
 
 def is_catboost(document: Any) -> bool:
@@ -115,7 +126,13 @@ def from_document(document: Any) -> Model:
         _refuse_columns([k.removesuffix("_features") for k in kinds if k != "float_features"])
         refuse_unknown(document, _KEYS, "CatBoost field")
         features = [
-            _feature(f.get("feature_id", ""), f["borders"], f["has_nans"], f["nan_value_treatment"])
+            _feature(
+                f["flat_feature_index"],
+                f.get("feature_id", ""),
+                f["borders"],
+                f["has_nans"],
+                f["nan_value_treatment"],
+            )
             for f in kinds["float_features"]
         ]
         tests, (scale, biases) = _Tests(features), document.get("scale_and_bias", (1, 0))
@@ -128,7 +145,7 @@ def from_document(document: Any) -> Model:
             depths = np.array(list(map(len, levels)), int)
             leaves = np.array(values, float).reshape((1 << depths).sum(), -1)
             trees = _oblivious(tests, depths, numbers, leaves)
-        return _model(tests, trees, float(scale), biases or 0, document["model_info"])
+        return _model(_columns(features), trees, float(scale), biases or 0, document["model_info"])
 
 
 def _refuse_columns(kinds: list[str]) -> None:
@@ -136,10 +153,25 @@ def _refuse_columns(kinds: list[str]) -> None:
         raise Error(f"CatBoost's {brief(kinds[0])} columns are not supported, only numeric ones")
 
 
-def _feature(name: str, borders: Any, has_nans: bool, nan_rule: str) -> _Feature:
+def _feature(column: int, name: str, borders: Any, has_nans: bool, nan_rule: str) -> _Feature:
     refuse_unknown([nan_rule], " ".join(_NAN_RULES), "treatment of NaN")
     borders = () if borders is None else borders
-    return _Feature(storable(name), borders, bool(has_nans) and nan_rule == "AsTrue")
+    return _Feature(int(column), storable(name), borders, bool(has_nans) and nan_rule == "AsTrue")
+
+
+def _columns(features: list[_Feature], count: int = 0) -> Columns:
+    """`drop_unused_features` leaves each feature in its place, and no trace of the last ones."""
+    names = {feature.column: feature.name for feature in features}
+    takes_wider = not count and all(len(feature.borders) for feature in features)
+    places = range(max(count, max(names) + 1))
+    named = all(names.values()) and any(name != str(place) for place, name in names.items())
+    return Columns(
+        len(places),
+        tuple(names.get(place, "(dropped)") for place in places) if named else (),
+        "float32",
+        dropped=tuple(place for place in places if place not in names),
+        takes_wider=takes_wider,
+    )
 
 
 def _oblivious(
@@ -202,7 +234,7 @@ def _nested(tests: _Tests, roots: list[Any]) -> Ensemble:
     return splits.ensemble(np.array(leaves, float).reshape(len(leaves), -1))
 
 
-def _model(tests: _Tests, trees: Ensemble, scale: float, biases: Any, facts: Any) -> Model:
+def _model(columns: Columns, trees: Ensemble, scale: float, biases: Any, facts: Any) -> Model:
     """`facts` are JSON values, or their text."""
     facts = {key: facts[key] for key in _FACTS if key in facts}
     facts |= {key: json.loads(text) for key, text in facts.items() if isinstance(text, str)}
@@ -213,9 +245,7 @@ def _model(tests: _Tests, trees: Ensemble, scale: float, biases: Any, facts: Any
         trees = replace(trees, leaves=scale * trees.leaves, biases=tuple(starts.tolist()))
     if len(head.labels) > trees.width:  # of two classes, the first always scores 0
         trees = replace(trees, outputs=trees.outputs + 1, biases=(0.0, *trees.biases))
-    names = tests.names
-    named = all(names) and names != tuple(map(str, range(len(names))))
-    return assembled(Columns(len(names), names if named else (), "float32"), trees, head)
+    return assembled(columns, trees, head)
 
 
 def _head(facts: Any, width: int) -> Head:

@@ -12,9 +12,9 @@ from stumpc.formats.boosters.assembly import plain_values
 from stumpc.formats.boosters.options import refuse_unknown
 from stumpc.formats.boosters.splits import Splits, check_size, with_leaves
 from stumpc.formats.importing import bit_set
-from stumpc.formats.tables.categories import Categories, is_worded
+from stumpc.formats.tables.categories import is_worded
 from stumpc.model import Columns
-from stumpc.model.inputs import Precision
+from stumpc.model.inputs import NONE_CODE, Precision
 
 _TREE_FIELDS = """left_child right_child feature threshold left_cat_bitset impurity n_node_samples
     weighted_n_node_samples missing_go_to_left split_kind"""
@@ -26,22 +26,35 @@ _BY_THRESHOLD, _BY_BITS = 0, 1  # kinds of split
 class Encoding:
     """An estimator's columns. For a categorical one, `codes` are what a row holds for each value.
 
-    That is the value's place if it is text, and otherwise the number itself.
+    That is the value's place if it is text, and otherwise the number itself. To
+    scikit-learn, None is one more category, which comes last, and only NaN is missing.
     """
 
     def __init__(self, estimator: Any, step: str, precision: Precision, owner: Any = None) -> None:
-        known = _known_categories(estimator if owner is None else owner, step)
+        found = _known_categories(estimator if owner is None else owner, step)
+        with_none = tuple(index for index, values in found.items() if None in values)
+        known = {
+            index: plain_values(value for value in values if value is not None)
+            for index, values in found.items()
+        }
         count, names = int(estimator.n_features_in_), getattr(estimator, "feature_names_in_", ())
         worded = {index: values for index, values in known.items() if is_worded(values)}
         listed = tuple(worded.get(index, ()) for index in range(count)) if worded else ()
-        self.columns = Columns(  # 2.5 is an unknown category, not 2
-            count, tuple(map(str, names)), precision, listed, exact_sets=bool(known)
+        self.columns = Columns(
+            count,
+            tuple(map(str, names)),
+            precision,
+            listed,
+            exact_sets=bool(known),  # 2.5 is an unknown category, not 2
+            with_none=with_none,
         )
         self.codes: dict[int, list[float]] = {}
         for index, values in known.items():
             numbers = range(len(values)) if index in worded else values
             self.codes[index] = np.array(numbers, precision).tolist()
-            if len(set(self.codes[index])) < len(values):
+            if index in with_none:
+                self.codes[index].append(NONE_CODE)
+            if len(set(self.codes[index])) < len(self.codes[index]):
                 raise Error(f"two categories of column {index} are the same {precision}; use text")
 
     def test_sets(
@@ -105,13 +118,13 @@ def histogram_splits(trees: Sequence[Any], encoding: Encoding) -> tuple[Splits, 
     return splits, nodes["value"][is_leaf]
 
 
-def _known_categories(estimator: Any, encoder: str) -> dict[int, Categories]:
+def _known_categories(estimator: Any, encoder: str) -> dict[int, list[Any]]:
     if getattr(estimator, "is_categorical_", None) is None:
         return {}
     found = estimator._preprocessor.named_transformers_[encoder].categories_
     places = np.flatnonzero(estimator.is_categorical_).tolist()
     return {
-        index: plain_values(value for value in values if not _is_nan(value))
+        index: [value for value in values if not _is_nan(value)]
         for index, values in zip(places, found, strict=True)
     }
 

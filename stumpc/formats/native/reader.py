@@ -42,7 +42,8 @@ class Reader:
                 f"the key {brief(repr(min(unknown)))} of a {schema.tag(kind)} is unknown: "
                 "the file is damaged, or from a later stumpc"
             )
-        names = fields if self._complete else given
+        optional = schema.optional(kind) if self._complete else fields
+        names = [name for name in fields if name in given or name not in optional]
         return kind(**{name: self._decoder(fields[name])(given[name]) for name in names})
 
     def _decoder(self, hint: Any) -> Decode:

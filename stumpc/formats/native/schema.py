@@ -29,6 +29,13 @@ def fields(kind: Any) -> dict[str, Any]:
     return hints
 
 
+@cache
+def optional(kind: Any) -> dict[str, Any]:
+    """The default of each field that a file may leave out."""
+    own = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {field.name: field.default for field in own if field.metadata.get("optional")}
+
+
 def choices(hint: Any) -> tuple[Any, ...]:
     """The members of a union, or nothing for another type."""
     return typing.get_args(hint) if typing.get_origin(hint) in (UnionType, typing.Union) else ()

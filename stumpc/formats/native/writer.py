@@ -25,8 +25,12 @@ class Writer:
         self._encoders: dict[Any, Encode] = {int: int, bool: bool, float: _real, Label: _label}
 
     def record(self, value: Any) -> dict[str, Any]:
-        kinds = schema.fields(value.__class__)
-        return {name: self._encoder(kind)(getattr(value, name)) for name, kind in kinds.items()}
+        defaults = schema.optional(value.__class__)
+        return {
+            name: self._encoder(kind)(getattr(value, name))
+            for name, kind in schema.fields(value.__class__).items()
+            if name not in defaults or getattr(value, name) != defaults[name]
+        }
 
     def features(self) -> list[Any]:
         """The table, once every graph has been written."""

@@ -6,6 +6,15 @@ from collections.abc import Sequence
 
 from stumpc.errors import Error
 from stumpc.formats.parsing import brief
+from stumpc.model import Columns
+
+
+def locate_columns(columns: Columns, header: Sequence[object]) -> list[int]:
+    """The place of each of a model's columns. Any will do for a dropped one, which is not read."""
+    dropped = set(columns.dropped)
+    read = [index for index in range(columns.count) if index not in dropped]
+    places = dict(zip(read, locate([columns.names[i] for i in read], header), strict=True))
+    return [places.get(index, 0) for index in range(columns.count)]
 
 
 def locate(names: Sequence[str], header: Sequence[object]) -> list[int]:

@@ -19,12 +19,14 @@ from stumpc.formats.tables.categories import (
     spelling,
 )
 from stumpc.formats.tables.cells import MISSING
-from stumpc.formats.tables.headings import locate, loosely
+from stumpc.formats.tables.headings import locate_columns, loosely
 from stumpc.formats.tables.numbers import distinct
 from stumpc.formats.tables.sheets import Table, read_table
 from stumpc.model import Columns
+from stumpc.model.inputs import NONE_CODE
 
 LABEL_HEADINGS = ("label", "target", "class", "y")
+_NONE = "", "none", "null"
 
 
 def read_rows(path: PathLike, columns: Columns, label: str | None = None) -> NDArray[Any]:
@@ -49,34 +51,42 @@ def rows_of(table: Table, columns: Columns, others: Sequence[str]) -> NDArray[np
     """
     places = _places(table, columns, others)
     columns = settled(columns, lambda index: distinct(table.cells[places[index]])[0])
-    if not any(columns.categories):
+    if not (any(columns.categories) or columns.with_none or columns.dropped):
         return table.numbers(places)
-    worded = list(map(is_worded, columns.categories))
-    numeric = [index for index, is_text in enumerate(worded) if not is_text]
-    rows = np.empty((len(table), columns.count), order="F")
+    worded = {index for index, values in enumerate(columns.categories) if is_worded(values)}
+    numeric = sorted(set(range(columns.count)).difference(worded, columns.dropped))
+    rows = np.full((len(table), columns.count), np.nan, order="F")
     rows[:, numeric] = table.numbers([places[index] for index in numeric])
     for index, categories in enumerate(columns.categories):
-        if worded[index]:
+        if index in worded:
             rows[:, index] = _codes(table, places[index], categories)
         elif categories:
             values, where = np.unique(rows[:, index], return_inverse=True)
             codes = category_codes(categories)
             rows[:, index] = np.array([codes.get(v, math.nan) for v in values.tolist()])[where]
+    for index in columns.with_none:
+        cells, where = distinct(table.cells[places[index]])
+        is_none = np.array([cell.lower() in _NONE for cell in cells], bool)[where]
+        rows[is_none & np.isnan(rows[:, index]), index] = NONE_CODE
     return rows
 
 
 def _places(table: Table, columns: Columns, others: Sequence[str]) -> list[int]:
     if columns.names and table.header:
-        return locate(columns.names, table.header)
+        return locate_columns(columns, table.header)
+    may_be_wider = bool(columns.dropped) and columns.takes_wider
     left_out = set(map(table.place, others))
     places = [place for place in range(table.width) if place not in left_out]
     if table.header:  # a column without a heading is pandas' index, or a margin
         places = [place for place in places if table.header[place]]
         labels = [place for place in places if loosely(table.header[place]) in LABEL_HEADINGS]
-        if len(places) == columns.count + 1 and len(labels) == 1:
+        spare = len(places) - columns.count
+        if len(labels) == 1 and (spare == 1 or (spare > 1 and may_be_wider)):
             places.remove(labels[0])
     while len(places) > columns.count and not any(table.column(places[-1])):
         places.pop()
+    if may_be_wider:
+        del places[columns.count :]
     if len(places) != columns.count:
         hint = "; if one holds labels, name it" if len(places) == columns.count + 1 else ""
         raise Error(
