@@ -1,15 +1,17 @@
 """What every annotation format is read into."""
 
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from stumpc.errors import Error
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 Size = tuple[int, int]
+Key = TypeVar("Key")
 # VOC's, COCO's and dlib's flags. Each excuses detections by its own rule: see `matching`.
 Ignored = Literal["", "difficult", "crowd", "ignore"]
 
@@ -47,6 +49,8 @@ class Record(NamedTuple):
     sidecar: bool = False  # the file is this image's alone, and so is named after it
     fractions: bool = False  # boxes are shares of the image's sides, as in YOLO
     unturned: bool = False  # the format's tools disregard EXIF orientation
+    optional: bool = False  # the file only implies this image, which may have been deleted
+    classes: tuple[str, ...] = ()  # those that the file lists, in its order
 
 
 def numbers(coordinates: Iterable[float | str], where: str) -> list[float]:
@@ -74,6 +78,37 @@ def bounds(coordinates: Iterable[float | str], where: str) -> Box:
         raise Error(f"{where}: a point is not a pair of numbers")
     xs, ys = values[::2] or [0.0], values[1::2] or [0.0]
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def centred(x: float, y: float, width: float, height: float) -> Box:
+    """The box of this size about this centre."""
+    return x - width / 2, y - height / 2, width, height
+
+
+def rotated(box: Box, degrees: float) -> Box:
+    """The upright box around one that is turned about its centre."""
+    x, y, width, height = box
+    cosine, sine = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    across, down = width * cosine + height * sine, width * sine + height * cosine
+    return x + (width - across) / 2, y + (height - down) / 2, across, down
+
+
+def ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees: float) -> Box:
+    cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across = math.hypot(radius_x * cosine, radius_y * sine)
+    down = math.hypot(radius_x * sine, radius_y * cosine)
+    return centred(x, y, 2 * across, 2 * down)
+
+
+def distinct_names(names: Mapping[Key, str]) -> dict[Key, str]:
+    """Classes that are numbered apart stay apart: a name that is taken gets its class's number."""
+    distinct: dict[Key, str] = {}
+    taken = set[str]()
+    for number, given in names.items():
+        name = " ".join(given.split()) or str(number)
+        distinct[number] = f"{name} ({number})" if name in taken else name
+        taken.add(name)
+    return distinct
 
 
 def check_pixels(records: Iterable[Record]) -> None:

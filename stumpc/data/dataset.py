@@ -14,6 +14,7 @@ from stumpc.data.orientation import upright_annotations
 from stumpc.data.places import Finder, absolute
 from stumpc.data.samples import Sample
 from stumpc.data.splits import list_split, split_named
+from stumpc.data.unknown import KNOWN
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, as_path, naming
 from stumpc.formats.parsing import some
@@ -39,16 +40,17 @@ class Dataset:
 
     @cached_property
     def classes(self) -> list[str]:
-        """Those of every split, sorted. Boxes without a class give ""."""
-        annotations = (
-            a
-            for record in self.records
-            for a in record.annotations
-            if not a.empty and not a.ignored
-        )
-        return sorted(
-            {self._spellings[label] for label in {annotation.label for annotation in annotations}}
-        )
+        """Those with a box in any split, in the data set's order. Boxes without one give ""."""
+        annotations = (a for r in self.records for a in r.annotations if not (a.empty or a.ignored))
+        found = {self._spellings[annotation.label] for annotation in annotations}
+        return [name for name in self.names if name in found]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The classes that its files list, in their order, and then the others, sorted."""
+        listed = [self._spellings[name] for own in self._class_lists for name in own]
+        others = sorted(self._spellings.values(), key=lambda n: n.zfill(20) if n.isdigit() else n)
+        return tuple(dict.fromkeys([*listed, *others]))
 
     def training_split(self) -> str:
         for split in ("train", "trainval"):
@@ -103,7 +105,10 @@ class Dataset:
         order = sorted(parts, key=lambda n: (len(n) * n.isdigit(), n))[: MAX_LANDMARKS + 1]
         return [
             Sample.annotated(
-                image, [a._replace(label=names[a.label]) for a in annotations if not a.empty], order
+                image,
+                [a._replace(label=names[a.label]) for a in annotations if not a.empty],
+                order,
+                self.names,
             )
             for image, annotations in by_image.items()
         ]
@@ -115,7 +120,11 @@ class Dataset:
         """YOLO's tools go by the images, so they pass over a few labels whose images are gone."""
         finder = self.finder()
         images = list(map(finder.find, records))
-        if lost := [record for record, image in zip(records, images, strict=True) if not image]:
+        if lost := [
+            record
+            for record, image in zip(records, images, strict=True)
+            if not image and not record.optional
+        ]:
             if 2 * len(lost) > len(records) or not all(r.fractions and r.sidecar for r in lost):
                 raise finder.missing(lost)
             files = some([record.file.name for record in lost])
@@ -124,14 +133,21 @@ class Dataset:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """Labels that differ only in case or spacing are one class, under its usual spelling."""
-        counts = Counter(
-            annotation.label for record in self.records for annotation in record.annotations
-        )
+        """Labels that differ only in case or spacing are one class, unless a file lists both."""
+        counts = Counter(a.label for record in self.records for a in record.annotations)
+        apart = set[str]()
+        for own in self._class_lists:
+            apart |= {key for key, count in Counter(map(loosely, own)).items() if count > 1}
+            counts.update(dict.fromkeys(own, 0))
         usual = {
             loosely(label): " ".join(label.split()) for label, _ in reversed(counts.most_common())
         }
-        return {label: usual[loosely(label)] for label in counts}
+        return {name: name if loosely(name) in apart else usual[loosely(name)] for name in counts}
+
+    @cached_property
+    def _class_lists(self) -> list[tuple[str, ...]]:
+        """The longest first."""
+        return sorted(dict.fromkeys(r.classes for r in self.records), key=len, reverse=True)
 
     @property
     def _choices(self) -> str:
@@ -159,10 +175,7 @@ def find_dataset(path: PathLike, images: PathLike | None = None) -> Dataset | No
 def read_dataset(path: PathLike, images: PathLike | None = None) -> Dataset:
     if dataset := find_dataset(path, images):
         return dataset
-    raise Error(
-        f"{path}: no annotations: expected YOLO, COCO, Pascal VOC, LabelMe, CVAT, imglab, "
-        "a boxes CSV or info.dat"
-    )
+    raise Error(f"{path}: no annotations: expected {KNOWN}")
 
 
 def _merged(
@@ -178,8 +191,15 @@ def _merged(
             by_image[path].setdefault(record.file, []).extend(own)
     merged = {}
     for image, by_file in by_image.items():
-        fullest, merged[image] = max(by_file.items(), key=lambda item: len(item[1]))
+        fullest, boxes = max(by_file.items(), key=lambda item: len(item[1]))
+        best = {_identity(annotation): annotation for annotation in boxes}
         for file, own in by_file.items():
-            if file != fullest and not set(own) <= set(merged[image]):
+            if not best.keys() >= set(map(_identity, own)):
                 raise Error(f"{fullest} and {file} give different boxes for {image}; name one")
+            best |= {_identity(a): a for a in own if a.landmarks}
+        merged[image] = [a if a.landmarks else best[_identity(a)] for a in boxes]
     return merged
+
+
+def _identity(annotation: Annotation) -> object:
+    return annotation.box, annotation.label, annotation.ignored

@@ -4,9 +4,10 @@ import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from stumpc.data.annotations import Record
@@ -20,20 +21,25 @@ from stumpc.data.places import (
 from stumpc.data.readers import yolo
 from stumpc.data.readers.boxes_csv import read_boxes_csv
 from stumpc.data.readers.coco import read_coco
+from stumpc.data.readers.create_ml import read_create_ml
 from stumpc.data.readers.cvat import read_cvat
+from stumpc.data.readers.edge_impulse import read_edge_impulse
 from stumpc.data.readers.imglab import read_imglab
+from stumpc.data.readers.label_studio import read_label_studio, read_label_studio_csv
 from stumpc.data.readers.labelme import read_labelme
 from stumpc.data.readers.opencv_lists import read_image_list, read_info
+from stumpc.data.readers.via import read_via, read_via_csv
 from stumpc.data.readers.voc import read_voc
-from stumpc.data.splits import by_lists, is_split_list, split_named, stem_of
+from stumpc.data.splits import by_lists, image_stem, is_split_list, split_named, stem_of
+from stumpc.data.unknown import KNOWN
 from stumpc.errors import Error
 from stumpc.formats.files import naming
 from stumpc.formats.images import SUFFIXES
 from stumpc.formats.parsing import expecting, some
 from stumpc.formats.text import read_text
 
-_TABLES, _LISTS = (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
-ANNOTATION_SUFFIXES = (".xml", ".json", *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
+_JSON, _TABLES, _LISTS = (".json", ".labels"), (".csv", ".tsv"), (".txt", ".dat", ".lst", ".info")
+ANNOTATION_SUFFIXES = (".xml", *_JSON, *_TABLES, *_LISTS, *yolo.DESCRIPTIONS)
 _XML = {"annotation": read_voc, "annotations": read_cvat, "dataset": read_imglab}
 _BOX_HEADINGS = "^" + "".join(
     rf"(?=.*\b({names})\b)"
@@ -44,13 +50,28 @@ _SIGNS = {  # of each format in a file's text, in the order of preference
     "VOC": ((".xml",), r"(?i)<annotation[\s>]"),
     "CVAT": ((".xml",), r"(?i)<annotations[\s>]"),
     "imglab": ((".xml",), r"(?i)<dataset[\s>]"),
-    "COCO": ((".json",), r'"annotations"\s*:'),
-    "LabelMe": ((".json",), r'"shapes"\s*:'),
+    "Label Studio": (_JSON, r'"(from_name|was_cancelled|lead_time|(rectangle|polygon)labels)"\s*:'),
+    "Create ML": (_JSON, r'(?is)\A\s*\[(?=.*"image(filename)?"\s*:)(?=.*"annotations?"\s*:)'),
+    "COCO": (_JSON, r'"annotations"\s*:'),
+    "Edge Impulse": (_JSON, r'(?s)\A(?=.*"boundingBoxes"\s*:)(?=.*"(files|version|type)"\s*:)'),
+    "VIA": (_JSON, r'"(shape_attributes|_via_img_metadata|fid_list)"\s*:'),
+    "LabelMe": (_JSON, r'"shapes"\s*:'),
     "YOLO": ((".txt",), r"\A\s*\d+(\.0*)?([ \t,;]+-?[\d.]+(e[-+]?\d+)?){4}"),
+    "Label Studio CSV": (_TABLES, r"(?im)^(?=.*\bannotation.id\b)(?=.*\blead.time\b)"),
+    "VIA CSV": (_TABLES, r"(?i)\bregion.shape.attributes\b"),
     "CSV": ((*_TABLES, ".txt"), f"(?im){_BOX_HEADINGS}|{_BARE_ROW}"),
     "info.dat": (_LISTS, r"(?m)\.[A-Za-z]\w+\"?[ \t]+\d+([ \t]+-?[\d.]+){4}"),
 }  # fmt: skip
-_SIDECARS = ("VOC", "LabelMe", "YOLO")
+_JSON_READERS: dict[str, Callable[[Any, Path], list[Record]]] = {
+    "Label Studio": read_label_studio,
+    "Create ML": read_create_ml,
+    "COCO": read_coco,
+    "Edge Impulse": read_edge_impulse,
+    "VIA": read_via,
+    "LabelMe": read_labelme,
+}
+_TABLE_READERS = {"Label Studio CSV": read_label_studio_csv, "VIA CSV": read_via_csv}
+_SIDECARS = ("VOC", "Create ML", "LabelMe", "YOLO")
 _log = logging.getLogger("stumpc")
 
 
@@ -59,10 +80,14 @@ def read_file(path: Path, images: Path | None = None) -> list[Record]:
     if suffix in yolo.DESCRIPTIONS:
         return yolo.read_description(path, images)
     if suffix in _TABLES:
-        return read_boxes_csv(path)
+        with naming(path):
+            kind = _format_of(path)
+        return _TABLE_READERS.get(kind, read_boxes_csv)(path)
     with naming(path), expecting("annotation file"):
         if suffix not in _LISTS:
-            return {".xml": _read_xml, ".json": _read_json}.get(suffix, lambda _: [])(path)
+            return (
+                _read_json(path) if suffix in _JSON else _read_xml(path) if suffix == ".xml" else []
+            )
         kind, lines = _format_of(path), read_image_list(path)
         names_images = all(Path(line).suffix.lower() in SUFFIXES for line in lines)
         if kind not in ("CSV", "YOLO") and not names_images:
@@ -91,11 +116,11 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Record],
     _refuse_empty(files, [file for name in used if name != "YOLO" for file in formats[name]])
     records: list[Record] = []
     for name in used:  # a tool that can save several formats may have left a mix
-        done = {stem_of(record.file.stem) for record in records}
-        own = [file for file in formats[name] if stem_of(file.stem) not in done]
-        records += (
-            yolo.read_labels(own) if name == "YOLO" else [r for f in own for r in read_file(f)]
-        )
+        done, own = set(map(image_stem, records)), formats[name]
+        if name == "YOLO":
+            records += yolo.read_labels(file for file in own if stem_of(file.stem) not in done)
+        else:
+            records += [r for file in own for r in read_file(file) if image_stem(r) not in done]
     if absolute(folder).name.lower() == "annotations":
         files += sorted(absolute(folder).parent.glob("ImageSets/**/[!.]*.txt"))
     lists = list(filter(is_split_list, files))
@@ -103,7 +128,7 @@ def read_folder(folder: Path, images: Path | None = None) -> tuple[list[Record],
         listed = by_lists(records, lists)
         if any(record.split for record in listed):
             return listed, True
-    return [_with_split(record, folder) for record in records], False
+    return [_with_split(record, folder) for record in records], first.startswith("Label Studio")
 
 
 def _refuse_empty(files: list[Path], annotations: list[Path]) -> None:
@@ -139,7 +164,7 @@ def _format_of(file: Path) -> str:
     if suffix in yolo.DESCRIPTIONS:
         return ""
     try:
-        text = read_text(file)[: None if suffix == ".json" else 20_000]
+        text = read_text(file)[: None if suffix in _JSON else 20_000]
     except Error:
         if suffix in _LISTS:  # binary files are named .dat too
             return ""
@@ -153,7 +178,7 @@ def _format_of(file: Path) -> str:
 def _beside(folder: Path) -> list[Record]:
     """For a folder of images alone, the annotations next to it, as in labels/ or Annotations/."""
     whole, images = absolute(folder), images_under(folder)
-    if any(map(yolo.label_file, images)):
+    if any(yolo.label_files(images)):
         labelled = yolo.labelled(images, None, folder)
         return [
             r._replace(split=split_named(*Path(r.image).relative_to(whole).parts[:-1]))
@@ -206,6 +231,8 @@ def _read_xml(path: Path) -> list[Record]:
 
 def _read_json(path: Path) -> list[Record]:
     document = json.loads(read_text(path))
-    if not isinstance(document, dict) or not document.keys() & {"shapes", "images"}:
-        raise Error("this is neither a COCO file nor a LabelMe file")
-    return (read_labelme if "shapes" in document else read_coco)(document, path)
+    if reader := _JSON_READERS.get(_format_of(path)):
+        return reader(document, path)
+    if isinstance(document, dict) and "images" in document:
+        return read_coco(document, path)  # which says what is missing
+    raise Error(f"this is in no known format of annotations: {KNOWN}")

@@ -31,9 +31,10 @@ def upright_annotations(
     ):
         annotations = record.annotations
         if record.fractions:
-            annotations = [
-                a._replace(box=_scaled(a.box, _upright(size, turn))) for a in annotations
-            ]
+            drawn_on = size if verdict else _upright(size, turn)
+            annotations = [a._replace(box=_scaled(a.box, drawn_on)) for a in annotations]
+            if verdict:
+                annotations = [_turned_annotation(a, size, turn) for a in annotations]
         elif turn > 1 and annotations:
             if verdict is None and len(evidence) > 1:
                 raise Error(
@@ -53,12 +54,22 @@ def upright_annotations(
 
 def _drawn_unturned(record: Record, image: Path, size: Size, turn: int) -> bool | None:
     upright = _upright(size, turn)
+    if record.fractions:  # they fit an image of any size
+        return True if record.size == size != upright else None
+    if not record.size and size != upright:
+        fits = [_holds_centres(record, sides) for sides in (size, upright)]
+        return fits[0] if fits[0] != fits[1] else None
     if record.size and record.size not in (size, upright):
         raise Error(
             f"{image} is {upright[0]}x{upright[1]}, but the annotations of it are for "
             f"{record.size[0]}x{record.size[1]}; was it resized or replaced?"
         )
     return record.size == size if record.size and size != upright else None
+
+
+def _holds_centres(record: Record, size: Size) -> bool:
+    boxes = (annotation.box for annotation in record.annotations)
+    return all(x + w / 2 <= size[0] and y + h / 2 <= size[1] for x, y, w, h in boxes)
 
 
 def _upright(size: Size, turn: int) -> Size:

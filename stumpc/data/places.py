@@ -1,6 +1,7 @@
 """Finds the images that annotations name, also after they were moved or renamed."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +9,7 @@ from functools import cached_property
 from itertools import takewhile
 from operator import eq
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from stumpc.data.annotations import Record
 from stumpc.data.splits import split_named, stem_of
@@ -18,6 +20,7 @@ from stumpc.formats.parsing import some
 MAX_FILES = 5_000_000
 IMAGE_FOLDERS = ("images", "JPEGImages")
 _LABEL_FOLDERS = ("annotations", "annotation", "labels")
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12})?(-|__)(?=.)")
 
 
 def absolute(path: Path) -> Path:
@@ -42,6 +45,16 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def images_under(folder: Path) -> list[Path]:
     return [file for file in files_under(folder) if file.suffix.lower() in SUFFIXES]
+
+
+def plain_stem(name: str) -> str:
+    """A name's stem, without the spaces and punctuation that an upload changes."""
+    return re.sub(r"[^-\w.]", "", stem_of(_folded(unquote(name))).replace(" ", "_"))
+
+
+def stem_before_upload(name: str) -> str:
+    """Label Studio also puts a hash in front."""
+    return _UPLOAD_PREFIX.sub("", plain_stem(name))
 
 
 def dataset_root(folder: Path) -> Path:
@@ -95,12 +108,15 @@ class Finder:
     def _by_stem(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for image in images_under(self.root):
-            found[stem_of(_folded(image.name))].append(image)
+            found[plain_stem(image.name)].append(image)
         return found
 
     def _search(self, name: str, record: Record, folders: Sequence[Path] = ()) -> Path | None:
         """The image of this stem whose path is most like the name, and then like the file's own."""
-        candidates = self._by_stem.get(stem_of(_folded(name)), [])
+        alike, stem = self._by_stem.get(plain_stem(name), []), stem_of(_folded(name))
+        candidates = [image for image in alike if stem_of(_folded(image.name)) == stem]
+        if not candidates and (_UPLOAD_PREFIX.match(stem) or "%" in stem):
+            candidates = alike or self._by_stem.get(stem_before_upload(name), [])
         if folders:
             candidates = [image for image in candidates if image.parent in folders]
         ranked = defaultdict(list)

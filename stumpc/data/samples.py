@@ -1,6 +1,6 @@
 """An image with its boxes, as trainers and `evaluate` take it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -38,10 +38,15 @@ class Sample:
     ignored_labels: Names = field(default_factory=_no_names)
     ignored_kinds: Names = field(default_factory=_no_names)
     landmarks: Boxes | None = None
+    names: tuple[str, ...] = ()  # all the classes of its data set, in their order
 
     @classmethod
     def annotated(
-        cls, source: ImageLike, annotations: Sequence[Annotation], parts: Sequence[str] = ()
+        cls,
+        source: ImageLike,
+        annotations: Sequence[Annotation],
+        parts: Sequence[str] = (),
+        names: tuple[str, ...] = (),
     ) -> Self:
         """`parts` names the landmarks, in their order."""
         kept, ignored = (
@@ -56,6 +61,7 @@ class Sample:
             np.array([annotation.label for annotation in ignored], str),
             np.array([annotation.ignored for annotation in ignored], str),
             np.array(points, float).reshape(len(kept), len(parts), 2),
+            names,
         )
 
     def only(self, label: str) -> Self:
@@ -98,9 +104,11 @@ class Sample:
         return self.boxes
 
 
-def classes_of(samples: Iterable[Sample]) -> list[str]:
-    """The names of the classes that have a box, sorted. Boxes without a class give ""."""
-    return sorted({label for sample in samples for label in sample.labels.tolist()})
+def classes_of(samples: Sequence[Sample]) -> list[str]:
+    """The classes that have a box, in their data set's order. Boxes without a class give ""."""
+    found = {label for sample in samples for label in sample.labels.tolist()}
+    listed = (name for names in dict.fromkeys(s.names for s in samples) for name in names)
+    return [name for name in dict.fromkeys([*listed, *sorted(found)]) if name in found]
 
 
 def chosen_class(classes: Sequence[str], label: str | None) -> str:
@@ -110,7 +118,12 @@ def chosen_class(classes: Sequence[str], label: str | None) -> str:
         if len(classes) > 1:
             raise Error(f"choose one of its labels with --label: {known}")
         return "".join(classes)
-    for name in classes:
-        if loosely(name) == loosely(str(label)):
-            return name
-    raise Error(f"no box has the label {label!r}; it has: {known}")
+    if (name := class_named(str(label), classes)) is None:
+        raise Error(f"no box has the label {label!r}; it has: {known}")
+    return name
+
+
+def class_named(name: str, classes: Sequence[str]) -> str | None:
+    """Letter case and spacing count only where they tell classes apart."""
+    alike = [own for own in classes if loosely(own) == loosely(name)]
+    return name if name in alike else alike[0] if len(alike) == 1 else None

@@ -15,6 +15,7 @@ from stumpc.data.discovery import ANNOTATION_SUFFIXES
 from stumpc.data.places import Finder
 from stumpc.data.readers.opencv_lists import read_image_list
 from stumpc.data.samples import Sample, chosen_class
+from stumpc.data.unknown import refuse_unknown_annotations
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import find_images
@@ -51,6 +52,8 @@ def read_positives(
         if label is not None or split is not None:
             kind = "splits" if label is None else "labels"
             raise Error(f"{path}: crops have no {kind} to choose {label or split!r} from")
+        if path.is_dir():
+            refuse_unknown_annotations(path)
         with naming(path):
             if suffix == ".vec":
                 return _samples_of(read_vec(path, *window or (24, 24)))

@@ -43,7 +43,7 @@ def by_lists(records: Iterable[Record], lists: Iterable[Path]) -> list[Record]:
     """Each image's record, once for every list that names it. The others are in no split."""
     records, by_stem = list(records), defaultdict(list)
     for record in records:
-        by_stem[stem_of(record.file.stem)].append(record)
+        by_stem[image_stem(record)].append(record)
     listed: list[Record] = []
     for file in lists:
         lines = read_image_list(file)
@@ -62,8 +62,8 @@ def by_lists(records: Iterable[Record], lists: Iterable[Path]) -> list[Record]:
                 absent.append(line)
         if 0 < len(absent) < len(lines):
             _log.warning("%s: left out, since they have no annotation: %s", file, some(absent))
-    named = {record.file for record in listed}
-    return listed + [record for record in records if record.file not in named]
+    named = {(record.file, record.image) for record in listed}
+    return listed + [record for record in records if (record.file, record.image) not in named]
 
 
 def list_split(file: Path) -> str:
@@ -74,6 +74,10 @@ def stem_of(name: str) -> str:
     """An image's name without its folders, letter case and suffix."""
     path = PurePosixPath(name.replace("\\", "/").casefold())
     return path.stem if path.suffix in SUFFIXES else path.name
+
+
+def image_stem(record: Record) -> str:
+    return stem_of(record.file.stem if record.sidecar else record.image)
 
 
 def _root(file: Path) -> Path:

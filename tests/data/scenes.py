@@ -1,5 +1,7 @@
 """One small annotated set, written in each format."""
 
+import csv
+import io
 import json
 
 from PIL import Image
@@ -138,4 +140,135 @@ def table(folder, objects=OBJECTS):
     put(folder / "boxes.csv", "\n".join(lines))
 
 
-WRITERS = [voc, yolo, darknet, coco, labelme, cvat, imglab, table]
+def csv_text(rows):
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def label_studio_regions(objects):
+    return [
+        {"x": x * 2.5, "y": y * 5, "width": w * 2.5, "height": h * 5, "rotation": 0}
+        | {"rectanglelabels": [label]}
+        for label, x, y, w, h in objects
+    ]
+
+
+def label_studio_task(image, values, **more):
+    size = {"original_width": 40, "original_height": 20}
+    result = [{"from_name": "label", "value": value, **size} for value in values]
+    return {"data": {"image": image}, "annotations": [{"result": result, **more}]}
+
+
+def label_studio_rows(folder, objects):
+    photos(folder / "images", objects)
+    return [
+        {"image": f"/data/upload/1/0a1b2c3d-{name.replace(' ', '_')}.jpg", "annotation_id": number}
+        | {"label": label_studio_regions(own), "lead_time": 2.5}
+        for number, (name, own) in enumerate(objects.items(), 1)
+    ]
+
+
+def label_studio(folder, objects=OBJECTS):
+    tasks = [label_studio_task(r["image"], r["label"]) for r in label_studio_rows(folder, objects)]
+    put(folder / "project-1.json", json.dumps(tasks))
+
+
+def label_studio_min(folder, objects=OBJECTS):
+    put(folder / "project-1.json", json.dumps(label_studio_rows(folder, objects)))
+
+
+def label_studio_csv(folder, objects=OBJECTS):
+    rows = [r | {"label": json.dumps(r["label"])} for r in label_studio_rows(folder, objects)]
+    put(folder / "project-1.csv", csv_text([list(rows[0]), *(row.values() for row in rows)]))
+
+
+def label_studio_yolo(folder, objects=OBJECTS):
+    photos(folder / "images", objects)
+    put(folder / "classes.txt", "cat\ndog\n")
+    for name, own in objects.items():
+        put(folder / "labels" / f"0a1b2c3d-{name.replace(' ', '_')}.txt", yolo_text(own))
+
+
+def edge_impulse_boxes(objects):
+    return [dict(zip(("label", "x", "y", "width", "height"), row, strict=True)) for row in objects]
+
+
+def edge_impulse(folder, objects=OBJECTS):
+    photos(folder, objects)
+    boxes = {f"{name}.jpg": edge_impulse_boxes(own) for name, own in objects.items()}
+    put(folder / "bounding_boxes.labels", json.dumps({"version": 1, "boundingBoxes": boxes}))
+
+
+def create_ml_item(name, objects, keys=("image", "annotations")):
+    boxes = [
+        {"label": label, "coordinates": {"x": x + w / 2, "y": y + h / 2, "width": w, "height": h}}
+        for label, x, y, w, h in objects
+    ]
+    return dict(zip(keys, (f"{name}.jpg", boxes), strict=True))
+
+
+def create_ml(folder, objects=OBJECTS):
+    photos(folder, objects)
+    items = [create_ml_item(*item, ("imagefilename", "annotation")) for item in objects.items()]
+    put(folder / "annotations.json", json.dumps(items))
+
+
+def create_ml_sidecars(folder, objects=OBJECTS):
+    photos(folder, objects)
+    for name, own in objects.items():
+        put(folder / f"{name}.json", json.dumps([create_ml_item(name, own)]))
+
+
+def via_regions(objects):
+    return [
+        {
+            "shape_attributes": {"name": "rect", "x": x, "y": y, "width": w, "height": h},
+            "region_attributes": {"animal": label},
+        }
+        for label, x, y, w, h in objects
+    ]
+
+
+def via(folder, objects=OBJECTS):
+    photos(folder, objects)
+    files = {n: {"filename": f"{n}.jpg", "regions": via_regions(own)} for n, own in objects.items()}
+    put(folder / "project.json", json.dumps({"_via_settings": {}, "_via_img_metadata": files}))
+
+
+def via_1(folder, objects=OBJECTS):
+    photos(folder, objects)
+    files = {
+        name: {"filename": f"{name}.jpg", "regions": dict(enumerate(via_regions(own)))}
+        for name, own in objects.items()
+    }
+    put(folder / "via_region_data.json", json.dumps(files))
+
+
+def via_csv(folder, objects=OBJECTS):
+    photos(folder, objects)
+    rows = [("#filename", "file_size", "region_shape_attributes", "region_attributes")]
+    for name, own in objects.items():
+        regions = [map(json.dumps, region.values()) for region in via_regions(own)]
+        rows += [(f"{name}.jpg", 99, *cells) for cells in regions or [("{}", "{}")]]
+    put(folder / "via_export.csv", csv_text(rows))
+
+
+def via_3(folder, objects=OBJECTS):
+    photos(folder, objects)
+    regions = [
+        {"vid": name, "z": [], "xy": [2, *box], "av": {"1": str(["cat", "dog"].index(label))}}
+        for name, own in objects.items()
+        for label, *box in own
+    ]
+    project = {
+        "attribute": {"1": {"aname": "animal", "options": {"0": "cat", "1": "dog"}}},
+        "file": {name: {"fname": f"{name}.jpg"} for name in objects},
+        "view": {name: {"fid_list": [name]} for name in objects},
+        "metadata": dict(enumerate(regions)),
+    }
+    put(folder / "project.json", json.dumps(project))
+
+
+WRITERS = [voc, yolo, darknet, coco, labelme, cvat, imglab, table, edge_impulse]
+WRITERS += [label_studio, label_studio_min, label_studio_csv, label_studio_yolo]
+WRITERS += [create_ml, create_ml_sidecars, via, via_1, via_csv, via_3]

@@ -1,3 +1,4 @@
+import json
 import unicodedata
 
 import numpy as np
@@ -63,6 +64,33 @@ def coco_years(folder):
     return folder
 
 
+def ultralytics_datasets(folder):
+    roboflow(folder / "datasets").unlink()
+    for names in folder.rglob("classes.txt"):
+        names.unlink()
+    return put(
+        folder / "data.yaml", "train: ./train/images\nval: ./valid/images\nnames: [cat, dog]"
+    )
+
+
+def edge_impulse(folder):
+    files = []
+    for category, part in ("training", TRAIN), ("testing", HELD_OUT):
+        scenes.edge_impulse(folder / category, part)
+        for name, own in part.items():
+            boxes = scenes.edge_impulse_boxes(own)
+            files += [
+                {"path": f"{category}/{name}.jpg", "category": category, "boundingBoxes": boxes}
+            ]
+    return put(folder / "info.labels", json.dumps({"version": 1, "files": files}))
+
+
+def create_ml(folder):
+    scenes.create_ml(folder / "train", TRAIN)
+    scenes.create_ml(folder / "valid", HELD_OUT)
+    return folder
+
+
 def folders(folder):
     scenes.labelme(folder / "Training", TRAIN)
     scenes.labelme(folder / "Testing", HELD_OUT)
@@ -80,6 +108,9 @@ def folders(folder):
         image_sets,
         coco_years,
         folders,
+        ultralytics_datasets,
+        edge_impulse,
+        create_ml,
     ],
 )
 def test_splits_in_each_layout(tmp_path_factory, write):
@@ -208,3 +239,48 @@ def test_renamed_pairs_go_by_their_file_names(tmp_path):
     put(tmp_path / "Annotations/b.xml", voc_text("IMG_7.png", OBJECTS["b"], size=(0, 0)))
     (tmp_path / "Annotations/c.xml").rename(tmp_path / "Annotations/other.xml")
     assert found(read_dataset(tmp_path).samples()) == OBJECTS
+
+
+def test_a_folder_takes_its_names_only_from_a_description_of_itself(tmp_path):
+    description = ultralytics_datasets(tmp_path)
+    assert read_dataset(tmp_path / "datasets").classes == ["cat", "dog"]
+    scenes.yolo(tmp_path / "other")
+    put(description, "train: other/images\nnames: [car, bus]")
+    assert read_dataset(tmp_path / "datasets").classes == ["0", "1"]
+
+
+@pytest.mark.parametrize("label", ["0a1b2c3d-My_b_1", "0a1b2c3d__My%20b%20(1)", "my b (1).jpg"])
+def test_a_description_finds_labels_that_were_renamed(tmp_path, label):
+    for name in "My b (1)", "20240101-cam":
+        photo(tmp_path / f"images/{name}.jpg")
+    for name in label, "20240102-cam":
+        put(tmp_path / f"labels/{name}.txt", scenes.yolo_text(OBJECTS["b"]))
+    path = put(tmp_path / "data.yaml", "train: images\nnames: [cat]")
+    assert found(read_dataset(path).samples()) == {"My b (1)": OBJECTS["b"], "20240101-cam": []}
+
+
+def test_an_exif_block_after_the_pixels_counts_as_for_the_decoder(tmp_path):
+    content = photo(tmp_path / "images/b.png", (20, 40), turn=6).read_bytes()
+    exif, pixels = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    late = content[:exif] + content[pixels:-12] + content[exif:pixels] + content[-12:]
+    put(tmp_path / "images/b.png", late)
+    put(tmp_path / "labels/b.txt", scenes.yolo_text(OBJECTS["b"]))
+    sample = read_dataset(tmp_path).samples()[0]
+    assert (sample.pixels().shape, sample.boxes.tolist()) == ((20, 40), [[0, 0, 30, 20]])
+
+
+@pytest.mark.parametrize("write", [w for w in scenes.WRITERS if w is not scenes.imglab])
+def test_every_format_puts_boxes_on_the_upright_photo(tmp_path, write):
+    write(tmp_path)
+    for image in tmp_path.rglob("*.jpg"):
+        photo(image, (20, 40), turn=6)
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS
+
+
+@pytest.mark.parametrize(
+    "write", [scenes.voc, scenes.label_studio, scenes.create_ml, scenes.edge_impulse, scenes.via]
+)
+def test_boxes_that_fit_only_the_stored_photo_are_turned_with_it(tmp_path, write):
+    write(tmp_path, {"a": [("dog", 26, 5, 8, 4)]})
+    photo(next(tmp_path.rglob("a.jpg")), turn=6)
+    assert found(read_dataset(tmp_path).samples()) == {"a": [("dog", 11, 26, 4, 8)]}

@@ -1,9 +1,13 @@
 import json
+import math
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from stumpc import Error
 from stumpc.data.dataset import read_dataset
+from stumpc.data.samples import classes_of
 from stumpc.data.sources import read_positives
 from tests.data import scenes
 from tests.data.scenes import OBJECTS, WRITERS, found, photo, photos, put, voc_text
@@ -43,8 +47,18 @@ def test_empty_boxes_are_skipped_and_counted(tmp_path, write, caplog):
         ("0 0.125 0.5 0.25 0.25 0.375 0.5 0.25 0.75", ""),
         ("0 0.25 0.5 0.25 0.5 0.9 0.9 2 0 0 0", ""),
         ("0 0.25 0.5 0.25 0.5 0.9 0.9 0.8 0.8", "kpt_shape: [2, 2]"),
+        ("0 0.25 0.5 0.25 0.5 0.2 0.4 1 0 0 0", ""),
     ],
-    ids=["box", "commas", "repeated", "polygon", "oriented", "pose", "pose without visibility"],
+    ids=[
+        "box",
+        "commas",
+        "repeated",
+        "polygon",
+        "oriented",
+        "pose",
+        "pose without visibility",
+        "hidden pose",
+    ],
 )
 def test_every_kind_of_yolo_row(tmp_path, row, more):
     photo(tmp_path / "images/a.jpg")
@@ -183,3 +197,163 @@ def test_an_annotation_file_left_empty_is_refused(tmp_path, write, name):
     put(tmp_path / name)
     with pytest.raises(Error, match=f"{name}: the file is empty"):
         read_dataset(tmp_path)
+
+
+def test_a_yolo_polygon_on_the_edges_is_no_pose(tmp_path):
+    photo(tmp_path / "a.jpg")
+    assert boxes_of(put(tmp_path / "a.txt", "0 0.8 0 0.7 0.2 0.8 0.5 1 0.6 1 0")) == [
+        [28, 0, 12, 12]
+    ]
+
+
+def test_keypoints_join_the_boxes_of_another_coco_file(tmp_path):
+    scenes.coco(tmp_path)
+    document = json.loads(scenes.coco_text({"a": OBJECTS["a"][:1]}))
+    document["annotations"][0]["keypoints"] = [4, 5, 2]
+    put(tmp_path / "annotations/person_keypoints.json", json.dumps(document))
+    document["annotations"] = [{"image_id": "a", "segments_info": []}]
+    put(tmp_path / "annotations/panoptic.json", json.dumps(document))
+    samples = read_dataset(tmp_path).samples()
+    assert found(samples) == OBJECTS
+    assert samples[0].landmarks[0].tolist() == [[4, 5]]
+
+
+def test_only_a_cvat_frame_without_boxes_may_be_gone(tmp_path):
+    image = photo(tmp_path / "images/frame_000001.png")
+    photo(tmp_path / "images/frame_000002.png")
+    put(
+        tmp_path / "annotations.xml",
+        "<annotations><meta><job><start_frame>0</start_frame><stop_frame>2</stop_frame></job></meta>"
+        "<track label='cat'><box frame='1' xtl='1' ytl='2' xbr='5' ybr='9'/></track></annotations>",
+    )
+    assert list(found(read_positives(tmp_path))) == ["frame_000001", "frame_000002"]
+    image.unlink()
+    with pytest.raises(Error, match="cannot find frame_000001"):
+        read_positives(tmp_path)
+
+
+def numbered_apart(names):
+    coco = json.loads(scenes.coco_text({"a": [(1, 2, 3, 4, 5), (2, 6, 7, 8, 9)]}))
+    coco["categories"] = [{"id": 0, "name": names[0], "supercategory": "none"}] + [
+        {"id": n, "name": name, "supercategory": names[0]} for n, name in enumerate(names, 1)
+    ]
+    rows = "image,x,y,w,h,class_id,label\na.jpg,2,3,4,5,1,{}\na.jpg,6,7,8,9,2,{}".format(*names)
+    yolo = {"a.txt": "1 .5 .5 .2 .2\n2 .6 .6 .2 .2", "classes.txt": "\n".join(["unused", *names])}
+    return [{"coco.json": json.dumps(coco)}, {"boxes.csv": rows}, yolo]
+
+
+@pytest.mark.parametrize("form", range(3), ids=["COCO", "CSV", "YOLO"])
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [(["k", "K"], ["k", "K"]), (["a_b", "a b"], ["a_b", "a b"]), (["k", "k"], ["k", "k (2)"])],
+)
+def test_classes_that_are_numbered_apart_stay_apart_and_in_order(tmp_path, form, names, classes):
+    photo(tmp_path / "a.jpg")
+    for name, text in numbered_apart(names)[form].items():
+        put(tmp_path / name, text)
+    assert classes_of(read_positives(tmp_path, several=True)) == classes
+    for name in classes:
+        assert read_positives(tmp_path, label=name)[0].labels.tolist() == [name]
+
+
+def test_labels_that_were_typed_in_another_case_are_one_class(tmp_path):
+    scenes.voc(tmp_path, {"a": [("cat", 2, 3, 4, 5)] * 2 + [("Cat", 6, 7, 8, 9)]})
+    assert read_dataset(tmp_path).classes == ["cat"]
+
+
+def rotated_boxes():
+    """A box of 10x5 about (20, 10), turned so that the cosine is 0.8 and the sine 0.6."""
+    angle, box = math.degrees(math.atan2(3, 4)), ("cat", 15, 7.5, 10, 5)
+    coco = json.loads(scenes.coco_text({"a": [box]}))
+    coco["annotations"][0]["attributes"] = {"rotation": angle}
+    attribute = f"<attribute><name>rotation</name><value>{angle}</value></attribute>"
+    turned = f"<cx>20</cx><cy>10</cy><w>10</w><h>5</h><angle>{math.radians(angle)}</angle>"
+    region = scenes.label_studio_regions([("cat", 17.5, 5, 10, 5)])[0] | {"rotation": angle}
+    corners = np.array([[17.5, 5], [25.5, 11], [22.5, 15], [14.5, 9]]) / (40, 20)
+    return {
+        "coco.json": json.dumps(coco),
+        "voc.xml": voc_text("a.jpg", [box], more=f"<attributes>{attribute}</attributes>"),
+        "a.xml": f"<annotation><object><robndbox>{turned}</robndbox></object></annotation>",
+        "cvat.xml": "<annotations><image name='a.jpg'>"
+        f"<box xtl='15' ytl='7.5' xbr='25' ybr='12.5' rotation='{angle}'/></image></annotations>",
+        "label_studio.json": json.dumps([scenes.label_studio_task("a.jpg", [region])]),
+        "a.txt": " ".join(map(str, [0, *corners.flat])),
+    }
+
+
+@pytest.mark.parametrize("name", rotated_boxes())
+def test_a_rotated_box_means_the_same_in_every_format(tmp_path, name):
+    photo(tmp_path / "a.jpg")
+    assert boxes_of(put(tmp_path / name, rotated_boxes()[name])) == [[14.5, 5, 11, 10]]
+
+
+def test_label_studio_shapes(tmp_path):
+    photo(tmp_path / "my photos/a.jpg")
+    rectangle = {"x": 10, "y": 10, "width": 25, "height": 50}
+    values = [
+        rectangle,
+        rectangle | {"labels": ["cat"]},
+        rectangle | {"text": ["Tom"]},
+        {"points": [[5, 10], [25, 20], [10, 40]], "polygonlabels": ["dog"]},
+        {"x": 50, "y": 50, "radiusX": 10, "radiusY": 10, "rotation": 90, "ellipselabels": ["Cat"]},
+        {"x": 5, "y": 5, "width": 0.3, "keypointlabels": ["eye"]},
+        {"choices": ["night"]},
+    ]
+    task = scenes.label_studio_task("/data/local-files/?d=my%20photos/a.jpg", values)
+    assert found(read_dataset(put(tmp_path / "p.json", json.dumps([task]))).samples()) == {
+        "a": [("cat", 4, 2, 10, 10), ("dog", 2, 2, 8, 6), ("Cat", 18, 6, 4, 8)]
+    }
+
+
+def test_label_studio_gives_the_newest_work_and_no_open_task(tmp_path):
+    def task(name, boxes, **more):
+        return scenes.label_studio_task(f"{name}.jpg", scenes.label_studio_regions(boxes), **more)
+
+    photos(tmp_path)
+    twice = task("a", OBJECTS["a"], created_at="2024-02")
+    twice["annotations"] += task("a", OBJECTS["b"], created_at="2024-01")["annotations"]
+    tasks = [twice, task("b", [], was_cancelled=True), task("c", []) | {"annotations": []}]
+    put(tmp_path / "p.json", json.dumps(tasks))
+    assert found(read_dataset(tmp_path).samples()) == {"a": OBJECTS["a"]}
+
+
+def test_via_shapes_and_attributes(tmp_path):
+    shapes = [
+        {"name": "polygon", "all_points_x": [1, 9, 5], "all_points_y": [2, 4, 8]},
+        {"name": "circle", "cx": 10, "cy": 10, "r": 5},
+        {"name": "ellipse", "cx": 10, "cy": 10, "rx": 4, "ry": 2, "theta": math.pi / 2},
+        {"name": "point", "cx": 1, "cy": 1},
+    ]
+
+    def read(**attributes):
+        regions = [{"shape_attributes": s, "region_attributes": attributes} for s in shapes]
+        document = {"a.jpg99": {"filename": "a.jpg", "regions": regions}}
+        return found(read_dataset(put(tmp_path / "via.json", json.dumps(document))).samples())["a"]
+
+    photo(tmp_path / "a.jpg")
+    assert read() == [("", 1, 2, 8, 6), ("", 5, 5, 10, 10), ("", 8, 6, 4, 8)]
+    assert read(name="Tom", type="cat")[0][0] == read(kind={"cat": True}, note="")[0][0] == "cat"
+    with pytest.raises(Error, match="any of the attributes colour, kind could be the class"):
+        read(kind="cat", colour="red")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("images/a.txt", "Car 0.0 0 1.5 3 4 9 9"),
+        ("images/gt_a.txt", "1,2,9,2,9,8,1,8,word"),
+        ("ann/a.jpg.json", '{"objects": [{"points": {"exterior": [[1, 2], [9, 8]]}}]}'),
+        ("images/metadata.jsonl", '{"file_name": "a.jpg", "objects": {"at": [[1, 2, 9, 8]]}}'),
+        ("all.txt", "shots/a.jpg\n1\n1 2 9 8 0 0\n"),
+        ("images/_annotations.txt", "a.jpg 1,2,9,8,0"),
+        ("images/notes.yaml", "7: {bbox: [1, 2, 9, 8]}"),
+        ("images/part.tfrecord", b"\0\1"),
+        ("masks/a.png", b""),
+    ],
+)
+def test_photos_with_unknown_annotations_are_not_crops(tmp_path, name, content):
+    photos(tmp_path / "images")
+    put(tmp_path / name, content)
+    for folder in tmp_path, tmp_path / "images":
+        with pytest.raises(Error, match=Path(name).name):
+            read_positives(folder)

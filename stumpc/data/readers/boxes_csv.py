@@ -13,6 +13,7 @@ from stumpc.data.annotations import (
     Size,
     check_pixels,
     checked_box,
+    distinct_names,
     flagged,
     stated_size,
 )
@@ -31,9 +32,8 @@ _LABEL = (
     "class_name",
     "label_name",
     "category_name",
-    "class_id",
-    "category_id",
 )
+_CLASS_NUMBER = ("class_id", "category_id")
 _SPLIT = ("split", "subset")
 _IMAGE_SIZES = (("image_width", "image_height"), ("img_width", "img_height"), ("width", "height"))
 # Corners come first, since the files that have them often give the image's width and height too.
@@ -56,29 +56,44 @@ def read_boxes_csv(path: Path) -> list[Record]:
     table = read_table(path, [*_IMAGE, *(name for names in _CORNERS + _SIZES for name in names)])
     with naming(path):
         image, places, corners = _columns(table)
-        label, split = _first_of(_LABEL, table), _first_of(_SPLIT, table)
+        label, split = _first_of(_LABEL + _CLASS_NUMBER, table), _first_of(_SPLIT, table)
         flags = {name: at for name in FLAGS if (at := _first_of([name], table)) is not None}
+        number, names = _first_of(_CLASS_NUMBER, table), _class_names(table, label)
         boxes = table.numbers(places)
         if corners:
             boxes[:, 2:] -= boxes[:, :2]
         records: dict[object, Record] = {}
+        classes = tuple(names.values())
         rows = zip(table.lines, table.rows, boxes, _sizes(table, places, boxes), strict=True)
         for line, row, box, size in rows:
             if not row[image]:
                 raise Error(f"line {line}: the image is not named")
             part = "" if split is None else split_named(row[split]) or row[split].lower()
             key = row[image], size, part
-            record = records.setdefault(key, Record(path, row[image], [], size, part))
+            record = records.setdefault(
+                key, Record(path, row[image], [], size, part, classes=classes)
+            )
             if (box[2:] < 0).any():
                 raise Error(f"line {line}: a box is {box[2]:g} wide and {box[3]:g} high")
             if not np.isnan(box).all():
                 name = "" if label is None else row[label]
+                name = name if number is None else names.get(row[number], name)
                 ignored = flagged({flag: row[at] for flag, at in flags.items()})
                 record.annotations.append(
                     Annotation(checked_box(box, f"line {line}"), name, ignored)
                 )
         check_pixels(records.values())
         return list(records.values())
+
+
+def _class_names(table: Table, label: int | None) -> dict[str, str]:
+    """By their numbers, if the table has both and each number has one name."""
+    if label is None or (number := _first_of(_CLASS_NUMBER, table)) is None:
+        return {}
+    pairs = [(row[number], row[label]) for row in table.rows if row[number]]
+    names = dict(sorted(pairs, key=lambda pair: pair[0].zfill(20)))
+    agree = all(loosely(names[key]) == loosely(name) for key, name in pairs)
+    return distinct_names(names) if agree else {}
 
 
 def _sizes(table: Table, taken: list[int], boxes: NDArray[np.float64]) -> list[Size | None]:

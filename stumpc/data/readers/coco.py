@@ -11,8 +11,11 @@ from stumpc.data.annotations import (
     bounds,
     check_pixels,
     checked_box,
+    distinct_names,
     flagged,
+    numbers,
     point,
+    rotated,
     stated_size,
 )
 from stumpc.errors import Error
@@ -20,28 +23,44 @@ from stumpc.formats.parsing import brief
 
 
 def read_coco(document: dict[str, Any], path: Path) -> list[Record]:
-    labels = {
-        str(kind["id"]): str(kind["name"]).strip() for kind in document.get("categories") or ()
-    }
+    labels = _class_names(document)
+    classes = tuple(labels.values())
     records: dict[str, Record] = {}
     for image in document["images"]:
         if not (name := image.get("file_name") or image.get("coco_url")):
             raise Error(f"image {brief(image['id'])} has no file_name")
-        record = Record(path, str(name), [], stated_size(image.get("width"), image.get("height")))
+        size = stated_size(image.get("width"), image.get("height"))
+        record = Record(path, str(name), [], size, classes=classes)
         if records.setdefault(str(image["id"]), record) != record:
             raise Error(f"two images have the id {brief(image['id'])}")
     for number, found in enumerate(document["annotations"], 1):
         where, kind = f"annotation {number}", str(found.get("category_id", ""))
         if str(found["image_id"]) not in records:
             raise Error(f"{where}: no image has the id {brief(found['image_id'])}")
-        if "caption" in found and "bbox" not in found:
+        if found.keys() & {"caption", "segments_info"} and "bbox" not in found:
             return []
-        annotation = Annotation(
-            _box(found, where), labels.get(kind, kind), flagged(found), _keypoints(found, where)
-        )
+        attributes = found["attributes"] if isinstance(found.get("attributes"), dict) else {}
+        box = rotated(_box(found, where), numbers([attributes.get("rotation") or 0], where)[0])
+        ignored = flagged(found) or flagged(attributes)
+        annotation = Annotation(box, labels.get(kind, kind), ignored, _keypoints(found, where))
         records[str(found["image_id"])].annotations.append(annotation)
     check_pixels(records.values())
     return list(records.values())
+
+
+def _class_names(document: dict[str, Any]) -> dict[str, str]:
+    """Roboflow adds a parent of all classes, which has no boxes and may share a class's name."""
+    used = {str(found.get("category_id")) for found in document["annotations"]}
+    categories = document.get("categories") or ()
+    parents = {kind.get("supercategory") for kind in categories}
+    names = {
+        str(kind["id"]): str(kind["name"])
+        for kind in categories
+        if str(kind["id"]) in used
+        or kind.get("supercategory") != "none"
+        or kind["name"] not in parents
+    }
+    return distinct_names(dict(sorted(names.items(), key=lambda item: item[0].zfill(20))))
 
 
 def _keypoints(found: dict[str, Any], where: str) -> tuple[tuple[str, Point], ...]:

@@ -1,6 +1,5 @@
 """CVAT's own XML, "for images" and "for video"."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,8 +12,11 @@ from stumpc.data.annotations import (
     Record,
     bounds,
     checked_box,
+    ellipse,
     flagged,
     is_set,
+    numbers,
+    rotated,
     stated_size,
 )
 from stumpc.data.splits import split_named
@@ -38,7 +40,9 @@ def read_cvat(root: Element, path: Path) -> list[Record]:
         records[number] = Record(path, image.attrib["name"], annotations, size, split)
     if records and root.find("track") is not None:
         raise Error("it has both images and tracks; export it as 'CVAT for images'")
-    return list(records.values()) or _frames(root, path)
+    labels = (label.findtext("name", "").strip() for label in root.iterfind("meta//label"))
+    classes = tuple(dict.fromkeys(labels))
+    return [r._replace(classes=classes) for r in list(records.values()) or _frames(root, path)]
 
 
 def _frames(root: Element, path: Path) -> list[Record]:
@@ -58,7 +62,10 @@ def _frames(root: Element, path: Path) -> list[Record]:
     if len(every) > _MOST_FRAMES:
         raise Error(f"it has more than the limit of {_MOST_FRAMES:,} frames")
     size = stated_size(*(root.findtext(f"meta//original_size/{s}") for s in ("width", "height")))
-    return [Record(path, f"frame_{n:06}.png", frames[n], size) for n in sorted({*every, *frames})]
+    return [
+        Record(path, f"frame_{n:06}.png", frames[n], size, optional=not frames[n])
+        for n in sorted({*every, *frames})
+    ]
 
 
 def _shapes(parent: Element) -> Iterator[Element]:
@@ -71,26 +78,21 @@ def _annotation(shape: Element, label: str, where: str) -> Annotation:
 
 
 def _box(shape: Element, where: str) -> Box:
-    def numbers(*names: str) -> list[float]:
+    def values(*names: str) -> list[float]:
         return [float(shape.attrib[name]) for name in names]
 
-    angle = math.radians(float(shape.get("rotation") or 0))
-    cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
+    degrees = numbers([shape.get("rotation") or 0], where)[0]
     match shape.tag:
         case "box":
-            x, y, w, h = bounds(numbers("xtl", "ytl", "xbr", "ybr"), where)
-            width, height = w * cosine + h * sine, w * sine + h * cosine
-            return checked_box((x + (w - width) / 2, y + (h - height) / 2, width, height), where)
+            return rotated(bounds(values("xtl", "ytl", "xbr", "ybr"), where), degrees)
         case "ellipse":
-            x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
-            across, down = math.hypot(rx * cosine, ry * sine), math.hypot(rx * sine, ry * cosine)
-            return bounds((x - across, y - down, x + across, y + down), where)
+            return ellipse(*checked_box(values("cx", "cy", "rx", "ry"), where), degrees)
         case "polygon":
             return bounds(re.split("[,;]", shape.attrib["points"]), where)
         case "mask":
-            return checked_box(numbers("left", "top", "width", "height"), where)
+            return checked_box(values("left", "top", "width", "height"), where)
         case "cuboid":
-            return bounds(numbers(*_CUBOID), where)
+            return bounds(values(*_CUBOID), where)
         case "points" | "polyline" | "skeleton":
             return 0, 0, 0, 0
     raise Error(f"{where} has the unknown shape <{shape.tag[:40]}>")

@@ -2,16 +2,18 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import yaml
 
-from stumpc.data.annotations import Annotation, Record, bounds, checked_box
-from stumpc.data.places import Finder, absolute, images_under
+from stumpc.data.annotations import Annotation, Record, bounds, centred, checked_box, distinct_names
+from stumpc.data.places import Finder, absolute, images_under, plain_stem, stem_before_upload
 from stumpc.data.readers.opencv_lists import read_image_list
 from stumpc.data.splits import split_named
 from stumpc.errors import Error
@@ -41,7 +43,8 @@ class Legend:
             names = _class_list(file) if file else {}
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
         points, values = description.get("kpt_shape") or (0, 0)
-        return cls({int(number): name.strip() for number, name in pairs}, int(points) * int(values))
+        numbered = dict(sorted((int(number), name) for number, name in pairs))
+        return cls(distinct_names(numbered), int(points) * int(values))
 
     @classmethod
     def near(cls, folder: Path) -> Self:
@@ -51,10 +54,20 @@ class Legend:
             for file in (file for pattern in _NAME_FILES for file in sorted(place.glob(pattern))):
                 with naming(file), expecting("YOLO description"):
                     if not file.suffix.endswith("ml"):
-                        return cls(dict(enumerate(_class_list(file))))
+                        return cls(distinct_names(dict(enumerate(_class_list(file)))))
                     if "names" in _keys(file):
                         return cls.of(_description(file), place)
+        for file in (file for place in whole.parents[2:4] for file in sorted(place.glob("*.y*ml"))):
+            with suppress(Error), expecting("YOLO description"):  # it may be another set's
+                description = _description(file) if is_description(file) else {}
+                places = (place for *_, place in _split_places(description, file, None) if place)
+                if any(absolute(place).is_relative_to(whole.parents[1]) for place in places):
+                    return cls.of(description, file.parent)
         return cls({})
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.names.values())
 
     def annotation(self, line: str, where: str) -> Annotation:
         """A class, then a centre and a size, or the corners of a polygon or an oriented box."""
@@ -66,8 +79,9 @@ class Legend:
         if not number.is_integer() or number < 0 or (self.names and number not in self.names):
             known = f"; the names are {some(list(self.names.values()))}" if self.names else ""
             raise Error(f"{where}: there is no class {number:g}{known}")
-        visibilities = len(values) % 3 == 1 and {*values[6::3]} <= {0, 1, 2}
-        if len(values) == 4 + self.keypoint_values or (visibilities and not self.keypoint_values):
+        if len(values) == 4 + self.keypoint_values or (
+            not self.keypoint_values and _is_pose(values)
+        ):
             del values[4:]
         if len(values) < 4 or len(values) % 2:
             raise Error(f"{where}: expected a class and 4 numbers, or a class and a polygon")
@@ -76,8 +90,7 @@ class Legend:
         label = self.names.get(int(number), str(int(number)))
         if len(values) > 4:
             return Annotation(bounds(values, where), label)
-        x, y, width, height = values
-        return Annotation(checked_box((x - width / 2, y - height / 2, width, height), where), label)
+        return Annotation(centred(*checked_box(values, where)), label)
 
     def annotations(self, file: Path) -> list[Annotation]:
         """As in Ultralytics, a repeated row counts once."""
@@ -87,6 +100,22 @@ class Legend:
             )
 
 
+def _is_pose(values: Sequence[float]) -> bool:
+    """Whether a row is a box and then x, y and a visibility for each keypoint, and no polygon."""
+    if len(values) % 3 != 1 or not {*values[6::3]} <= {0, 1, 2}:
+        return False
+    if len(values) % 2 or 2 in values[6::3]:
+        return True
+    # The flags may be a polygon's points on the image's edges. Keypoints lie in their box.
+    x, y, width, height = values[:4]
+    return max(abs(x - 0.5) + width / 2, abs(y - 0.5) + height / 2) <= 0.51 and all(
+        abs(across - x) <= 0.6 * width and abs(down - y) <= 0.6 * height
+        if seen
+        else across == down == 0
+        for across, down, seen in zip(values[4::3], values[5::3], values[6::3], strict=True)
+    )
+
+
 def read_labels(files: Iterable[Path]) -> list[Record]:
     legends: dict[Path, Legend] = {}
     records = []
@@ -94,7 +123,16 @@ def read_labels(files: Iterable[Path]) -> list[Record]:
         if file.parent not in legends:
             legends[file.parent] = Legend.near(file.parent)
         annotations = legends[file.parent].annotations(file)
-        records.append(Record(file, "", annotations, sidecar=True, fractions=True))
+        records.append(
+            Record(
+                file,
+                "",
+                annotations,
+                sidecar=True,
+                fractions=True,
+                classes=legends[file.parent].classes,
+            )
+        )
     return records
 
 
@@ -106,28 +144,38 @@ def is_description(file: Path) -> bool:
 def read_description(path: Path, images: Path | None) -> list[Record]:
     """Every image of every split. One without a label file has no objects."""
     with naming(path), expecting("YOLO description"):
-        description, home = _description(path), path.parent
-        legend, records = Legend.of(description, home), []
-        root = description.get("path", "").replace("\\", "/")
-        bases = [home / root, home, home / PurePosixPath(root).name]
-        darknet = path.suffix.lower() == ".data"  # its paths start from the working folder
-        for key in _SPLITS:
-            given = description.get(key) or []
-            for name in [given] if isinstance(given, str) else given:
-                place = _place(name, [images, *bases] if images else bases)
-                place = place or (_place(name, [Path(root)]) if root or darknet else None)
-                if place is None and key == "test":  # Roboflow names one even if there is none
-                    continue
-                if place is None:  # a fault only if this split is used
-                    records.append(Record(path, name, [], split=split_named(key)))
-                    continue
+        description = _description(path)
+        legend, records = Legend.of(description, path.parent), []
+        for split, name, place in _split_places(description, path, images):
+            if place:
                 found = images_under(place) if place.is_dir() else listed_images(place, images)
-                records += [
-                    r._replace(split=split_named(key)) for r in labelled(found, legend, path)
-                ]
+                records += [r._replace(split=split) for r in labelled(found, legend, path)]
+            elif split != "test":  # Roboflow names one even if there is none
+                records.append(Record(path, name, [], split=split))  # a fault only if it is used
         if not records:
             raise Error("it names no images under train, val or test")
         return records
+
+
+def _split_places(
+    description: dict[str, Any], path: Path, images: Path | None
+) -> Iterator[tuple[str, str, Path | None]]:
+    """Each split, a folder or list that the description names for it, and where that is."""
+    home, root = path.parent, description.get("path", "").replace("\\", "/")
+    own = PurePosixPath(root).name
+    bases = [*([images] if images else []), home / root, home, home / own]
+    darknet = path.suffix.lower() == ".data"  # its paths start from the working folder
+    # Ultralytics' paths start from a folder named datasets, in the project or beside it.
+    stores = [home / "datasets", absolute(home).parent / "datasets"]
+    further = [Path(root)] if root or darknet else []
+    given = {key: description.get(key) or [] for key in _SPLITS}
+    names = [
+        (k, name) for k, own in given.items() for name in ([own] if isinstance(own, str) else own)
+    ]
+    if not any(_place(name, bases) for _, name in names):  # or another set might fill a gap
+        further += [store / part for store in stores for part in (own, "")]
+    for key, name in names:
+        yield split_named(key), name, _place(name, bases) or _place(name, further)
 
 
 def listed_images(listing: Path, images: Path | None) -> list[Path]:
@@ -138,24 +186,45 @@ def listed_images(listing: Path, images: Path | None) -> list[Path]:
 
 
 def labelled(images: Sequence[Path], legend: Legend | None, source: Path) -> Iterator[Record]:
-    for image in images:
-        file = label_file(image)
+    for image, file in zip(images, label_files(images), strict=True):
         if file:
             legend = legend or Legend.near(file.parent)
         annotations = legend.annotations(file) if file and legend else []
         name = str(absolute(image) if image.exists() else image)
-        yield Record(source, name, annotations, fractions=bool(file))
+        classes = legend.classes if legend else ()
+        yield Record(source, name, annotations, fractions=bool(file), classes=classes)
 
 
-def label_file(image: Path) -> Path | None:
+def label_files(images: Sequence[Path]) -> Iterator[Path | None]:
     """Under labels/ in place of the last images/, or else beside the image."""
-    *folders, _ = absolute(image).parts
-    at = [n for n, name in enumerate(folders) if name.lower() in ("images", "jpegimages")][-1:]
-    places = [
-        Path(*folders[:n], own, *folders[n + 1 :]) for n in at for own in ("labels", "Labels")
-    ]
-    files = (p / f"{image.stem}{end}" for p in (*places, image.parent) for end in (".txt", ".TXT"))
-    return next(filter(os.path.isfile, files), None)
+    stems = {image.stem for image in images}
+
+    @cache
+    def renamed(folder: Path) -> dict[str, list[Path]]:
+        """The label files that are not named exactly as an image is."""
+        files = defaultdict(list)
+        for file in folder.glob("[!.]*.[tT][xX][tT]"):
+            if file.stem not in stems:
+                for stem in {plain_stem(file.stem), stem_before_upload(file.stem)}:
+                    files[stem].append(file)
+        return files
+
+    for image in images:
+        *folders, _ = absolute(image).parts
+        at = [n for n, name in enumerate(folders) if name.lower() in ("images", "jpegimages")][-1:]
+        places = [
+            Path(*folders[:n], own, *folders[n + 1 :]) for n in at for own in ("labels", "Labels")
+        ] + [image.parent]
+        exact = (place / f"{image.stem}{end}" for place in places for end in (".txt", ".TXT"))
+        if file := next(filter(os.path.isfile, exact), None):
+            yield file
+            continue
+        files = [
+            file for place in places for file in renamed(place).get(plain_stem(image.name), [])
+        ]
+        if len(set(map(os.path.realpath, files))) > 1:
+            raise Error(f"the labels of {image} could be any of {some(sorted(files))}")
+        yield files[0] if files else None
 
 
 def _keys(file: Path) -> set[str]:

@@ -64,6 +64,12 @@ def mended(file: File) -> IO[bytes] | None:
     return None
 
 
+def has_late_exif(png: File) -> bool:
+    """Whether an EXIF block may follow the pixels, where Pillow sees it only once it has them."""
+    content = _content(png)
+    return max(content.rfind(b"eXIf"), content.rfind(b"type exif")) > content.find(b"IDAT")
+
+
 def _through_ffmpeg(content: bytes, codec: str) -> IO[bytes]:
     try:
         import av

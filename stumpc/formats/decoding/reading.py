@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from stumpc.errors import Error
 from stumpc.formats.decoding import deep_colour
-from stumpc.formats.decoding.opening import File, header, load, mended
+from stumpc.formats.decoding.opening import File, has_late_exif, header, load, mended
 from stumpc.formats.depth import eight_bits, strips
 from stumpc.formats.parsing import brief
 
@@ -38,6 +38,8 @@ def stored_shape(file: File) -> tuple[tuple[int, int], int]:
         with header(file) as image:
             if tags := getattr(image, "tag_v2", None):  # a TIFF, whose `size` may be turned
                 return (tags[0x0100], tags[0x0101]), _valid(tags.get(_ORIENTATION))
+            if image.format == "PNG" and has_late_exif(file):
+                load(image)
             return image.size, _orientation(image)
 
     return _attempt(shape, file)

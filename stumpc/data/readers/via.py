@@ -1,0 +1,142 @@
+"""The VGG Image Annotator: the JSON, CSV and projects of versions 1 and 2, and projects of 3."""
+
+import json
+import logging
+import math
+from pathlib import Path
+from typing import Any
+
+from stumpc.data.annotations import (
+    FLAGS,
+    Annotation,
+    Box,
+    Record,
+    bounds,
+    checked_box,
+    ellipse,
+    flagged,
+    is_set,
+    numbers,
+)
+from stumpc.errors import Error
+from stumpc.formats.files import naming
+from stumpc.formats.parsing import brief, expecting, some
+from stumpc.formats.tables.headings import locate, loosely
+from stumpc.formats.tables.sheets import Table, read_table
+
+Fields = dict[str, Any]
+Region = tuple[Box, Fields]
+
+_CLASS_ATTRIBUTES = ("label", "class", "class_name", "category", "type", "object", "name")
+_COLUMNS = ("filename", "region_shape_attributes", "region_attributes")
+_log = logging.getLogger("stumpc")
+
+
+def read_via(document: Fields | list[Fields], path: Path) -> list[Record]:
+    if isinstance(document, dict):
+        if {"file", "metadata", "view"} <= document.keys():
+            return _records(_of_version_3(document), path)
+        document = list(document.get("_via_img_metadata", document).values())
+    images: dict[str, list[Region]] = {}
+    for file in document:
+        name, regions = str(file["filename"]), file["regions"] or []
+        images.setdefault(name, []).extend(
+            (_box(region["shape_attributes"], brief(name)), region.get("region_attributes") or {})
+            for region in (regions.values() if isinstance(regions, dict) else regions)
+            if region
+        )
+    return _records(images, path)
+
+
+def read_via_csv(path: Path) -> list[Record]:
+    table = read_table(path, _COLUMNS)
+    with naming(path), expecting("annotation file"):
+        return _records(_of_table(table), path)
+
+
+def _of_table(table: Table) -> dict[str, list[Region]]:
+    places = locate(_COLUMNS, [heading.lstrip("#") for heading in table.header])
+    images: dict[str, list[Region]] = {}
+    for line, row in zip(table.lines, table.rows, strict=True):
+        name, shape, attributes = (row[place] for place in places)
+        regions = images.setdefault(name, [])
+        if fields := json.loads(shape or "{}"):
+            regions.append((_box(fields, f"line {line}"), json.loads(attributes or "{}")))
+    return images
+
+
+def _box(shape: Fields, where: str) -> Box:
+    match shape["name"]:
+        case "rect":
+            return checked_box((shape[name] for name in ("x", "y", "width", "height")), where)
+        case "circle" | "ellipse":
+            radii = [shape["r"]] * 2 if "r" in shape else [shape["rx"], shape["ry"]]
+            x, y, across, down = numbers([shape["cx"], shape["cy"], *radii], where)
+            return ellipse(x, y, across, down, math.degrees(float(shape.get("theta") or 0)))
+        case "polygon":
+            points = zip(shape["all_points_x"], shape["all_points_y"], strict=True)
+            return bounds((value for point in points for value in point), where)
+        case "point" | "polyline":
+            return 0, 0, 0, 0
+    raise Error(f"{where} has the unknown shape {brief(shape['name'])!r}")
+
+
+def _of_version_3(project: Fields) -> dict[str, list[Region]]:
+    images: dict[str, list[Region]] = {file["fname"]: [] for file in project["file"].values()}
+    for region in filter(lambda region: region["xy"], project["metadata"].values()):
+        name = project["file"][str(project["view"][str(region["vid"])]["fid_list"][0])]["fname"]
+        if region.get("z"):
+            raise Error(f"{brief(name)} is a video; annotate its frames as images")
+        fields = {}
+        for key, value in region["av"].items():
+            attribute = project["attribute"][key]
+            fields[attribute["aname"]] = (attribute.get("options") or {}).get(value, value)
+        images[name].append((_box_of_version_3(region["xy"], brief(name)), fields))
+    return images
+
+
+def _box_of_version_3(shape: list[float], where: str) -> Box:
+    kind, *values = numbers(shape, where)
+    match kind:
+        case 1 | 5 | 6:  # a point, a line or a polyline
+            return 0, 0, 0, 0
+        case 2:
+            return checked_box(values, where)
+        case 3 | 4:  # a circle or an ellipse
+            return ellipse(values[0], values[1], values[2], values[-1], 0)
+        case 7 | 8:  # a polygon, or a rectangle's extreme points
+            return bounds(values, where)
+    raise Error(f"{where} has the unknown shape {kind:g}")
+
+
+def _records(images: dict[str, list[Region]], path: Path) -> list[Record]:
+    attribute = _class_attribute([fields for own in images.values() for _, fields in own], path)
+    records = []
+    for name, regions in images.items():
+        annotations = [
+            Annotation(box, _text(fields.get(attribute)), flagged(fields))
+            for box, fields in regions
+        ]
+        records.append(Record(path, name, annotations))
+    return records
+
+
+def _class_attribute(regions: list[Fields], path: Path) -> str:
+    """Users name the attributes themselves, so no one of them is the class by rule."""
+    used = {name for fields in regions for name, value in fields.items() if _text(value)}
+    names = sorted(name for name in used if name.lower() not in FLAGS)
+    if len(names) < 2:
+        return "".join(names)
+    for usual in _CLASS_ATTRIBUTES:
+        for name in names:
+            if loosely(name) == usual:
+                _log.warning("%s: the classes are its attribute %r", path, name)
+                return name
+    raise Error(f"any of the attributes {some(names)} could be the class; name one of them 'label'")
+
+
+def _text(value: object) -> str:
+    """Checkboxes are saved as a dictionary."""
+    if isinstance(value, dict):
+        return "+".join(sorted(option for option, ticked in value.items() if is_set(ticked)))
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,63 @@
+"""Notices annotations that no reader knows, so that their photos are not taken for crops."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from stumpc.data.places import absolute, files_under, plain_stem
+from stumpc.errors import Error
+from stumpc.formats.images import SUFFIXES
+
+KNOWN = (
+    "YOLO, COCO, Pascal VOC, LabelMe, CVAT, Label Studio, Edge Impulse, Create ML, VIA, imglab, "
+    "a boxes CSV or info.dat"
+)
+_BINARY = (".tfrecord", ".tfrecords", ".record", ".mat", ".parquet", ".arrow")
+_NEVER = (".md", ".py", ".ipynb", ".html", ".xmp", ".aae", ".log")
+_PHOTO_FOLDERS = ("images", "image", "img", "imgs", "jpegimages", "pngimages", "photos", "frames")
+_MASK_FOLDER = re.compile(r"(?i)mask|segmentation|annotation|label")
+_BOX_WORDS = re.compile(r"(?i)bbox|bndbox|bounding.?box|box_?2d|x_?min|polygon")
+_NUMBER = re.compile(r"(?<![\w.:/-])-?\d+(\.\d+)?(?![\w:/-])")
+_MOST_BYTES = 1 << 16  # that are read of a file
+
+
+def refuse_unknown_annotations(folder: Path) -> None:
+    files = list(files_under(folder))
+    images = [file for file in files if file.suffix.lower() in SUFFIXES]
+    stems = {plain_stem(i.name) for i in images if not _MASK_FOLDER.search(i.parent.name)}
+    for file in [*files, *_beside(absolute(folder))]:
+        if _describes(file, stems):
+            raise Error(
+                f"{folder}: {file} seems to annotate its images, in a format that is not known; "
+                f"convert it to {KNOWN}, or move it away if the images are crops"
+            )
+
+
+def _beside(folder: Path) -> Iterator[Path]:
+    """All that lies beside an images/, or the train.json beside a train/."""
+    for other in sorted(folder.parent.glob("[!.]*")):
+        if other.is_file() and other.suffix.lower() not in SUFFIXES:
+            if folder.name.lower() in _PHOTO_FOLDERS or other.stem == folder.name:
+                yield other
+        elif folder.name.lower() in _PHOTO_FOLDERS and re.search(
+            r"(?i)ann|label|mask|^gt", other.name
+        ):
+            yield from files_under(other)
+
+
+def _describes(file: Path, stems: set[str]) -> bool:
+    """Whether it is an image's mask, or has four numbers for each image that it names."""
+    suffix = file.suffix.lower()
+    if suffix in SUFFIXES:
+        is_mask = plain_stem(file.name).removesuffix("_mask") in stems
+        return is_mask and bool(_MASK_FOLDER.search(file.parent.name))
+    if suffix in _BINARY or suffix in _NEVER or not file.is_file():
+        return suffix in _BINARY
+    with file.open("rb") as opened:
+        text = opened.read(_MOST_BYTES).replace(b"\0", b"").decode(errors="replace")
+    words = {*re.findall(r"[\w.-]+", text), *re.split(r"[\n\r\t\"',;<>/\\]", text)}
+    named = {plain_stem(word.strip()) for word in words if re.search("[A-Za-z]", word)} & stems
+    is_sidecar = plain_stem(file.stem).removeprefix("gt_") in stems
+    if not (named or is_sidecar or _BOX_WORDS.search(text)):
+        return False
+    return len(_NUMBER.findall(text)) >= 4 * max(len(named), 1)
