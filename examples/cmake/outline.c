@@ -61,7 +61,7 @@ int main(int argc, char **argv)
             workspace = allocate(bytes = count);
         }
         if (count > MOST_BOXES)
-            fprintf(stderr, "frame %zu: only %d of %zu objects are shown\n", frame, MOST_BOXES, count);
+            fprintf(stderr, "frame %zu: only the surest %d of %zu objects are shown\n", frame, MOST_BOXES, count);
         for (i = 0; i < count && i < MOST_BOXES; i++) {
             const detector_box *box = boxes + i;
             fprintf(stderr, "frame %zu: %d %d %d %d\n", frame, box->x, box->y, box->width, box->height);

@@ -47,7 +47,7 @@ int main(void)
     print_number("microseconds ", clock_microseconds() - start);
     print_number("\nstack ", stack_bytes_used());
     print_number("\nstatus ", status);
-    for (i = 0; status != DETECTOR_WORKSPACE_TOO_SMALL && i < count && i < MOST_BOXES; i++) {
+    for (i = 0; i < MOST_BOXES && BOX(i).width; i++) { /* in a crowded frame, the surest */
         print_number("\nbox ", (uint32_t)BOX(i).x);
         print_number(" ", (uint32_t)BOX(i).y);
         print_number(" ", (uint32_t)BOX(i).width);

@@ -65,6 +65,7 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "labels": model.head.labels,
         "window": source if isinstance(source, Window | CellWindow) else None,
         "policy": model.policy,
+        "by_score": model.policy.weighted_votes or isinstance(source, CellWindow),
         "colour": source if isinstance(source, PixelPatch) else None,
         "columns": source if isinstance(source, Columns) else None,
         "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],

@@ -208,6 +208,7 @@ class Scan:
 def grouped(library: Library, hits: Hits, min_neighbors: int) -> Hits:
     """The groups that some of a scan's hits would make, not cut at the image's edges."""
     hits, boundless = as_hits(hits).copy(), ffi.new("image *", (0, 2**31 - 1, 2**31 - 1, 0))
+    hits["neighbors"] = 1
     options = ffi.new("options *")
     options.min_neighbors = whole_number(min_neighbors, "the neighbour count")
     return hits[: library.calls.finish(ffi.from_buffer(hits), len(hits), boundless, options)]

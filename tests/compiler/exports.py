@@ -16,6 +16,7 @@ from tests.pictures import portrait
 from tests.random_models import RULES, random_model, random_segmenter
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+SANITIZE = ["-O0", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 
 def _cascade(rng, source, rules, **options):

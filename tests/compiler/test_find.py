@@ -11,8 +11,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import ISA_FLAGS, usable_isas
 from stumpc.formats.images import grey
 from tests.cell_models import picture
-from tests.compiler.exports import face_model, model_of, needs, run
-from tests.compiler.test_sanitized import SANITIZE
+from tests.compiler.exports import SANITIZE, face_model, model_of, needs, run
 from tests.pictures import portrait
 
 HARNESS = Path(__file__).parent / "find_harness.c"

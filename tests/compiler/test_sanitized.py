@@ -12,14 +12,13 @@ import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.compiler.toolchain import ISA_FLAGS, usable_isas
 from stumpc.model import All, Model, Sum, Window
-from tests.compiler.exports import needs
+from tests.compiler.exports import SANITIZE, needs
 from tests.compiler.exports import run as run_program
 from tests.pictures import portrait
 from tests.random_models import random_image, random_model
 from tests.sanitizers import sanitizing_environment
 
 HERE = Path(__file__).parent
-SANITIZE = ["-O0", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 BUILDS = {
     "widest": [*SANITIZE, *ISA_FLAGS[usable_isas()[0]]],
     "baseline": SANITIZE,

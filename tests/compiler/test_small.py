@@ -9,9 +9,9 @@ import stumpc
 from stumpc.compiler.changes import Tally, integer_changes, integer_row_changes
 from stumpc.model import All, Any, Columns, Haar, Less, Model, Rect, Sum, Window
 from stumpc.model.graphs import stump
-from tests.compiler.exports import face_model, frame, model_of, needs, numbers, run
+from tests.compiler.exports import SANITIZE, face_model, frame, model_of, needs, numbers, run
 from tests.compiler.test_properties import assert_classifies_as_reference, assert_scans_as_reference
-from tests.compiler.test_sanitized import HERE, SANITIZE
+from tests.compiler.test_sanitized import HERE
 from tests.random_models import random_image, random_model, random_samples
 
 

@@ -61,6 +61,15 @@ def compare_on(path, images, rng):
     return hits
 
 
+def test_a_maximum_with_one_side_of_zero_is_no_limit_as_in_cv2(cascade):
+    image = np.ascontiguousarray(portrait()[::4, ::4, 1])
+    ours, theirs = stumpc.CascadeClassifier(cascade), cv2.CascadeClassifier(str(cascade))
+    for limit in (30, 0), (0, 30):
+        expected = theirs.detectMultiScale(image, maxSize=limit)
+        assert len(expected)
+        assert_same(ours.detectMultiScale(image, maxSize=limit), expected)
+
+
 def crops(shared, rng, count):
     paths = sorted((shared / "data/photos").glob("*.jpg"))
     for path in rng.choice(paths, count, replace=False):

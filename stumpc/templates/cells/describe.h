@@ -37,7 +37,7 @@ static int32_t describe_inspected(const subject *of, const options_type *options
     const int32_t most = inspected_at_once(of->forests->inspection);
     int32_t kept = 0, some, i;
     clear_zeros(memory);
-    for (; (some = smaller(count, most)) != 0; count -= some, groups += some) {
+    for (; (some = smaller(count, most)) > 0; count -= some, groups += some) {
         inspected seen[ROW_WINDOWS];
         for (i = 0; i < some; i++)
             seen[i].aligned = first_pose(of->forests, groups + i), seen[i].score = as_fixed(groups[i].score);

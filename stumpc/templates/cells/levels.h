@@ -32,8 +32,6 @@ static region joined(region a, region b)
 /* A length of the window's, in the frame's pixels. */
 static inline int64_t enlarged(int64_t length, int64_t pitch) { return (length * pitch + (ONE << BOX_BITS) / 2) >> (16 + BOX_BITS); }
 
-static inline int has_maximum(const options_type *options) { return options->max_width > 0 && options->max_height > 0; }
-
 static int is_too_small(const options_type *options, int64_t width, int64_t height)
 {
     return width < options->min_width || height < options->min_height;
@@ -41,7 +39,7 @@ static int is_too_small(const options_type *options, int64_t width, int64_t heig
 
 static int is_too_large(const options_type *options, int64_t width, int64_t height)
 {
-    return has_maximum(options) && (width > options->max_width || height > options->max_height);
+    return exceeds(width, options->max_width) || exceeds(height, options->max_height);
 }
 
 /* A box that is asked for. */
@@ -70,7 +68,7 @@ static ladder open_ladder(const subject *of, const options_type *options)
     for (; l.pitch >= SMALLEST_PITCH; l.level--)
         l.pitch = (1000 * l.pitch + l.factor / 2) / l.factor;
     l.goes_lower = options->min_width > 0 || options->min_height > 0;
-    l.goes_higher = has_maximum(options);
+    l.goes_higher = options->max_width > 0 || options->max_height > 0;
     for (i = 0; i < forest->detector->views; i++) {
         const view_row *v = forest->views + i;
         l.goes_lower &= !is_too_small(options, enlarged(v->width, v->least_pitch), enlarged(v->height, v->least_pitch));

@@ -23,9 +23,10 @@ typedef struct {
     const void *exact;
     scan_memory *memory;
     hit *hits;
-    size_t count, capacity; /* the count goes on past the capacity */
+    size_t count, capacity;
     uint32_t wanted_turns;  /* a bit for each quarter turn that has windows at this level */
     int32_t left, top;      /* the level's cell that is first in the memory */
+    uint64_t accepted;      /* more than the count, once the hits have not fitted */
 } scanner;
 
 /* An edge of a box in the window whose corner is at this cell, in the frame's pixels. */
@@ -63,9 +64,11 @@ static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cell
     h.neighbors = 1, h.level = at->level, h.column = column, h.row = row, h.link = 0;
     if (!beyond && !has_wanted_size(at->options, turn % 2 ? h.height : h.width, turn % 2 ? h.width : h.height))
         return;
+    if (s->count == s->capacity)
+        s->count = make_room(at->forest, at->options, s->hits, s->count);
     if (s->count < s->capacity)
-        s->hits[s->count] = h;
-    s->count++;
+        s->hits[s->count++] = h;
+    s->accepted++;
 }
 
 #if HAS_EXACT

@@ -28,7 +28,7 @@ static int scan(const void *const *tables, const void *frame, const void *option
     const subject *of = (const subject *)frame;
     const size_t most_a_tile = (size_t)(TILE_COLUMNS * TILE_ROWS * of->forests->detector->views * of->turns);
     scanner s = {open_ladder(of, (const options_type *)options), tables[0], (scan_memory *)aligned(workspace),
-                 (hit *)hits, 0, capacity, 0, 0, 0};
+                 (hit *)hits, 0, capacity, 0, 0, 0, 0};
     const int done = scan_tiles(&s, counter, capacity - most_a_tile);
     *count = s.count;
     return done;

@@ -10,11 +10,12 @@ static hit merge_members(const hit *hits, int32_t root)
     group.score = 0;
     group.neighbors = 0;
     for (i = root; i >= 0; i = hits[i].row) {
-        x += hits[i].x;
-        y += hits[i].y;
-        width += hits[i].width;
-        height += hits[i].height;
-        group.neighbors++;
+        const int64_t windows = hits[i].neighbors;
+        x += windows * hits[i].x;
+        y += windows * hits[i].y;
+        width += windows * hits[i].width;
+        height += windows * hits[i].height;
+        group.neighbors += hits[i].neighbors;
         group.score += SCORE_ONE + (hits[i].score > 0 ? hits[i].score : 0);
         group.total = hits[i].total > group.total ? hits[i].total : group.total;
         if (hits[i].score > best) {
@@ -53,11 +54,9 @@ static int swallows(const hit *a, const hit *b, ratio_type eps)
 #endif
 
 /* Replaces hits by their groups of more than `threshold` votes, and returns how many. */
-static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_type eps)
+static int32_t merge_hits(hit *hits, int32_t count, int32_t threshold, ratio_type eps)
 {
-    int32_t a, b, groups = 0, kept = 0;
-    if (threshold <= 0)
-        return count;
+    int32_t a, b, groups = 0;
     link_hits(hits, count, eps);
     for (a = 0; a < count; a++) { /* `row` now chains each group's members from its root */
         b = root_of(hits, a);
@@ -72,6 +71,16 @@ static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_typ
                 hits[groups++] = group;
         }
     }
+    return groups;
+}
+
+/* The same, less the groups that a stronger one swallows. A threshold of 0 leaves the hits. */
+static int32_t group_hits(hit *hits, int32_t count, int32_t threshold, ratio_type eps)
+{
+    int32_t a, b, groups, kept = 0;
+    if (threshold <= 0)
+        return count;
+    groups = merge_hits(hits, count, threshold, eps);
     for (a = 0; a < groups; a++) { /* backward, since the large boxes come last */
         for (b = groups - 1; b >= 0 && (a == b || !swallows(hits + b, hits + a, eps)); b--)
             continue;

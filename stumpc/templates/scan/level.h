@@ -21,6 +21,5 @@ static int size_is_wanted(const options_type *options, scale_type scale)
 {
     const int32_t width = scaled(WINDOW_WIDTH, scale), height = scaled(WINDOW_HEIGHT, scale);
     return width >= options->min_width && height >= options->min_height &&
-           (!options->max_width || !options->max_height ||
-            (width <= options->max_width && height <= options->max_height));
+           !exceeds(width, options->max_width) && !exceeds(height, options->max_height);
 }

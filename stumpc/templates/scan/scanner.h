@@ -8,7 +8,9 @@ typedef struct {
     block *exact;
     const coarse_pass *seeding; /* if it looks for seeds, not hits */
     hit *hits;
-    size_t capacity, count; /* the count goes on past the capacity */
+    size_t capacity, count;
+    uint64_t accepted; /* more than the count, once the hits have not fitted */
+    int is_grouped;    /* may hits that do not fit be merged? */
 } scanner;
 
 #define MOST_HITS (1 << 25) /* so that their size in bytes fits 31 bits */
@@ -27,8 +29,10 @@ static scanner open_scanner(const exact_tables *model, const image_type *image, 
 
 static void record(scanner *s, int32_t x, int32_t y, const verdict *found)
 {
+    if (s->count == s->capacity && !s->seeding)
+        s->count = make_room(s->hits, s->count, s->is_grouped);
     if (s->count < s->capacity) {
-        hit *h = s->hits + s->count;
+        hit *h = s->hits + s->count++;
         h->score = found->total - found->bar;
         h->total = found->total;
         h->x = scaled(x, s->at.scale);
@@ -42,5 +46,5 @@ static void record(scanner *s, int32_t x, int32_t y, const verdict *found)
         h->row = y;
         h->link = 0;
     }
-    s->count++;
+    s->accepted++;
 }

@@ -1,20 +1,34 @@
-/* Both passes, on one thread. The seeds lie in front of the hits, and give way to them at the end.
- * If the hits do not fit, the scanner's count says how much room would do. */
+/* The seeds lie in front of the hits, and give way to them at the end. */
+static void scan_behind_seeds(scanner *s, const options_type *options, coarse_pass pass, scan_memory *memory)
+{
+    hit *seeds = s->hits;
+    int64_t counter = 0;
+    size_t i;
+    sort_hits(seeds, (int32_t)s->count, is_higher);
+    pass.seeds = seeds, pass.seed_count = s->count;
+    s->hits += pass.seed_count, s->capacity -= pass.seed_count;
+    s->count = 0, s->accepted = 0;
+    scan_near_seeds(s, &FILTER, options, &pass, memory, &counter, (size_t)-1);
+    for (i = 0; i < s->count; i++)
+        seeds[i] = s->hits[i];
+    s->hits = seeds, s->capacity += pass.seed_count;
+}
+
+/* Both passes, on one thread. If the hits do not fit, the seeds count as accepted too. */
 static void scan_coarse_to_fine(scanner *s, const options_type *options, coarse_pass pass, scan_memory *memory)
 {
     int64_t counter = 0;
-    size_t i;
+    uint64_t seeds;
     find_seeds(s, &FILTER, options, &pass, memory, &counter, (size_t)-1);
-    pass.seeds = s->hits, pass.seed_count = s->count, counter = 0;
-    if (s->count > s->capacity) {
+    seeds = s->accepted;
+    if (seeds <= s->capacity) {
+        scan_behind_seeds(s, options, pass, memory);
+        if (s->accepted == s->count)
+            return;
+    }
+    if (seeds > s->capacity - s->capacity / 4) { /* they leave too little room, so do without */
+        s->count = 0, s->accepted = 0, counter = 0;
         scan_tiles(s, &FILTER, options, memory, &counter, (size_t)-1);
-        return;
     }
-    sort_hits(s->hits, (int32_t)s->count, is_higher);
-    scan_near_seeds(s, &FILTER, options, &pass, memory, &counter, (size_t)-1);
-    if (s->count <= s->capacity) {
-        s->count -= pass.seed_count;
-        for (i = 0; i < s->count; i++)
-            s->hits[i] = s->hits[pass.seed_count + i];
-    }
+    s->accepted += seeds;
 }

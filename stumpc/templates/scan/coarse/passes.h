@@ -21,7 +21,7 @@ static int may_be_wanted(const options_type *options, int32_t width)
 {
     return options->nearest_size || !(
         (width < options->min_width && !is_in_reach(width, options->min_width)) ||
-        (options->max_width && options->max_height && width > options->max_width && !is_in_reach(width, options->max_width)));
+        (exceeds(width, options->max_width) && !is_in_reach(width, options->max_width)));
 }
 
 /* As `scan_tiles`, but its hits are seeds. */

@@ -9,6 +9,6 @@ static void record_seed(scanner *s, int32_t x, int32_t y, int32_t passed)
     const verdict none = {0, 0, 0, 0, 0, 0};
     const int32_t doubled = (passed == s->seeding->last) + (s->level_index >= FIRST_DENSE_LEVEL);
     record(s, x, y, &none);
-    if (s->count <= s->capacity)
+    if (s->count == s->accepted)
         s->hits[s->count - 1].neighbors = (passed - s->seeding->stages + 1) << doubled;
 }
