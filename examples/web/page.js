@@ -1,4 +1,4 @@
-import { loadDetector, toGrey } from "./detector.mjs";
+import { loadDetector } from "./detector.mjs";
 
 const chooser = document.querySelector("input");
 const status = document.querySelector("output");
@@ -11,9 +11,9 @@ async function show(file) {
   const { width, height } = picture;
   Object.assign(canvas, { width, height, hidden: false });
   context.drawImage(picture, 0, 0);
-  const grey = toGrey(context.getImageData(0, 0, width, height).data);
+  const pixels = context.getImageData(0, 0, width, height).data;
   const start = performance.now();
-  const boxes = detect(grey, width, height);
+  const boxes = detect(pixels, width, height);
   const time = Math.round(performance.now() - start);
   context.strokeStyle = "#19e36b";
   context.lineWidth = Math.max(2, width / 400);

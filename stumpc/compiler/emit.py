@@ -39,11 +39,11 @@ def detector(template: str, **facts: Any) -> str:
 
 def _outline(template: str, **facts: Any) -> tuple[list[outline.Item], str]:
     """The code that the model uses, and the text of its tables."""
-    unwanted = "" if facts["columns"] else " FLASH_MEMORY"  # see `avr.h`: no image fits an AVR
-    code, every_table = tables.set_aside(_fill(template, **facts).replace(unwanted, ""))
+    unwanted = "" if facts["columns"] else " FLASH_(MEMORY|PLACE)"  # no image fits an AVR
+    code, every_table = tables.set_aside(re.sub(unwanted, "", _fill(template, **facts)))
     items = unused.used(outline.parse(constants.settle(code)), tables.macros(every_table))
     last = _fill("tables.c.j2", tables=tables.definitions(items, every_table))
-    return items, last.replace(unwanted, "")
+    return items, re.sub(unwanted, "", last)
 
 
 def _fill(template: str, **facts: Any) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stumpc.compiler import pipeline, toolchain
+from stumpc.compiler.lowering.cells.tile import kept_octaves
+from stumpc.compiler.lowering.target import TARGETS
 from stumpc.errors import Error
 from stumpc.model import CellWindow, Model, Rule, Window
 from stumpc.model.rules import parts
@@ -38,10 +40,7 @@ def footprint(
         folder = Path(scratch)
         pipeline.export(model, folder, name="probe", shape=shape)
         with (folder / "probe.c").open("a") as source:
-            size = (
-                "PROBE_WORKSPACE_SIZE" if isinstance(model.input, CellWindow) else "WORKSPACE_BYTES"
-            )
-            source.write("char workspace[{}({:d}, {:d})] = {{0}};\n".format(size, *frame))
+            source.write(f"char workspace[{_workspace(model, shape, *frame)}] = {{0}};\n")
         toolchain.run([*command, *_FLAGS, "-c", "probe.c", "-o", "probe.o"], folder)
         # Exported code has no variables, so the workspace is all that starts as zeros.
         workspace = sum(size for size, stored in _sections(folder / "probe.o") if not stored)
@@ -50,6 +49,21 @@ def footprint(
         flash = sum(size for size, stored in _sections(folder / "probe.elf") if stored)
         stack = _stack(folder / "probe.su", _depth(model.whole_rule))
     return Footprint(compiler or Path(command[0]).name, flash, workspace, stack)
+
+
+def _workspace(model: Model, shape: str, width: int, height: int) -> str:
+    """A constant of C, so that no code for the target need run."""
+    if not isinstance(window := model.input, CellWindow):
+        return f"WORKSPACE_BYTES({width:d}, {height:d})"
+    if TARGETS[shape].small:
+        return f"PROBE_WORKSPACE_SIZE({width:d}, {height:d})"
+    # A plane's octaves take a third more than its first, in rows of whole vectors.
+    planes = (
+        f"({width // side:d}u + 4 * LANES) * {height // side + 3:d}ull * 4 / 3 + 48 * LANES"
+        for side in [1, *kept_octaves(window)[1:]]
+    )
+    hits = 32 + width * height // 256
+    return f"SCAN_BYTES + SUBJECT_HEAD + 192 + {' + '.join(planes)} + {hits:d} * sizeof(hit)"
 
 
 def _entries(model: Model) -> list[str]:

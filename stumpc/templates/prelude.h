@@ -12,7 +12,7 @@
 #define restrict __restrict
 #define DECLARE_TABLE(declarator) namespace { extern const declarator; } static_assert(true, "")
 #else
-#define DECLARE_TABLE(declarator) static const FLASH_MEMORY declarator
+#define DECLARE_TABLE(declarator) static const FLASH_MEMORY FLASH_PLACE declarator
 #endif
 
 #if defined(__SIZEOF_DOUBLE__) && __SIZEOF_DOUBLE__ == 4 /* as on AVR */

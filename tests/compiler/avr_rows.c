@@ -1,4 +1,4 @@
-/* Prints a line for each row of rows.h on an ATmega328P's serial port, and then stops. */
+/* Prints a line for each row of rows.h on an AVR's serial port, and then stops. */
 #include <avr/interrupt.h>
 #include <avr/io.h>
 #include <avr/pgmspace.h>

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.model import All, Columns, Model, PixelPatch, Sum, Window
+from stumpc.model import All, Columns, Model, PixelPatch, Softmax, Sum, Window
 from tests.cell_models import FINE_GREY, inspecting_detector, random_detector
 from tests.compiler.test_gate import gated
 from tests.pictures import portrait
+from tests.random_ensembles import random_ensemble
 from tests.random_models import RULES, random_model, random_segmenter
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -39,6 +40,7 @@ _MAKERS = {
         rng, Columns(5, precision="float32"), rules=("sum",), graphs=("tree",), terms=30
     ),
     "rules": lambda rng: _cascade(rng, Columns(4), RULES),
+    "classes": lambda rng: replace(random_ensemble(0, outputs=3), head=Softmax(tuple("abc"))),
     "segmenter": lambda rng: random_segmenter(rng, PixelPatch(7, 5), ("sum",)),
     "channels": inspecting_detector,
     "channels_in_floats": lambda rng: random_detector(rng, FINE_GREY, whole=False),

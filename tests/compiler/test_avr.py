@@ -1,4 +1,4 @@
-"""Models of table rows on an emulated ATmega328P: 32 KB of flash, 2 KB of RAM, 32-bit doubles."""
+"""Models of table rows on emulated AVRs, with 32-bit doubles and 32 KB or 256 KB of flash."""
 
 import os
 import re
@@ -21,16 +21,9 @@ from tests.compiler.test_gate import gated
 from tests.random_models import RULES, random_model
 
 HERE = Path(__file__).parent
-BUILD = [
-    "avr-gcc",
-    "-mmcu=atmega328p",
-    "-Os",
-    "-Wall",
-    "-Werror=addr-space-convert",
-    "-ffunction-sections",
-    "-Wl,--gc-sections",
-]
-SIMULATE = "simavr", "-m", "atmega328p", "-f", "16000000"
+UNO, MEGA = "atmega328p", "atmega2560"
+BUILD = "avr-gcc", "-Os", "-Wall", "-Wextra", "-Werror", "-ffunction-sections", "-Wl,--gc-sections"
+SIMULATE = "simavr", "-f", "16000000", "-m"
 SMALL = {"num_leaves": 8, "min_child_samples": 3, "n_jobs": 1, "verbose": -1}
 MAKERS = {
     "gradient": (2, lambda: GradientBoostingClassifier(n_estimators=50)),
@@ -43,18 +36,19 @@ MAKERS = {
 }
 
 
-def on_the_board(model, shape, rows, folder, *flags):
+def on_the_board(model, shape, rows, folder, chip, *flags):
     needs("avr-gcc", "simavr")
     stumpc.export(model, folder, name="m", shape=shape)
     lines = ("{" + ",".join(map("{}u".format, row)) + "},\n" for row in rows.view("u4").tolist())
     (folder / "rows.h").write_text("".join(lines))
-    run(folder, *BUILD, *flags, "-I.", "m.c", HERE / "avr_rows.c", "-o", "m.elf")
+    run(folder, *BUILD, f"-mmcu={chip}", *flags, "-I.", "m.c", HERE / "avr_rows.c", "-o", "m.elf")
     _, data, zeros = map(int, run(folder, "avr-size", "m.elf").splitlines()[1].split()[:3])
     assert data + zeros < 64
-    done = subprocess.run([*SIMULATE, "m.elf"], cwd=folder, capture_output=True, timeout=100)
+    done = subprocess.run([*SIMULATE, chip, "m.elf"], cwd=folder, capture_output=True, timeout=100)
     return list(map(int, re.findall(rb"=(-?\d+)", done.stdout + done.stderr)))
 
 
+@pytest.mark.parametrize("chip", [UNO, MEGA])
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
@@ -62,7 +56,7 @@ def on_the_board(model, shape, rows, folder, *flags):
         *((name, "small") for name in ("lightgbm", "values")),
     ],
 )
-def test_fifty_trees_give_pythons_answers(name, shape, tmp_path):
+def test_fifty_trees_give_pythons_answers(name, shape, chip, tmp_path):
     """Training sees even numbers, so the odd ones of the test lie on its thresholds."""
     rng, (classes, make) = np.random.default_rng(0), MAKERS[name]
     X = 2.0 * rng.integers(8, size=(500, 5))
@@ -75,10 +69,24 @@ def test_fifty_trees_give_pythons_answers(name, shape, tmp_path):
     if name == "stumps":
         model = stumpc.shorten(model, X, max_nodes=30)
     if name != "values":
-        assert on_the_board(model, shape, rows, tmp_path) == expected.tolist()
+        assert on_the_board(model, shape, rows, tmp_path, chip) == expected.tolist()
     else:
-        found = on_the_board(model, shape, rows, tmp_path, "-DVALUES")
+        found = on_the_board(model, shape, rows, tmp_path, chip, "-DVALUES")
         np.testing.assert_allclose(np.divide(found, 1e4), expected, atol=2e-4)
+
+
+@pytest.mark.parametrize("flags", [(), ("-flto", "-fdata-sections", "-mrelax")], ids=str)
+def test_tables_may_pass_64_kilobytes_and_leave_other_constants_in_reach(flags, tmp_path):
+    """The rows are constants of the program's own, which are linked after the models' tables."""
+    rng = np.random.default_rng(0)
+    X = np.float32(rng.normal(size=(1000, 6)))
+    y = np.digitize(2 * X[:, 0] + X[:, 2] + rng.normal(size=len(X)), [-2, -1, 0, 1, 2])
+    forests = [RandomForestClassifier(64, max_depth=5, random_state=n).fit(X, y) for n in (0, 1)]
+    stumpc.export(forests[0], tmp_path, name="other", shape="integer")
+    other = "other.c", "-Wl,-u,other_classify", *flags
+    found = on_the_board(forests[1], "integer", X[:40], tmp_path, MEGA, *other)
+    assert found == forests[1].predict(X[:40]).tolist()
+    assert int(run(tmp_path, "avr-size", "m.elf").splitlines()[1].split()[0]) > 80_000
 
 
 def forest():
@@ -86,7 +94,8 @@ def forest():
     return RandomForestClassifier(30, max_depth=3, random_state=0).fit(X, y), X
 
 
-def test_every_kind_of_rule_keeps_its_pointers_in_flash(tmp_path):
+@pytest.mark.parametrize("chip", [UNO, MEGA])
+def test_every_kind_of_rule_keeps_its_pointers_in_flash(chip, tmp_path):
     needs("avr-gcc")
     rng, columns = np.random.default_rng(0), Columns(3, precision="float32")
     rules = (random_model(rng, columns, ("column",), (rule,), terms=3).rule for rule in RULES)
@@ -95,14 +104,14 @@ def test_every_kind_of_rule_keeps_its_pointers_in_flash(tmp_path):
         (every_rule, stumpc.shorten(*forest())), ("small", "branches", "auto")
     ):
         stumpc.export(model, tmp_path, name="m", shape=shape)
-        run(tmp_path, *BUILD, "-c", "m.c")
+        run(tmp_path, *BUILD, f"-mmcu={chip}", "-c", "m.c")
 
 
 def test_a_shape_that_needs_wide_doubles_says_so(tmp_path):
     needs("avr-gcc")
     stumpc.export(model_of("stumps"), tmp_path, name="m")
     with pytest.raises(AssertionError, match="a double has 32 bits here"):
-        run(tmp_path, *BUILD, "-c", "m.c")
+        run(tmp_path, *BUILD, f"-mmcu={UNO}", "-c", "m.c")
 
 
 def test_the_arduino_sketch_classifies_its_sample(tmp_path):
@@ -113,7 +122,9 @@ def test_the_arduino_sketch_classifies_its_sample(tmp_path):
     places = f"BUILD={tmp_path}", f"SKETCH={tmp_path}", f"PYTHON={sys.executable}"
     example = HERE.parents[1] / "examples/arduino"
     run(example, "make", *places, tmp_path / "sketch.elf", env=os.environ | path)
-    with subprocess.Popen([*SIMULATE, tmp_path / "sketch.elf"], stderr=subprocess.PIPE) as board:
+    with subprocess.Popen(
+        [*SIMULATE, UNO, tmp_path / "sketch.elf"], stderr=subprocess.PIPE
+    ) as board:
         line = board.stderr.readline()
         board.kill()
     assert b"class 2" in line

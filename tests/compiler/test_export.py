@@ -17,7 +17,7 @@ from tests.random_models import random_colour_image, random_image, random_sample
 
 ROOT = Path(__file__).parents[2]
 SHAPES = "auto", "branches", "small"
-INTEGERS = ("whole", "integer"), ("trees", "integer"), ("stumps", "integer")
+INTEGERS = [(kind, "integer") for kind in ("whole", "trees", "stumps", "classes", "channels")]
 LIBRARY_CALLS = {"memcpy", "memset", "sqrt", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"}
 HOSTILE = '9 int */ #error "x"\n??/\n\\\r/* \0 é {{ 1 }}'
 
@@ -42,6 +42,20 @@ def test_every_kind_builds_without_warnings(compiler, exported, tmp_path):
     flags = ["-std=c99", "-Wall", "-Werror"] if compiler == "tcc" else STRICT
     only = ["-fsyntax-only"] if compiler == "clang" else ["-c"]  # clang warns before it builds
     run(tmp_path, compiler, *flags, *only, *exported.glob("*.c"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("level", "pattern"),
+    [
+        *(("-Os", pattern) for pattern in ("*_small", "*_integer", "channels_auto")),
+        *((level, "channels_small") for level in ("-O1", "-O2", "-O3")),
+    ],
+)
+def test_optimising_brings_no_warnings(level, pattern, exported, tmp_path):
+    """GCC finds unset variables and overruns only as it optimises."""
+    needs("gcc")
+    run(tmp_path, "gcc", *STRICT, level, "-S", *detectors(exported, pattern))
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="these are x86 flags")

@@ -15,6 +15,7 @@ import stumpc
 from stumpc.compiler.footprint import footprint
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import reference
+from tests.cell_models import picture as colour_picture
 from tests.compiler.exports import STRICT, face_model, frame, model_of, needs, numbers, run
 from tests.pictures import portrait
 from tests.random_models import random_image, random_samples
@@ -69,10 +70,10 @@ def on_aarch64(folder, sources, *arguments):
     return run(folder, "qemu-aarch64", "a.out", *arguments)
 
 
-def in_node(folder, *arguments):
+def in_node(folder, *arguments, sources="sizes.c"):
     needs("make", "clang", "wasm-ld", "node")
     strict = "OPTIMISE=-O1 " + " ".join(STRICT)
-    run(folder, "make", "-C", EXAMPLES / "web", f"BUILD={folder}", strict)
+    run(folder, "make", "-C", EXAMPLES / "web", f"BUILD={folder}", f"SOURCES={sources}", strict)
     assert b"simd128" in (folder / "detector.wasm").read_bytes()
     # Node would start with unoptimised code, and so hide what its optimiser makes of the rest.
     return run(
@@ -97,6 +98,18 @@ def test_boxes_in_webassembly(kind, stock, tmp_path):
     assert np.array_equal(numbers(in_node(tmp_path, *picture.shape[::-1]), 5), expected)
 
 
+def test_a_colour_model_in_webassembly(tmp_path):
+    model, image = model_of("channels"), colour_picture(31, 37)
+    found = interpret(model).detect(image)
+    stumpc.export(model, tmp_path, name="detector")
+    np.dstack([image, image[..., 0]]).tofile(tmp_path / "input")
+    printed = numbers(in_node(tmp_path, 37, 31), 5)
+    assert len(found) > 1 and np.array_equal(printed, np.column_stack([found.boxes, found.scores]))
+    image[..., 0].tofile(tmp_path / "input")
+    with pytest.raises(AssertionError, match="Error: the pixels are grey"):
+        in_node(tmp_path, 37, 31)
+
+
 @pytest.mark.parametrize("kind", ["stumps", "trees"])
 def test_rows_with_neon(kind, tmp_path):
     _, expected = rows_case(kind, tmp_path)
@@ -107,7 +120,7 @@ def test_rows_with_neon(kind, tmp_path):
 @pytest.mark.parametrize("kind", ["stumps", "trees"])
 def test_rows_in_webassembly(kind, tmp_path):
     shape, expected = rows_case(kind, tmp_path)
-    assert np.array_equal(numbers(in_node(tmp_path, *shape), 1)[:, 0], expected)
+    assert np.array_equal(numbers(in_node(tmp_path, *shape, sources=""), 1)[:, 0], expected)
 
 
 @pytest.mark.parametrize("shape", ["small", "integer"])
@@ -174,6 +187,19 @@ def test_the_cmake_example(stock, tmp_path):
     x, y, width, _ = expected[0, :4].astype(int)
     outlined = np.fromfile(tmp_path / "outlined", np.uint8).reshape(2, 240, 320)
     assert (outlined[:, y, x : x + width] == 255).all()
+
+
+def test_the_cmake_example_takes_colour(tmp_path):
+    needs("cc")
+    model, image = model_of("channels"), colour_picture(31, 37)
+    stumpc.export(model, tmp_path, name="detector", shape="small")
+    run(tmp_path, "cc", *STRICT, "-I.", "detector.c", EXAMPLES / "cmake/outline.c", "-lm")
+    image.tofile(tmp_path / "frames")
+    run(tmp_path, "sh", "-c", "./a.out 37 31 rgb < frames > outlined 2> boxes")
+    listed = re.findall("frame 0: (.*)", (tmp_path / "boxes").read_text())
+    assert np.array_equal(numbers(" ".join(listed), 4), interpret(model).detect(image).boxes)
+    with pytest.raises(AssertionError, match="the model needs colour"):
+        run(tmp_path, "sh", "-c", "./a.out 37 31 < frames > outlined")
 
 
 def test_the_examples_default_to_the_bundled_model(tmp_path):

@@ -1,7 +1,11 @@
 /* ---- The gate of a noisy-OR: a Gaussian mixture on a few principal components ------------- */
 
 #define GATE_MOST 64 /* dimensions, and modes */
+#if NARROW_DOUBLE
+#define FARTHEST 1e37
+#else
 #define FARTHEST 1e300
+#endif
 
 #ifdef COLUMNS
 #define GATE_INPUTS COLUMNS
