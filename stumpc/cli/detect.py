@@ -6,11 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from stumpc.cli.display import messages, print_table, printing, progress_bar, results
+from stumpc.cli.display import (
+    complaining,
+    messages,
+    print_table,
+    printable,
+    printing,
+    progress_bar,
+    results,
+)
 from stumpc.cli.options import SCALE_HELP, panel, size
 from stumpc.errors import Error
 from stumpc.progress import silent
@@ -27,7 +35,7 @@ _SHOWN: dict[str, Callable[[Any], object]] = {
     "chances": "{:.2f}".format,
 }
 _LONGEST_TABLE = 200  # rows; Rich holds a whole table, and lays it out slower than stumpc scans
-_output, _scan, _work = map(panel, ("Output", "Scan", "Workers"))
+_output, _copies, _scan, _work = map(panel, ("Output", "Copies", "Scan", "Workers"))
 
 
 def detect(
@@ -39,8 +47,15 @@ def detect(
     restart: Annotated[
         bool, _output("What to do with an unfinished output.", "--restart/--resume")
     ] = False,
-    draw: Annotated[Path | None, _output("A folder for annotated copies.")] = None,
-    blur: Annotated[Path | None, _output("A folder for copies with each find blurred.")] = None,
+    draw: Annotated[Path | None, _copies("A folder for annotated copies.")] = None,
+    blur: Annotated[
+        Path | None, _copies("A folder for copies with each find covered, doubtful ones too.")
+    ] = None,
+    cover: Annotated[Literal["blur", "solid"], _copies("How --blur covers a box.")] = "blur",
+    boxes: Annotated[
+        Path | None, _copies("Corrected boxes, as -o wrote them, to use in place of a scan.")
+    ] = None,
+    keep_sound: Annotated[bool, _copies("Copy a video's sound too.", "--keep-sound")] = False,
     scale_factor: Annotated[float | None, _scan(SCALE_HELP)] = None,
     min_neighbors: Annotated[
         int | None, _scan("A box needs more hits than this; 0 gives every hit.")
@@ -53,7 +68,7 @@ def detect(
     threads: Annotated[int | None, _work("By default every usable core.")] = None,
     scheduler: Annotated[str | None, _work("The address of a Dask scheduler.")] = None,
 ) -> None:
-    """Find objects in images and videos. Exits with 1 if any input could not be read."""
+    """Find objects in images and videos. Exits with 1 if any input was not read whole."""
     from stumpc.tasks.batch import detect_many, records
 
     asked = [form for form, on in ((records.JSON_LINES, as_json), (records.CSV, as_csv)) if on]
@@ -63,41 +78,44 @@ def detect(
     least, most = size(min_size, "--min-size"), size(max_size, "--max-size")
     if scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks for what is reported here in a line
-    complaints = _Complaints()
     # Results that scroll by on a terminal show the progress themselves.
-    with nullcontext(silent) if results.is_terminal and not output else progress_bar() as report:
+    progress = nullcontext(silent) if results.is_terminal and not output else progress_bar()
+    with complaining() as complain, progress as report:
+
+        def noted(result: "Result") -> "Result":
+            if result.error is not None:
+                complain(f"{_name(result)}: {result.error}")
+            return result
+
         batch = detect_many(
-            model, inputs, scale_factor=scale_factor, min_neighbors=min_neighbors, min_size=least,
-            max_size=most, draw=draw, blur=blur, threads=threads, scheduler=scheduler,
-            max_angle=max_angle, report=report,
-        )  # fmt: skip
+            model,
+            inputs,
+            scale_factor=scale_factor,
+            min_neighbors=min_neighbors,
+            min_size=least,
+            max_size=most,
+            max_angle=max_angle,
+            draw=draw,
+            blur=blur,
+            cover=cover,
+            boxes=boxes,
+            keep_sound=keep_sound,
+            threads=threads,
+            scheduler=scheduler,
+            report=report,
+        )
         if output:
-            done = batch.save(output, restart=restart, on_result=complaints.note)
+            done = batch.save(output, restart=restart, on_result=noted)
             counts = f"{done.results:,} results, {done.boxes:,} boxes, {done.failures:,} unreadable"
             messages.print(f"{output}: {counts}", soft_wrap=True)
-            complaints.count = done.failures
+            if done.failures:  # perhaps before the run was resumed
+                raise typer.Exit(1)
         elif asked:
-            _print_records(complaints.among(batch), asked[0], batch.extras)
+            _print_records(map(noted, batch), asked[0], batch.extras)
         else:
             shown = [name for name in _SHOWN if getattr(batch.extras, name)]
-            rows = (row for result in complaints.among(batch) for row in _rows(result, shown))
+            rows = (row for result in batch for row in _rows(noted(result), shown))
             _print_rows((*_HEADINGS, *(name[:-1] for name in shown)), rows)
-    if complaints.count:
-        raise typer.Exit(1)
-
-
-class _Complaints:
-    count = 0
-
-    def note(self, result: "Result") -> None:
-        if result.error is not None:
-            messages.print(f"stumpc: {_name(result)}: {result.error}", soft_wrap=True)
-            self.count += 1
-
-    def among(self, batch: Iterable["Result"]) -> Iterator["Result"]:
-        for result in batch:
-            self.note(result)
-            yield result
 
 
 def _print_records(batch: Iterable["Result"], form: "Format", extras: "Extras") -> None:
@@ -126,7 +144,7 @@ def _rows(result: "Result", shown: list[str]) -> list[tuple[object, ...]]:
     if (found := result.found) is None:
         return []
     more = (
-        [_printable(str(_SHOWN[name](v))) for v in getattr(found, name).tolist()] for name in shown
+        [printable(str(_SHOWN[name](v))) for v in getattr(found, name).tolist()] for name in shown
     )
     boxes = zip(found.boxes.tolist(), found.scores.tolist(), *more, strict=True)
     name = _name(result)
@@ -135,10 +153,5 @@ def _rows(result: "Result", shown: list[str]) -> list[tuple[object, ...]]:
 
 
 def _name(result: "Result") -> str:
-    name = _printable(result.image)
+    name = printable(result.image)
     return name if result.frame is None else f"{name} #{result.frame}"
-
-
-def _printable(text: str) -> str:
-    """Control characters are spelt out, so that a name cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -2,9 +2,10 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
@@ -30,6 +31,25 @@ def printing() -> Iterator[None]:
         with suppress(OSError):
             sys.stdout.close()  # or Python complains again as it exits
         raise Error(f"standard output: {error.strerror}") from error
+
+
+@contextmanager
+def complaining() -> Iterator[Callable[[str], None]]:
+    """Yield a function that names an input that was not read whole. The status then is 1."""
+    said = []
+
+    def complain(line: str) -> None:
+        messages.print(f"stumpc: {printable(line)}", soft_wrap=True)
+        said.append(True)
+
+    yield complain
+    if said:
+        raise typer.Exit(1)
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out, so that a name cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def print_lines(*lines: object) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stumpc.cli.display import print_lines, progress_bar
+from stumpc.cli.display import complaining, print_lines, progress_bar
 from stumpc.errors import Error
 from stumpc.formats.outputs import claim, kinds
 from stumpc.model import PixelPatch
@@ -18,7 +18,7 @@ def _training(text: str) -> typer.models.OptionInfo:
 
 def segment(
     model: Annotated[Path, typer.Argument(help="A segmenter; with --train, the file to write.")],
-    images: Annotated[list[Path], typer.Argument(help="Image files and folders.")],
+    images: Annotated[list[Path], typer.Argument(help="Images, videos and folders.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for masks and overlays.")
     ] = Path("segmented"),
@@ -36,20 +36,17 @@ def segment(
     balance: Annotated[float, _training("The class's share of the weight.")] = 0.5,
 ) -> None:
     """Write a mask and an overlay for each image, or train a segmenter from images and masks."""
-    from stumpc.formats.images import find_images
-
-    files = find_images(images)
     if train is None:
-        from stumpc.tasks.segment import without_own_outputs
-
-        _segment(model, without_own_outputs(files, output), output, threads)
+        _segment(model, images, output, threads)
         return
     if not model.name.lower().endswith((".json", ".json.gz")):
         raise Error(f"{model}: the name of the model to write must end in .json")
     claim((model, kinds.MODEL))
+    from stumpc.formats.images import find_images
     from stumpc.formats.models import write
     from stumpc.trainers.dct import train_segmenter
 
+    files = find_images(images)
     with progress_bar() as report:
         trained = train_segmenter(
             files, train, label=label, ignore=ignore, n_estimators=learners, max_depth=depth,
@@ -59,14 +56,16 @@ def segment(
     print_lines(model)
 
 
-def _segment(model: Path, files: list[Path], output: Path, threads: int | None) -> None:
+def _segment(model: Path, inputs: list[Path], output: Path, threads: int | None) -> None:
     from stumpc.compiler.pipeline import compile
-    from stumpc.tasks.segment import segment_files
+    from stumpc.tasks.batch.inputs import gather
+    from stumpc.tasks.segment import segment_files, without_own_outputs
 
+    files = without_own_outputs(list(map(Path, gather(inputs))), output)
     detector = compile(model)
     if not isinstance(detector.input, PixelPatch):
         raise Error(f"{model}: this model is not a segmenter; train one with --train")
-    with progress_bar() as report:
-        for done, (image, share) in enumerate(segment_files(detector, files, output, threads), 1):
-            print_lines(f"{image}  {share:.1%}")
-            report("Segmenting", done, len(files))
+    with complaining() as complain, progress_bar() as report:
+        for place, name, share in segment_files(detector, files, output, complain, threads):
+            print_lines(f"{name}  {share:.1%}")
+            report("Segmenting", place + 1, len(files))

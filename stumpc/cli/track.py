@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from stumpc.cli.display import messages, printing, progress_bar
+from stumpc.cli.display import complaining, messages, printing, progress_bar
 from stumpc.errors import Error
 from stumpc.formats.files import filling
 
 
 def track(
-    frames: Annotated[Path, typer.Argument(help="A video, or a folder or zip of images.")],
+    frames: Annotated[Path, typer.Argument(help="A video, animation, folder or zip of images.")],
     box: Annotated[
         list[str] | None,
         typer.Option(help="X,Y,WIDTH,HEIGHT in the first frame. Repeat it for more targets."),
@@ -25,6 +25,9 @@ def track(
         Path | None, typer.Option("--output", "-o", help="The CSV. By default it is printed.")
     ] = None,
     video: Annotated[Path | None, typer.Option(help="Also write an annotated video.")] = None,
+    keep_sound: Annotated[
+        bool, typer.Option("--keep-sound", help="Give the annotated video the input's sound.")
+    ] = False,
     method: Annotated[
         Literal["mcbq", "mcboost", "adaboost"], typer.Option(help="The online classifier.")
     ] = "mcbq",
@@ -33,26 +36,29 @@ def track(
     seed: Annotated[int, typer.Option(help="The same seed gives the same track.")] = 0,
 ) -> None:
     """Follow objects through a video, learning their looks on the way."""
+    from stumpc.formats.media_files import is_video
     from stumpc.formats.outputs import claim, kinds, media
     from stumpc.tasks.track import MultiTracker, clip
 
     if bool(box) == (boxes is not None):
         raise Error("give either --box X,Y,WIDTH,HEIGHT or --boxes FILE")
+    if keep_sound and not (video and is_video(str(frames))):
+        raise Error("--keep-sound needs a video to read, and --video")
     claim((output, kinds.TRACK), (video, media.VIDEO), inputs=[frames, boxes])
     start = clip.read_labels(boxes) if boxes else [_numbers(each) for each in box or ()]
     trackers = MultiTracker(method, views, follow_scale=scale, random_state=seed)
-    with progress_bar() as report:
-        steps = clip.follow(trackers, frames, start, report)
+    with complaining() as complain, progress_bar() as report:
+        steps = clip.follow(trackers, frames, start, report, complain)
         if video:
-            steps = clip.filming(steps, video)
+            steps = clip.filming(steps, video, frames if keep_sound else None)
         if output:
             with filling(output) as scratch, scratch.open("w", encoding="utf-8") as stream:
                 count, lost = clip.write_rows(steps, stream)
         else:
             with printing():
                 count, lost = clip.write_rows(steps, sys.stdout)
-    which = "the" if len(trackers.trackers) == 1 else "a"
-    messages.print(f"{count:,} frames; {which} target was lost in {lost:,}")
+        which = "the" if len(trackers.trackers) == 1 else "a"
+        messages.print(f"{count:,} frames; {which} target was lost in {lost:,}")
 
 
 def _numbers(box: str) -> tuple[float, float, float, float]:

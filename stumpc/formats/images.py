@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ ImageLike: TypeAlias = "PathLike | Image | NDArray[Any]"
 SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
     | {".pnm", ".ppm", ".tif", ".tiff", ".webp", ".dib", ".mpo", ".pam", ".ras", ".sr"}
+    | {".heic", ".heif", ".hif"}
 )
 _RGB_WEIGHTS = (9798, 19235, 3735)  # OpenCV's, in units of 2^-15
 
@@ -59,6 +60,8 @@ def in_rgb_order(image: ImageLike, order: str) -> Pixels:
     """Only an array has an order to choose. It is never copied."""
     if order not in ("rgb", "bgr"):
         raise Error(f"the order must be 'rgb' or 'bgr', not {order!r}")
+    if type(image).__name__ == "UMat":  # cv2's array on a graphics card
+        image = cast(Any, image).get()
     found = pixels(image)
     is_reversed = order == "bgr" and found.ndim == 3 and isinstance(image, np.ndarray)
     return found[:, :, 2::-1] if is_reversed else found

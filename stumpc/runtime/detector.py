@@ -78,6 +78,11 @@ class Detector:
         return hashlib.sha256(repr((content, *options)).encode()).hexdigest()
 
     @property
+    def names(self) -> list[str]:
+        """The classes that a detector of objects finds, in their order."""
+        return list(dict.fromkeys(self._described.labels.tolist()))
+
+    @property
     def vector_bits(self) -> int:
         """The width of the vectors in use, or 0 for portable code."""
         return int(8 * self._library.calls.vector_bytes)

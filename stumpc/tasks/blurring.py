@@ -1,48 +1,72 @@
-"""Boxes blurred beyond recognition, and kept blurred in a video where a detector drops them."""
+"""Boxes covered beyond recognition, and kept covered in a video where a detector drops them."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice, product
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from stumpc.formats.images import Pixels
+from stumpc.formats.canvas import Canvas, Samples
+from stumpc.model import ScanPolicy
 
 Boxes = NDArray[np.float64]
+Cover = Literal["blur", "solid"]
+Frame = TypeVar("Frame")
 _Lost = list[tuple[int, Boxes]]  # how many frames away each was last seen, and its box
 
+_LEAST_CHANCE = 0.1  # a needless cover costs far less than a face that shows
+_SHARE_OF_THRESHOLD = 0.6
 _MARGIN = 0.2  # of a box's side, on each side: a face's box leaves out its ears and hair
 _SPOTS = 4  # colours kept each way. A convolution could be undone; what is averaged away cannot
 _DRIFT = 0.04  # of its side, that a lost box grows each way with each frame
 _FASTEST = 0.5  # of its side, that an object may move in a frame
 
 
-def blur_boxes(image: Pixels, boxes: ArrayLike) -> Image.Image:
-    """An RGB copy of the image with each box, and a margin around it, blurred."""
-    copy = Image.fromarray(image).convert("RGB")
-    for box in _grown(np.asarray(boxes, np.float64).reshape(-1, 4), _MARGIN):
-        left, top = np.floor(box[:2]).clip(0).astype(int).tolist()
-        right, bottom = np.minimum(np.ceil(box[:2] + box[2:]), copy.size).astype(int).tolist()
-        if left < right and top < bottom:
-            part = copy.crop((left, top, right, bottom))
-            spots = part.resize((_SPOTS, _SPOTS), Image.Resampling.BOX)
-            copy.paste(spots.resize(part.size, Image.Resampling.BICUBIC), (left, top))
-    return copy
+def cautious_threshold(policy: ScanPolicy) -> int:
+    """The `min_neighbors` to blur by: the score of a low chance, or a share of the model's own."""
+    score = _SHARE_OF_THRESHOLD * policy.min_neighbors
+    if policy.calibration:
+        scores, chances = np.array(policy.calibration).T
+        if np.interp(policy.min_neighbors, scores, chances) > _LEAST_CHANCE:
+            score = float(np.interp(_LEAST_CHANCE, chances, scores))
+    return min(max(round(score), 1), policy.min_neighbors)  # 0 would give every hit
+
+
+def cover_boxes(canvas: Canvas, boxes: ArrayLike, cover: Cover = "blur") -> None:
+    """Blur or black out each box, and a margin around it."""
+    grown = _grown(np.asarray(boxes, np.float64).reshape(-1, 4), _MARGIN)
+    for plane, black in zip(canvas.planes, canvas.black, strict=True):
+        sides = plane.shape[::-1]
+        for box in grown * np.tile(np.divide(sides, canvas.size), 2):
+            left, top = np.floor(box[:2]).clip(0, sides).astype(int)
+            right, bottom = np.ceil(box[:2] + box[2:]).clip(0, sides).astype(int)
+            if (part := plane[top:bottom, left:right]).size:
+                part[:] = black if cover == "solid" else _blurred(part)
+    canvas.erase_hidden()
+
+
+def _blurred(part: Samples) -> Samples:
+    values = Image.fromarray(np.nan_to_num(part.astype(np.float32)))
+    spots = values.resize((_SPOTS, _SPOTS), Image.Resampling.BOX)
+    smooth = np.asarray(spots.resize(values.size, Image.Resampling.BICUBIC))
+    smooth = smooth.clip(*spots.getextrema())
+    return smooth if part.dtype.kind == "f" else np.rint(smooth)
 
 
 @contextmanager
 def bridging(
-    emit: Callable[[Pixels, Boxes], None], reach: int
-) -> Iterator[Callable[[Pixels, ArrayLike], None]]:
+    emit: Callable[[Frame, Boxes], None], reach: int
+) -> Iterator[Callable[[Frame, ArrayLike], None]]:
     """Yield a function that takes each frame and its boxes, and passes them to `emit` later.
 
     A frame then also has boxes for the objects that it lacks and that frames within `reach` have.
     """
     earlier: deque[Boxes] = deque(maxlen=reach)
-    waiting: deque[tuple[Pixels, Boxes]] = deque()
+    waiting: deque[tuple[Frame, Boxes]] = deque()
 
     def release() -> None:
         frame, own = waiting.popleft()
@@ -52,7 +76,7 @@ def bridging(
         emit(frame, np.vstack([own, *kept, *_on_the_way(before, after)]))
         earlier.append(own)
 
-    def add(frame: Pixels, boxes: ArrayLike) -> None:
+    def add(frame: Frame, boxes: ArrayLike) -> None:
         waiting.append((frame, np.asarray(boxes, np.float64).reshape(-1, 4)))
         if len(waiting) > reach:
             release()

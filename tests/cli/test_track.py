@@ -11,6 +11,7 @@ from stumpc import Error
 from stumpc.cli.track import track
 from stumpc.formats.video import read_frames, writing_video
 from tests.clips import frame, stroll
+from tests.footage import decoded, film, heard, spoil
 
 IMAGES, BOXES = stroll(12)
 BOX = "--box", "30, 40, 40, 40"
@@ -29,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 def run(*arguments):
     app = typer.Typer()
     app.command()(track)
-    app(list(arguments), standalone_mode=False)
+    return app(list(arguments), standalone_mode=False)
 
 
 def assert_follows(text, first=0):
@@ -115,3 +116,31 @@ def test_video_mistakes(folder):
         run("text.mp4", *BOX)
     with pytest.raises(Error, match=r"^out\.gif: the name of a video must end in"):
         run("frames", *BOX, "--video", "out.gif")
+
+
+def test_an_annotated_video_has_the_times_and_the_sound_of_its_input():
+    times = [0, 40, 80, 200, 240, 280, 320, 360, 400, 410, 420, 440]
+    film("in.mkv", [np.dstack([image] * 3) for image in IMAGES], times=times, sound="flac")
+    run("in.mkv", *BOX, "--video", "out.mp4", "--keep-sound")
+    assert [round(1000 * frame.time) for frame in decoded("out.mp4")] == times
+    assert heard("out.mp4") == pytest.approx((0.48, 440), rel=0.05)
+
+
+def test_an_animation_is_tracked_frame_by_frame(capsys):
+    first, *rest = map(Image.fromarray, [*IMAGES, frame()])
+    first.save("in.gif", save_all=True, append_images=rest, duration=70)
+    run("in.gif", *BOX, "--video", "out.avi")
+    assert_follows(capsys.readouterr().out)
+    assert len(decoded("out.avi")) == 13
+
+
+@pytest.mark.parametrize("source", ["frames", "in.mov"])
+def test_a_bad_frame_is_named_and_the_track_goes_on(source, folder, capsys):
+    (folder / "frames/f5.PNG").write_text("words")
+    film("in.mov", [np.dstack([image] * 3) for image in [*IMAGES, frame()]], "png", "rgb24")
+    spoil("in.mov", 5)
+    assert run(source, *BOX, "-o", "track.csv") == 1
+    rows = list(csv.DictReader((folder / "track.csv").read_text().splitlines()))
+    assert [int(row["frame"]) for row in rows] == [*range(5), *range(6, 13)]
+    assert float(rows[-2]["x"]) == pytest.approx(BOXES[-1][0], abs=3.5)
+    assert ("f5.PNG" if source == "frames" else "damaged at frame 5") in capsys.readouterr().err

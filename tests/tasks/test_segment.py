@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -32,6 +33,7 @@ from stumpc.model import (
 from stumpc.model.samples import PixelPatches
 from stumpc.model.validate import validate
 from tests.compiler.test_rows import STRICT
+from tests.footage import film
 from tests.random_models import RULES, random_colour_image, random_segmenter
 
 
@@ -166,6 +168,27 @@ def test_the_command_trains_and_segments(scenes, tmp_path):
     assert np.array_equal((overlay != scenes[0][0]).any(2), mask > 0)
     (tmp_path / "masks/S0_mask.PNG").unlink()
     assert "no masks" in run("segment", model, images, "--train", tmp_path / "masks")
+
+
+def test_every_frame_is_segmented_and_a_bad_file_costs_only_itself(
+    trained, scenes, tmp_path, capsys
+):
+    stumpc.write(trained, model := tmp_path / "m.json")
+    (images := tmp_path / "images").mkdir()
+    (images / "bad.png").write_text("words")
+    first, second = map(Image.fromarray, scenes[0][:2])
+    first.save(images / "pages.tif", save_all=True, append_images=[second])
+    film(images / "clip.mkv", scenes[0][:2], "ffv1", "bgr0")
+    first.putalpha(Image.fromarray(np.repeat(np.uint8([255, 0]), 24)[:, None].repeat(64, 1)))
+    first.save(images / "half.png")
+    out = tmp_path / "out"
+    assert run("segment", model, images, "-o", out) == 1
+    assert "bad.png: the file is not an image" in capsys.readouterr().err
+    for name, number in product(("pages", "clip"), range(2)):
+        mask = np.asarray(Image.open(out / f"{name}#{number}_mask.png")) > 0
+        assert np.array_equal(mask, next(expected(trained, scenes[0][number])))
+    for kind in ("mask", "overlay"):
+        assert not np.asarray(Image.open(out / f"half_{kind}.png"))[24:].any()
 
 
 def test_the_commands_shorten_and_compare_on_images(trained, scenes, tmp_path, capsys):

@@ -205,3 +205,20 @@ def test_other_mistakes_are_named():
     for options in ({"method": "mil"}, {"n_views": 0}, {"random_state": -1}, {"order": "grb"}):
         with pytest.raises(Error, match="must be"):
             Tracker(**options)
+
+
+def test_the_keywords_and_arrays_of_cv2():
+    cv2 = pytest.importorskip("cv2")
+    images, boxes = stroll(3)
+    first, *rest = (np.dstack([image, image // 2, ~image]) for image in images)
+    plain, named, on_card = (Tracker(order="bgr") for _ in range(3))
+    plain.init(frame=first, box=boxes[0])
+    named.init(image=first, boundingBox=boxes[0])
+    on_card.init(cv2.UMat(first), boxes[0])
+    for image in rest:
+        assert (
+            plain.update(frame=image)
+            == named.update(image=image)
+            == on_card.update(cv2.UMat(image))
+        )
+        assert plain.confidence == named.confidence == on_card.confidence > 0

@@ -15,11 +15,14 @@ def aim_at_high_bytes(image: Any) -> None:
     if image.format == "PPM" and image.mode == "RGB":
         codec, _, _, given = image.tile[0]
         if codec == "ppm" and given[-1] > 255:
+            image.info["white"] = given[-1]
             _retile(image, 0, "raw", ("RGB;16B", 0, 1))
 
 
 def aim_at_low_bytes(image: Any) -> None:
     """Raises LookupError if the image has none."""
+    if not image.tile:
+        raise LookupError
     for index, (codec, _, _, given) in enumerate(image.tile):
         layout, *rest = (given,) if isinstance(given, str) else given
         if not re.fullmatch("RGB[AX]?;16[BLN]", layout):
@@ -28,5 +31,4 @@ def aim_at_low_bytes(image: Any) -> None:
 
 
 def _retile(image: Any, index: int, codec: str, arguments: tuple[Any, ...]) -> None:
-    tile = image.tile[index]  # a plain tuple before Pillow 11
-    image.tile[index] = getattr(tile, "_make", tuple)((codec, *tile[1:3], arguments))
+    image.tile[index] = image.tile[index]._replace(codec_name=codec, args=arguments)

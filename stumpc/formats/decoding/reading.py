@@ -23,12 +23,16 @@ _MODES = {"1": "L", "LA": "L", "La": "LA", "P": "RGBA", "PA": "RGBA"}
 
 def decoded(source: File | Image.Image) -> NDArray[np.uint8]:
     """As (height, width), or (height, width, 3 or 4)."""
-    return _attempt(_pixels, _unread(source))
+
+    def read(source: File | Image.Image) -> NDArray[np.uint8]:
+        return as_pixels(_upright(source), None if isinstance(source, Image.Image) else source)
+
+    return attempt(read, _unread(source))
 
 
 def upright_image(source: File | Image.Image) -> Image.Image:
     """In its own mode and depth."""
-    return _attempt(_upright, _unread(source))
+    return attempt(_upright, _unread(source))
 
 
 def stored_shape(file: File) -> tuple[tuple[int, int], int]:
@@ -42,10 +46,11 @@ def stored_shape(file: File) -> tuple[tuple[int, int], int]:
                 load(image)
             return image.size, _orientation(image)
 
-    return _attempt(shape, file)
+    return attempt(shape, file)
 
 
-def _attempt(read: Callable[[Any], Result], source: File | Image.Image) -> Result:
+def attempt(read: Callable[[Any], Result], source: File | Image.Image) -> Result:
+    """Read a source or, failing that, its mended form."""
     try:
         return read(source)
     except Image.DecompressionBombError as error:
@@ -74,17 +79,29 @@ def _unread(source: File | Image.Image) -> File | Image.Image:
     return image.fp if image.format in ("JPEG", "PNG", "PPM", "TIFF") and not is_draft else source
 
 
-def _upright(source: File | Image.Image, low_bytes: bool = False) -> Image.Image:
+def _upright(source: File | Image.Image) -> Image.Image:
     if isinstance(source, Image.Image):
         source.load()
         return _turned(source.copy(), turn) if (turn := _orientation(source)) > 1 else source
     with header(source) as image:
-        for key in _XMP:
-            image.info.pop(key, None)
-        deep_colour.aim_at_high_bytes(image)
-        if low_bytes:
-            deep_colour.aim_at_low_bytes(image)
-        return _turned(load(image), _orientation(image))
+        return upright_page(image)[0]
+
+
+def upright_page(
+    image: Image.Image, shared: bool = False, low_bytes: bool = False
+) -> tuple[Image.Image, int]:
+    """The current page, and the orientation that it was stored in.
+
+    A `shared` image is not turned in place, since its later frames build on this one.
+    """
+    for key in _XMP:
+        image.info.pop(key, None)
+    deep_colour.aim_at_high_bytes(image)
+    if low_bytes:
+        deep_colour.aim_at_low_bytes(image)
+    own = _valid(getattr(image, "tag_v2", {}).get(_ORIENTATION))  # a TIFF's, until it is loaded
+    turn = _orientation(load(image))
+    return _turned(image.copy() if shared and turn > 1 else image, turn), max(own, turn)
 
 
 def _orientation(image: Image.Image) -> int:
@@ -109,21 +126,33 @@ def _turned(image: Image.Image, orientation: int) -> Image.Image:
     return image
 
 
-def _pixels(source: File | Image.Image) -> NDArray[np.uint8]:
-    image = _upright(source)
+def as_pixels(image: Image.Image, file: File | None, page: int = 0) -> NDArray[np.uint8]:
+    """Of an upright image. A dark one may be deep colour, whose low bytes are in the `file`."""
     if image.mode[0] in "IF":
-        values = np.asarray(image)
-        is_unsigned = getattr(image, "tag_v2", {}).get(_SAMPLE_FORMAT, (1,)) == (1,)
-        if image.mode == "I" and image.format == "TIFF" and is_unsigned:
-            values = values.view(np.uint32)
-        return eight_bits(values)
+        return eight_bits(deep_grey(image))
     high = _array(image)
-    if image.format in ("PNG", "PPM", "TIFF") and image is not source and high.ndim == 3:
-        with suppress(LookupError):
-            if high[::16, ::16, :3].max() < 64:
-                low = _array(_upright(source, low_bytes=True))
-                return eight_bits((high.astype(np.uint16) << 8 | low)[:, :, :3])
+    is_dark = high.ndim == 3 and high[::16, ::16, :3].max() < 64
+    if file and is_dark and (deep := with_low_bytes(image, file, page)) is not None:
+        return eight_bits(deep[:, :, :3])
     return high
+
+
+def deep_grey(image: Image.Image) -> NDArray[Any]:
+    values = np.asarray(image)
+    is_unsigned = getattr(image, "tag_v2", {}).get(_SAMPLE_FORMAT, (1,)) == (1,)
+    if image.mode == "I" and image.format == "TIFF" and is_unsigned:
+        return values.view(np.uint32)
+    return values
+
+
+def with_low_bytes(image: Image.Image, file: File, page: int) -> NDArray[np.uint16] | None:
+    """All 16 bits of a colour image, if its file has so many."""
+    if image.format in ("PNG", "PPM", "TIFF") and (image.format == "TIFF" or not page):
+        with suppress(LookupError, OSError, ValueError), header(file) as again:
+            again.seek(page)
+            low = _array(upright_page(again, low_bytes=True)[0])
+            return np.asarray(_array(image).astype(np.uint16) << 8 | low, np.uint16)
+    return None
 
 
 def _array(image: Image.Image) -> NDArray[np.uint8]:

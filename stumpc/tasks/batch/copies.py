@@ -2,31 +2,32 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
-from fractions import Fraction
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from PIL import Image
 
 from stumpc.errors import Error
+from stumpc.formats.canvas import Edit
+from stumpc.formats.decoding import Page
+from stumpc.formats.encoding import KEPT_SUFFIXES, Picture, writing_pictures
 from stumpc.formats.files import naming
-from stumpc.formats.images import Pixels, Unencodable
+from stumpc.formats.media_files import is_video
 from stumpc.formats.outputs import Kind, claim, identity, media
+from stumpc.formats.video import ENCODERS, Frame, writing_video
 from stumpc.runtime.findings import Detections
-from stumpc.tasks.batch.inputs import is_video
-from stumpc.tasks.blurring import blur_boxes, bridging
+from stumpc.tasks.blurring import Cover, bridging, cover_boxes
+from stumpc.tasks.drawing import draw_detections
 
-_KEPT_SUFFIXES = (
-    ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".mp4", ".mov", ".mkv", ".avi",
-    ".webm",
-)  # fmt: skip
 _MARK = ".stumpc-copies"
 _BRIDGED_SECONDS, _BRIDGED_FRAMES = 0.4, (3, 24)
 
-AddFrame = Callable[[Pixels, Detections], None]
+# Each takes a video's `Frame`, or the `Picture` of a page.
+Add = Callable[[Any, Detections], None]
+_Write = Callable[[Any, Edit], None]
 
 
 @dataclass(frozen=True)
@@ -34,83 +35,83 @@ class Copies:
     """In `folder`, each copy has the path that its input has below `root`."""
 
     marks: ClassVar = media.COPY_MARK, media.VIDEO_MARK
+    coloured: ClassVar = True
 
+    # Resume files hold the repr.
     folder: Path
-    root: str
-    labelled: bool = field(default=False, repr=False)  # whether boxes get their classes
+    root: str = ""
+    classes: tuple[str, ...] = field(default=(), repr=False)
+    cover: Cover = field(default="blur", repr=False)
+    keep_sound: bool = field(default=False, repr=False)
 
-    @classmethod
-    def plan(cls, names: Sequence[str], folder: Path, labelled: bool = False) -> Self:
-        """`root` is the folder that all the inputs share."""
+    def of(self, names: Sequence[str]) -> Self:
+        """With the folder that all these inputs share as the `root`."""
         homes = {_whole(home) for home in {os.path.dirname(name) for name in names}}  # noqa: PTH120
         if len({Path(home).drive for home in homes}) > 1:
             raise Error("the inputs are on several drives; copy one drive's at a time")
-        copies = cls(folder.absolute(), os.path.commonpath(homes), labelled)
-        copies._check(names)
-        with naming(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-        return copies
+        return replace(self, root=os.path.commonpath(homes))
 
-    def path(self, name: str) -> Path:
-        added = ".mp4" if is_video(name) else ".png"
-        kept = name.lower().endswith(_KEPT_SUFFIXES)
-        return self.folder / (os.path.relpath(name, self.root) + ("" if kept else added))
-
-    def save(self, image: Pixels, found: Detections, path: Path) -> None:
-        """Only pixels are copied, so no thumbnail in the input's metadata comes along."""
-        try:
-            media.save_picture(self._marked(image, found), path, self.marks[0])
-        except Error:
-            raise
-        except ValueError as error:  # such as a size that the format cannot hold
-            raise Unencodable(f"its copy cannot be written: {error}") from error
-
-    @contextmanager
-    def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
-        """Yield a function that adds a frame, with its boxes, to a video."""
-        with self._writing(path, rate) as add:
-            yield lambda frame, found: add(np.asarray(self._marked(frame, found)))
-
-    def _writing(
-        self, path: Path, rate: Fraction
-    ) -> AbstractContextManager[Callable[[Pixels], None]]:
-        from stumpc.formats.video import writing_video
-
-        return writing_video(path, rate, self.marks[1])
-
-    def _marked(self, image: Pixels, found: Detections) -> Image.Image:
-        from stumpc.tasks.drawing import draw_detections
-
-        return draw_detections(image, found, self.labelled)
-
-    def _kind(self, name: str) -> Kind:
-        return media.VIDEO if is_video(name) else media.COPY
-
-    def _check(self, names: Sequence[str]) -> None:
+    def prepare(self, names: Sequence[str]) -> None:
         originals: dict[Path, str] = {}
         for name in names:
             if _whole(other := originals.setdefault(self.path(name), name)) != _whole(name):
                 raise Error(f"{name} and {other} would share one copy; rename one of them")
         present = ((path, self._kind(name)) for path, name in originals.items() if identity(path))
         claim(*present, inputs=names)
+        with naming(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+
+    def path(self, name: str) -> Path:
+        kept, added = (ENCODERS, ".mp4") if is_video(name) else (KEPT_SUFFIXES, ".png")
+        ending = "" if Path(name).suffix.lower() in kept else added
+        return self.folder / (os.path.relpath(name, self.root) + ending)
+
+    @contextmanager
+    def of_pages(self, source: Path, first: Page) -> Iterator[Add]:
+        """Yield a function that adds a page, with its boxes, to the copy of an image file."""
+        path, shown = self.path(str(source)), first.milliseconds
+        rate = 1000 / max(shown or 0, 10) if first.is_animated else 0
+        with (
+            writing_pictures(path, first, self.marks[0], as_png=path.name != source.name) as write,
+            self._marking(write, rate) as add,
+        ):
+            yield lambda page, found: add(Picture.of(page, self.coloured), found)
+
+    @contextmanager
+    def of_frames(self, name: str, first: Frame) -> Iterator[Add]:
+        """The same for a video."""
+        sound = Path(name) if self.keep_sound else None
+        with (
+            writing_video(self.path(name), first.rate, self.marks[1], sound) as write,
+            self._marking(write, float(first.rate)) as add,
+        ):
+            yield add
+
+    @contextmanager
+    def _marking(self, write: _Write, rate: float) -> Iterator[Add]:
+        """`rate` is in frames a second, or 0 for pages that do not follow from each other."""
+        yield lambda frame, found: write(
+            frame, partial(draw_detections, found=found, classes=self.classes)
+        )
+
+    def _kind(self, name: str) -> Kind:
+        return media.VIDEO if is_video(name) else media.COPY
 
 
 class BlurredCopies(Copies):
     """They are a kind of their own, so that a copy that shows its faces never replaces one."""
 
     marks: ClassVar = media.BLUR_MARK, media.BLUR_MARK
+    coloured: ClassVar = False
 
     @contextmanager
-    def filming(self, path: Path, rate: Fraction) -> Iterator[AddFrame]:
-        reach = int(np.clip(round(_BRIDGED_SECONDS * rate), *_BRIDGED_FRAMES))
-        with (
-            self._writing(path, rate) as write,
-            bridging(lambda *held: write(np.asarray(blur_boxes(*held))), reach) as add,
-        ):
-            yield lambda frame, found: add(frame, found.boxes)
+    def _marking(self, write: _Write, rate: float) -> Iterator[Add]:
+        def emit(frame: Any, boxes: Any) -> None:
+            write(frame, partial(cover_boxes, boxes=boxes, cover=self.cover))
 
-    def _marked(self, image: Pixels, found: Detections) -> Image.Image:
-        return blur_boxes(image, found.boxes)
+        reach = int(np.clip(round(_BRIDGED_SECONDS * rate), *_BRIDGED_FRAMES)) if rate else 0
+        with bridging(emit, reach) as add:
+            yield lambda frame, found: add(frame, found.boxes)
 
     def _kind(self, name: str) -> Kind:
         return media.BLURRED

@@ -1,29 +1,27 @@
 """Turns files, folders and lists into the names of the images and videos of a batch."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile
 from pathlib import Path
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
-from stumpc.formats.images import SUFFIXES, images_in
+from stumpc.formats.images import images_in
+from stumpc.formats.media_files import MEDIA_SUFFIXES, media_in
 from stumpc.formats.tables.cells import LOOK_AHEAD, separator_of, split
 from stumpc.formats.text import read_text
 
 Inputs = PathLike | Iterable[PathLike]
 
-_VIDEOS = (
-    ".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts",
-    ".ogv", ".ts", ".webm", ".wmv",
-)  # fmt: skip
 _LISTS = (".txt", ".lst", ".list", ".dat", ".csv", ".tsv")
-_MEDIA = (*SUFFIXES, *_VIDEOS)
+_MEDIA = tuple(MEDIA_SUFFIXES)
 _WHOLE_LINES = "\0"  # a separator that no text holds
-
-
-def is_video(name: str) -> bool:
-    return name.lower().endswith(_VIDEOS)
+# What the two earlier releases took from a folder. Their unfinished runs count on that order.
+_NOT_IN_RELEASES = (
+    (".heic", ".heif", ".hif"),
+    (".heic", ".heif", ".hif", ".dib", ".mpo", ".pam", ".ras", ".sr"),
+)
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
@@ -41,12 +39,27 @@ def gather(paths: Iterable[Path], without: Path | None = None) -> list[str]:
     return list(dict.fromkeys(name for path in paths for name in _names(path, without)))
 
 
+def as_released(paths: Sequence[Path], names: Sequence[str]) -> Iterator[list[str]]:
+    """Those of the names that each earlier release gathered, in its order."""
+    known = set(names)
+    for unknown in _NOT_IN_RELEASES:
+        earlier: list[str] = []
+        for path in paths:
+            if path.is_dir():
+                images = map(str, images_in(path))
+                earlier += (name for name in images if not name.lower().endswith(unknown))
+            else:
+                earlier += _names(path, None)
+        if gathered := [name for name in dict.fromkeys(earlier) if name in known]:
+            yield gathered
+
+
 def _names(path: Path, without: Path | None) -> list[str]:
     with naming(path):
         if not os.path.isdir(path):  # noqa: PTH112 (it never raises)
             return _listed(path) if path.suffix.lower() in _LISTS else [str(path)]
-        if not (names := list(map(str, images_in(path)))):  # far smaller than as many paths
-            raise Error("the folder holds no images")
+        if not (names := list(media_in(path))):
+            raise Error("the folder holds no images or videos")
     if without and path.resolve() in without.resolve().parents:
         inner = str(path / without.resolve().relative_to(path.resolve())) + os.sep
         return [name for name in names if not name.startswith(inner)]

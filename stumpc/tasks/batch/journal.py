@@ -9,12 +9,12 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from stumpc.errors import Error
 from stumpc.formats.files import naming, write_atomically
@@ -35,20 +35,30 @@ class Progress:
     failures: int = 0
 
 
-class Journal:
-    """`recipe` holds all that shapes the records, apart from the model and the inputs' `names`.
+class Job(NamedTuple):
+    """`recipe` holds all that shapes the records, apart from the model and the inputs' `names`."""
 
-    `fingerprint` gives the model's, as a version of the model format makes it.
+    recipe: dict[str, Any]
+    names: Sequence[str]
+
+
+class Journal:
+    """`fingerprint` gives the model's, as a version of the model format makes it.
+
+    `earlier` gives the job as earlier releases would have noted it. A run of theirs goes on in its
+    own order, which `names` then has.
     """
 
     def __init__(
-        self, output: Path, recipe: dict[str, Any], fingerprint: Callable[[int], str],
-        names: Sequence[str],
-    ) -> None:  # fmt: skip
-        self.progress = Progress()
-        self._output, self._names = output, names
+        self,
+        output: Path,
+        job: Job,
+        fingerprint: Callable[[int], str],
+        earlier: Callable[[], Iterable[Job]],
+    ) -> None:
+        self.progress, self.names = Progress(), job.names
+        self._output, self._job, self._earlier = output, job, earlier
         self._partial, self._checkpoint = Path(f"{output}.partial"), Path(f"{output}.checkpoint")
-        self._recipe = {key: repr(value) for key, value in recipe.items()}
         self._fingerprint = cache(lambda version: repr(fingerprint(version)))
         self._digest, self._digested, self._due = hashlib.sha256(), 0, 0.0
         self._file: BinaryIO
@@ -93,25 +103,45 @@ class Journal:
         try:
             saved = json.loads(self._checkpoint.read_bytes())
             progress = Progress(**{key: int(count) for key, count in saved["progress"].items()})
-            recipe = self._recipe | {"model": self._fingerprint(saved.get("model version", 1))}
-            changed = [key for key in recipe if saved["recipe"][key] != recipe[key]]
+            recipe, model = dict(saved["recipe"]), self._fingerprint(saved.get("model version", 1))
             length, inputs = int(saved["length"]), saved["inputs"]
         except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
             raise Error(f"{self._checkpoint.name} is missing or damaged; {_WAY_OUT}") from None
         if not progress.results:
             return 0
         self.progress = progress
-        if changed := changed + ["inputs"] * (inputs != self._inputs_so_far()):
+        changed = ["model"] if recipe.pop("model", None) != model else []
+        if differing := _differences(recipe, self._job.recipe):
+            is_earlier = any(not _differences(recipe, job.recipe) for job in self._earlier())
+            changed += [] if is_earlier else differing
+        if not self._take_order(inputs):
+            changed.append("inputs")
+        if changed:
             raise Error(f"an unfinished run differs in its {', '.join(changed)}; {_WAY_OUT}")
         if not 0 < length <= written:
             raise Error(f"{self._partial.name} has been cut short; {_WAY_OUT}")
         return length
 
+    def _take_order(self, digest: str) -> bool:
+        """Put the names in the order that gives the checkpoint's digest, if one does."""
+
+        def orders() -> Iterator[Sequence[str]]:
+            yield self._job.names
+            for job in self._earlier():
+                yield list(dict.fromkeys([*job.names, *self._job.names]))
+
+        for names in orders():
+            self.names, self._digest, self._digested = names, hashlib.sha256(), 0
+            if self._inputs_so_far() == digest:
+                return True
+        return False
+
     def _commit(self) -> None:
         with naming(self._partial):
             self._sync()
+        recipe = {key: repr(value) for key, value in self._job.recipe.items()}
         state = {
-            "recipe": self._recipe | {"model": self._fingerprint(VERSION)},
+            "recipe": recipe | {"model": self._fingerprint(VERSION)},
             "model version": VERSION,
             "inputs": self._inputs_so_far(),
             "length": self._file.tell(),
@@ -133,10 +163,15 @@ class Journal:
 
     def _inputs_so_far(self) -> str:
         """A digest of the names that were begun. Those after them may change between runs."""
-        for name in self._names[self._digested : self.progress.index + 1]:
+        for name in self.names[self._digested : self.progress.index + 1]:
             self._digest.update(os.fsencode(f"{name}\0{Path(name).absolute()}\0"))
             self._digested += 1
         return self._digest.hexdigest()
+
+
+def _differences(saved: dict[str, str], recipe: dict[str, Any]) -> list[str]:
+    """A setting that is left out is None."""
+    return [key for key in recipe | saved if saved.get(key, "None") != repr(recipe.get(key))]
 
 
 def _lock(file: BinaryIO) -> None:

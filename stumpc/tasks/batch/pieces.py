@@ -1,79 +1,127 @@
-"""One image or frame of a batch: what a worker is given, what it does, and what it gives back."""
+"""One image file or video frame of a batch: what a worker is given, and what it does."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
 
 from stumpc.errors import Error
-from stumpc.formats.images import Pixels, Unencodable, pixels
+from stumpc.formats.decoding import Page, read_pages
+from stumpc.formats.images import Pixels, Unencodable
+from stumpc.formats.media_files import is_video
+from stumpc.formats.video import Frame, read_video
 from stumpc.runtime.detector import Detections, Detector
-from stumpc.tasks.batch.copies import Copies
-from stumpc.tasks.batch.inputs import is_video
+from stumpc.tasks.batch.copies import BlurredCopies, Copies
+from stumpc.tasks.batch.corrections import Corrections, Listed
+from stumpc.tasks.batch.records import Result
 
-
-@dataclass(frozen=True)
-class Result:
-    """What was `found` in an image, or in a video's `frame` (from 0); or else the `error`."""
-
-    image: str
-    frame: int | None = None
-    found: Detections | None = None
-    error: str | None = None
+_SQUARE_ENOUGH, _MOST_OBLONG = 1.05, 4  # a pixel's longer side over its shorter
 
 
 @dataclass(frozen=True)
 class Piece:
-    """`index` is its input's place in the batch, and `number` its own place in that input."""
+    """`index` is its input's place in the batch, and `number` its result's place in that input."""
 
     index: int
     number: int
     result: Result
+    frame: Frame | None = None
+
+
+class Task(NamedTuple):
+    """A `result` to fill in from an image file or a frame's pixels, or to pass on as it is."""
+
+    result: Result
     source: Path | Pixels | None = None
-    copy: Path | None = None
-    frames: int = 0  # in its video, if that says
-    rate: Fraction | None = None
+    aspect: float = 1.0
+    listed: Listed | None = None
 
 
-def pieces_of(index: int, name: str, copies: Copies | None) -> Iterator[Piece]:
+def pieces_of(index: int, name: str, corrections: Corrections) -> Iterator[tuple[Piece, Task]]:
     """A worker decodes an image itself. A video has to be decoded in order, so that is done here.
 
     Paths are absolute, since a worker has another current folder.
     """
-    copy = copies.path(name) if copies else None
+    listed, result, count = corrections.listed.get(name), Result(name), 0
     if not is_video(name):
-        yield Piece(index, 0, Result(name), Path(name).absolute(), copy)
+        yield Piece(index, 0, result), Task(result, Path(name).absolute(), listed=listed)
         return
-    from stumpc.formats.video import read_frames
-
-    count = 0
     try:
-        for _, image, frames, rate in read_frames(name):
-            yield Piece(index, count, Result(name, count), image, copy, frames, rate)
+        for frame in read_video(Path(name)):
+            result, own = Result(name, frame.number), listed and listed.only(frame.number)
+            yield Piece(index, count, result, frame), Task(result, frame.pixels, frame.aspect, own)
             count += 1
+        if listed:
+            listed.check_frames(count)
     except Error as error:
-        yield Piece(index, count, Result(name, error=str(error).removeprefix(f"{name}: ")))
+        result = Result(name, error=str(error))
+        yield Piece(index, count, result), Task(result)
 
 
 def examine(
-    detector: Detector, options: dict[str, Any], copies: Copies | None, piece: Piece
-) -> Piece:
-    """Fill in the result. Only a frame that is still to be drawn on keeps its pixels."""
-    if piece.source is None:
-        return piece
-    try:
-        image = pixels(piece.source)
-        found = detector.detect(image, **options)
-    except (Error, MemoryError) as error:
-        cause = str(error) if isinstance(error, Error) else "there is not enough memory for it"
-        if isinstance(piece.source, Path):
-            cause = cause.removeprefix(f"{piece.source}: ")
-        return replace(piece, result=replace(piece.result, error=cause), source=None)
-    if copies and piece.copy and not piece.rate:
+    detector: Detector, options: dict[str, Any], copies: Copies | None, task: Task
+) -> list[Result]:
+    """A result for the frame, or for each page of the file, whose copy is written here too."""
+
+    def scanned(pixels: Pixels, frame: int | None, aspect: float) -> Result:
+        result = replace(task.result, frame=frame)
         try:
-            copies.save(image, found, piece.copy)
-        except Unencodable as error:
-            return replace(piece, result=replace(piece.result, error=str(error)), source=None)
-    kept = image if piece.copy and piece.rate else None
-    return replace(piece, result=replace(piece.result, found=found), source=kept)
+            if task.listed:
+                return replace(result, found=task.listed.detections(frame or 0))
+            if isinstance(copies, BlurredCopies):
+                return replace(result, found=_as_shown(detector, options, pixels, aspect))
+            return replace(result, found=detector.detect(pixels, **options))
+        except (Error, MemoryError) as error:
+            return replace(result, error=_cause(error))
+
+    if task.source is None:
+        return [task.result]
+    if not isinstance(task.source, Path):
+        return [scanned(task.source, task.result.frame, task.aspect)]
+    results: list[Result] = []
+    flaws: list[str] = []
+    try:
+        with ExitStack() as stack:
+            add = None
+            for page in _pages(task.source, task.listed, flaws):
+                results.append(result := scanned(page.pixels, page.number, page.aspect))
+                if copies and result.found is not None:
+                    add = add or stack.enter_context(copies.of_pages(task.source, page))
+                    add(page, result.found)
+    except (Unencodable, MemoryError) as error:
+        flaws.append(_cause(error))
+    return results + [replace(task.result, error=flaw) for flaw in flaws]
+
+
+def _pages(file: Path, listed: Listed | None, flaws: list[str]) -> Iterator[Page]:
+    try:
+        for page in read_pages(file):
+            yield page
+        if listed:
+            listed.check_frames(page.total)
+    except (Error, OSError, MemoryError) as error:
+        flaws.append(_cause(error))
+
+
+def _as_shown(
+    detector: Detector, options: dict[str, Any], pixels: Pixels, aspect: float
+) -> Detections:
+    """Oblong pixels are made square for the scan, since a detector misses what is squeezed."""
+    if not _SQUARE_ENOUGH < max(aspect, 1 / aspect) <= _MOST_OBLONG:
+        return detector.detect(pixels, **options)
+    stretch = np.array([max(aspect, 1), max(1 / aspect, 1)])
+    stored = Image.fromarray(pixels[:, :, :3] if pixels.ndim == 3 else pixels)
+    width, height = (stretch * stored.size).round().astype(int).tolist()
+    found = detector.detect(np.asarray(stored.resize((width, height))), **options)
+    boxes = (found.boxes / np.tile(stretch, 2)).round().astype(np.int32)
+    return replace(found, boxes=boxes, landmarks=found.landmarks / stretch)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory for it"
+    return str(getattr(error, "strerror", None) or error)

@@ -1,16 +1,26 @@
-"""Results as JSON Lines or CSV."""
+"""Results, and their records in JSON Lines or CSV."""
 
 import csv
 import io
 import json
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from stumpc.runtime.findings import Detections, Extras
-from stumpc.tasks.batch.pieces import Result
 
 _HEADINGS = "image,frame,x,y,width,height,score,neighbors,view,error"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What was `found` in an image, or in its `frame` or page (from 0); or else the `error`."""
+
+    image: str
+    frame: int | None = None
+    found: Detections | None = None
+    error: str | None = None
 
 
 class Format(NamedTuple):

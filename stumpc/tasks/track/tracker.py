@@ -70,9 +70,19 @@ class Tracker:
         self._pursuit: Pursuit | None = None
 
     def init(
-        self, frame: ImageLike, box: Any, examples: Iterable[tuple[ImageLike, Any]] = ()
+        self,
+        frame: "ImageLike | None" = None,
+        box: Any = None,
+        examples: Iterable[tuple[ImageLike, Any]] = (),
+        *,
+        image: Any = None,
+        boundingBox: Any = None,
     ) -> None:
-        """Start at a box (x, y, width, height). `examples` are more frames, each with its box."""
+        """Start at a box (x, y, width, height). `examples` are more frames, each with its box.
+
+        `image` and `boundingBox` are cv2's names for the frame and the box.
+        """
+        frame, box = image if frame is None else frame, boundingBox if box is None else box
         planes, pose = self._labelled(frame, box)
         self._pursuit = None
         others, rng = (self._labelled(*one) for one in examples), self.random_state
@@ -81,9 +91,11 @@ class Tracker:
         self._pursuit, self._first, self._size = Pursuit(target, planes, pose), pose, planes.size
         self._report(self._pursuit)
 
-    def update(self, frame: ImageLike) -> tuple[bool, WholeBox]:
+    def update(
+        self, frame: "ImageLike | None" = None, *, image: Any = None
+    ) -> tuple[bool, WholeBox]:
         """Whether the target is in this frame, and its box. While it is lost, its last box."""
-        return self._advance(Planes(in_rgb_order(frame, self.order)))
+        return self._advance(Planes(in_rgb_order(image if frame is None else frame, self.order)))
 
     def _advance(self, frame: Planes) -> tuple[bool, WholeBox]:
         if self._pursuit is None:

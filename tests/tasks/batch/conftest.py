@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
+from stumpc import detect_many
 from tests.pictures import portrait
 
 
@@ -34,3 +37,18 @@ def clip(scene, photos):
         for number in range(8):
             add(scene(8 * number))
     return "clip.mp4"
+
+
+@pytest.fixture
+def copy_of(detector, tmp_path, monkeypatch):
+    """Gives the copy of a file with one box, near its top left corner, in every frame."""
+    monkeypatch.chdir(tmp_path)
+
+    def copy_of(name, way="blur", **options):
+        Path("boxes.csv").write_text(f"image,x,y,width,height\n{name},4,4,20,20\n")
+        batch = detect_many(detector, name, boxes="boxes.csv", **{way: way}, **options)
+        assert [result.error for result in batch if result.error] == []
+        (path,) = Path(way).glob(f"{name}*")
+        return path
+
+    return copy_of

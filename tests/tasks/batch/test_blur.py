@@ -7,8 +7,10 @@ from PIL import Image
 
 from stumpc import Error, detect_many
 from stumpc.data.overlap import intersections
+from stumpc.formats.encoding import Picture
 from stumpc.formats.video import read_frames
-from stumpc.tasks.blurring import blur_boxes, bridging
+from stumpc.model import ScanPolicy
+from stumpc.tasks.blurring import bridging, cautious_threshold, cover_boxes
 
 
 def bridged(boxes_of_frames, reach=5):
@@ -22,7 +24,9 @@ def bridged(boxes_of_frames, reach=5):
 
 def test_no_detail_is_left_in_a_box_and_the_rest_is_untouched():
     noise = np.random.default_rng(0).integers(0, 256, (100, 120, 3), np.uint8)
-    blurred = np.asarray(blur_boxes(noise, [[20, 30, 40, 40], [100, -20, 50, 50], [500, 0, 9, 9]]))
+    picture = Picture.of_image(noise)
+    cover_boxes(picture.canvas(), [[20, 30, 40, 40], [100, -20, 50, 50], [500, 0, 9, 9]])
+    blurred = picture.samples
     assert blurred[30:70, 20:60].std() < 8 and blurred[:30, 100:].std() < 12
     np.testing.assert_array_equal(blurred[80:], noise[80:])
 
@@ -71,3 +75,53 @@ def test_an_object_that_is_always_found_leaves_no_trail():
 def test_the_cover_comes_before_the_first_sighting_and_ends_after_the_last():
     covers = bridged([[[0, 0, 40, 40]] if n == 7 else [] for n in range(15)])
     assert [len(cover) for cover in covers] == [0] * 2 + [1] * 11 + [0] * 2
+
+
+@pytest.mark.parametrize(
+    ("usual", "calibration", "cautious"),
+    [
+        (3, (), 2),
+        (1, (), 1),
+        (0, (), 0),
+        (20, (), 12),
+        (25, ((0, 0.0), (10, 0.05), (20, 0.15), (30, 0.9)), 15),
+        (10, ((0, 0.0), (10, 0.05), (20, 0.15)), 6),
+        (10, ((0, 0.3), (20, 0.9)), 1),
+    ],
+)
+def test_blurring_has_a_lower_threshold(usual, calibration, cautious):
+    assert cautious_threshold(ScanPolicy(min_neighbors=usual, calibration=calibration)) == cautious
+
+
+def test_the_lower_threshold_holds_only_for_blurring_by_default(detector, photos):
+    runs = {"blur": "a"}, {"draw": "b"}, {"blur": "a", "min_neighbors": 9}
+    used = [detect_many(detector, photos, **run).options["min_neighbors"] for run in runs]
+    assert used == [2, 3, 9]
+
+
+def test_a_solid_cover_is_black(detector, photos):
+    (result,) = detect_many(detector, photos[0], blur="out", cover="solid")
+    (x, y, width, height), copy = result.found.boxes[0], np.asarray(Image.open("out/0.png"))
+    assert not copy[y : y + height, x : x + width].any()
+    np.testing.assert_array_equal(copy[:, -40:], np.asarray(Image.open(photos[0]))[:, -40:])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"blur": "a", "cover": "stars"}, "must be blur or solid"),
+        ({"draw": "a", "cover": "solid"}, "needs a folder to blur"),
+        ({"keep_sound": True}, "only copies keep sound"),
+    ],
+)
+def test_options_that_would_do_nothing_are_refused(detector, photos, options, cause):
+    with pytest.raises(Error, match=cause):
+        detect_many(detector, photos, **options)
+
+
+def test_a_face_in_oblong_pixels_is_covered(detector, photos):
+    photo = Image.open(photos[0])
+    photo.resize((photo.width, photo.height // 2)).save("fax.tif", dpi=(200, 100))
+    (result,) = detect_many(detector, "fax.tif", blur="out")
+    expected = detector.detect(photo).boxes * [1, 0.5, 1, 0.5]
+    np.testing.assert_allclose(result.found.boxes, expected, atol=4)

@@ -21,7 +21,7 @@ def test_images_of_one_name_get_a_copy_each(detector, photos):
     copies = ["photos/0.png", "other/0.pgm.png", "other/0.png"]
     assert set(files("out")) == set(copies)
     for result, copy in zip(results, copies, strict=True):
-        expected = draw_boxes(result.image, result.found.boxes)
+        expected = draw_boxes(result.image, result.found.boxes, [f"{result.found.scores[0]:.1f}"])
         np.testing.assert_array_equal(Image.open(f"out/{copy}"), expected)
     shutil.copy(photos[0], "other/0.pgm.png")
     with pytest.raises(Error, match="would share one copy"):
@@ -53,7 +53,7 @@ def test_a_copy_that_cannot_be_written_stops_the_batch(detector, photos):
         list(detect_many(detector, "photos", draw="out"))
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "bmp", "tif", "webp", "gif"])
 def test_a_copy_in_any_format_is_known_again_and_a_backup_is_not(detector, photos, suffix):
     name = f"photo.{suffix}"
     Image.open(photos[0]).resize((900, 600)).save(name)

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from stumpc import Error, detect_many
 from stumpc.compiler.pipeline import interpret
@@ -134,3 +135,27 @@ def test_outputs_that_would_do_harm_are_refused(detector, photos):
         batch.save(photos[0])
     with pytest.raises(Error, match="another run is writing"):
         batch.save("out.csv", on_result=lambda result: batch.save("out.csv", restart=True))
+
+
+@pytest.mark.parametrize("blur", [None, "blurred"])
+def test_a_run_of_a_release_that_took_no_videos_from_folders_goes_on(detector, photos, clip, blur):
+    interrupt(detect_many(detector, "photos", blur=blur, min_neighbors=3), "out.csv", 3)
+    Path(clip).rename("photos/1.mp4")
+    interrupt(detect_many(detector, "photos", blur=blur), "out.csv", 1)
+    left = []
+    assert detect_many(detector, "photos", blur=blur).save("out.csv", on_result=left.append)
+    assert [result.image for result in left] == [*photos[4:], *["photos/1.mp4"] * 8]
+
+
+def test_an_animation_resumes_at_its_frame(detector, photos):
+    first, *rest = map(Image.open, photos)
+    first.save("a.webp", save_all=True, append_images=rest)
+    interrupt(batch := detect_many(detector, "a.webp", draw="drawn"), "out.csv", 4)
+    assert resumed(batch, "out.csv") == [("a.webp", 4), ("a.webp", 5)]
+
+
+def test_other_boxes_or_another_cover_may_not_resume(detector, photos):
+    detect_many(detector, photos).save("boxes.csv")
+    interrupt(detect_many(detector, photos, blur="out", cover="solid"), "out.csv", 3)
+    with pytest.raises(Error, match="differs in its boxes, cover;"):
+        detect_many(detector, photos, blur="out", boxes="boxes.csv").save("out.csv")
