@@ -18,6 +18,7 @@ from stumpc.model import (
     Window,
     rules,
 )
+from stumpc.model.model import TRAINED_ON
 from stumpc.model.rules import All, Rule
 
 
@@ -53,7 +54,7 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
         yield "Labels", ", ".join(map(str, model.head.labels))
     if not isinstance(model.head, Threshold):
         yield "Probabilities" if model.head.labels else "Values", f"{model.head.link} link"
-    yield from model.notes.items()
+    yield from _notes(model)
 
 
 def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
@@ -71,7 +72,12 @@ def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
         )
         yield "Landmarks", closer.landmarks
     yield "Calibrated", "yes" if model.policy.calibration else "no"
-    yield from model.notes.items()
+    yield from _notes(model)
+
+
+def _notes(model: Model) -> Iterator[tuple[str, object]]:
+    for name, note in model.notes.items():
+        yield name, f"{len(str(note).split()):,} images" if name == TRAINED_ON else note
 
 
 def _view(view: View) -> tuple[object, ...]:

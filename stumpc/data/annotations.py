@@ -1,12 +1,15 @@
 """What every annotation format is read into."""
 
+import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from stumpc.errors import Error
+from stumpc.formats.parsing import brief
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
@@ -109,6 +112,19 @@ def distinct_names(names: Mapping[Key, str]) -> dict[Key, str]:
         distinct[number] = f"{name} ({number})" if name in taken else name
         taken.add(name)
     return distinct
+
+
+def in_natural_order(name: str) -> str:
+    """A key that sorts 2 before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def json_cell(cell: str, where: str) -> Any:
+    """A table's cell that holds JSON. An empty one holds nothing."""
+    try:
+        return json.loads(" ".join(cell.split()) or "{}")
+    except ValueError:
+        raise Error(f"{where}: expected JSON, not {brief(cell)!r}") from None
 
 
 def check_pixels(records: Iterable[Record]) -> None:

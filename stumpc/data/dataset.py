@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
-from stumpc.data.annotations import Annotation, Record
+from stumpc.data.annotations import Annotation, Record, in_natural_order
 from stumpc.data.discovery import read_file, read_folder
 from stumpc.data.orientation import upright_annotations
 from stumpc.data.places import Finder, absolute
@@ -49,7 +49,7 @@ class Dataset:
     def names(self) -> tuple[str, ...]:
         """The classes that its files list, in their order, and then the others, sorted."""
         listed = [self._spellings[name] for own in self._class_lists for name in own]
-        others = sorted(self._spellings.values(), key=lambda n: n.zfill(20) if n.isdigit() else n)
+        others = sorted(self._spellings.values(), key=in_natural_order)
         return tuple(dict.fromkeys([*listed, *others]))
 
     def training_split(self) -> str:

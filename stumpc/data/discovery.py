@@ -230,7 +230,12 @@ def _read_xml(path: Path) -> list[Record]:
 
 
 def _read_json(path: Path) -> list[Record]:
-    document = json.loads(read_text(path))
+    if not (text := read_text(path)).strip():
+        raise Error("the file is empty")
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise Error(f"this is not well-formed JSON: {error}") from error
     if reader := _JSON_READERS.get(_format_of(path)):
         return reader(document, path)
     if isinstance(document, dict) and "images" in document:

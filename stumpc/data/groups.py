@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import fft, ndimage, sparse
 
+from stumpc.data.annotations import in_natural_order
 from stumpc.formats.images import Pixels
 
 Array = NDArray[Any]
@@ -21,6 +22,7 @@ _FREQUENCIES = 12  # along each side, that describe it
 _ALIKE, _ALIKE_IN_A_ROW = 0.75, 0.5
 _LARGEST_SHARE = 2 / 3  # a larger group leaves too little to train or to judge on
 _STRETCHES = 10  # that such a group is cut into
+_NOISE = 6  # grey levels that saving a photo again may change its thumbnail by
 _MOST_COPIES = 50  # more files of one name are different photos
 _BLOCK = 1024  # images that are compared with all the others at once
 _ROBOFLOW_COPY = re.compile(r"([^/]*)\.rf\.\w+\.\w+$")
@@ -48,7 +50,7 @@ def find_groups(images: Iterable[Pixels], paths: Sequence[object] = ()) -> Group
     """
     thumbnails = np.array([thumbnail(image) for image in images], np.float32)
     names = [str(path).replace("\\", "/") for path in paths] or [""] * len(thumbnails)
-    order = sorted(range(len(names)), key=lambda index: _with_padded_numbers(names[index]))
+    order = sorted(range(len(names)), key=lambda index: in_natural_order(names[index]))
     thumbnails, names = thumbnails[order], [names[index] for index in order]
 
     detail = _detail(thumbnails)
@@ -92,10 +94,6 @@ def hold_out(
             if is_wanted and (2 * after <= totals)[guarded].all():
                 chosen[group], held = True, after
     return np.asarray(chosen[groups])
-
-
-def _with_padded_numbers(name: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _first_namesakes(names: Sequence[str], pattern: re.Pattern[str], most: int) -> Array:
@@ -167,6 +165,7 @@ def _stretches(thumbnails: Array, copies: Array) -> Array:
     Here, a copy also differs from the scene's usual look in the same way as its original.
     """
     rows = (thumbnails - thumbnails.mean(0)).reshape(len(thumbnails), -1)
+    rows[abs(rows).max(1) <= _NOISE] = 0
     energies, firsts = (rows**2).sum(1), []
     for start in range(0, len(rows), _BLOCK):
         block = slice(start, start + _BLOCK)

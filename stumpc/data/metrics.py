@@ -19,6 +19,8 @@ class Evaluation:
 
     With several classes, the curve pools them, `classes` has each one's own, and the mAPs are
     means over those. The `unjudged` classes have no true box, and so no part in the means.
+    The `shipped` figures and the `confusion` matrix are of the detector's own threshold.
+    `trained_on` counts the images that the model is known to have learnt from.
     """
 
     objects: int
@@ -30,6 +32,11 @@ class Evaluation:
     map50: float = math.nan
     map50_95: float = math.nan
     unjudged: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()  # of the matrix's rows and columns
+    confusion: Array = field(default_factory=lambda: np.zeros((0, 0), int))
+    shipped_precision: float = math.nan
+    shipped_recall: float = math.nan
+    trained_on: int = 0
 
     @classmethod
     def of(cls, judged: Iterable[Judged], objects: int, images: int) -> Self:
@@ -73,6 +80,39 @@ class Evaluation:
         last = np.sum(self.thresholds >= threshold) - 1
         return (float(self.precision[last]), float(self.recall[last])) if last >= 0 else (0.0, 0.0)
 
+    def with_confusion(self, matrix: Array) -> Self:
+        """With the `confusion_matrix` at the shipped threshold, and the figures that it gives."""
+        right, found, true = matrix.diagonal()[:-1], matrix.sum(0)[:-1], matrix.sum(1)[:-1]
+        classes = {
+            name: replace(
+                self.classes[name],
+                shipped_precision=float(right[index] / max(found[index], 1)),
+                shipped_recall=float(right[index] / true[index]),
+            )
+            for index, name in enumerate(self.names)
+            if name in self.classes
+        }
+        return replace(
+            self,
+            classes=classes,
+            confusion=matrix,
+            shipped_precision=float(right.sum() / max(found.sum(), 1)),
+            shipped_recall=float(right.sum() / true.sum()),
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a reader of the figures must know."""
+        caveats = []
+        if self.trained_on:
+            caveats.append(
+                f"not held out: the model was trained on {self.trained_on:,} of these "
+                f"{self.images:,} images, and will do worse on new ones"
+            )
+        if self.unjudged:
+            caveats.append(f"not judged, for want of true boxes: {', '.join(self.unjudged)}")
+        return caveats
+
     def as_dict(self) -> dict[str, Any]:
         """Plain numbers and lists, for JSON."""
         summary = {"average_precision": self.average_precision, "equal_point": self.equal_point}
@@ -82,10 +122,17 @@ class Evaluation:
 
     def __str__(self) -> str:
         points = ", ".join(f"{self.recall_at(count):.1%} at {count}" for count in (10, 50, 100))
-        return (
+        whole = (
             f"{self.objects} objects in {self.images} images: recall {points} false positives; "
             f"average precision {self.average_precision:.3f}"
-        ) + "".join(f"\n  {name}: {own}" for name, own in self.classes.items())
+        )
+        if not math.isnan(self.shipped_recall):
+            whole += (
+                f"; mAP50 {self.map50:.3f}, mAP50-95 {self.map50_95:.3f}; as shipped, precision "
+                f"{self.shipped_precision:.1%} and recall {self.shipped_recall:.1%}"
+            )
+        classes = (f"{name}: {own}" for name, own in self.classes.items())
+        return "\n  ".join([whole, *classes, *self.caveats])
 
 
 def measure(
@@ -117,6 +164,7 @@ def measure(
         classes=classes if len(names) > 1 else {},
         map50=float(np.mean([own.map50 for own in classes.values()])),
         map50_95=float(np.mean([own.map50_95 for own in classes.values()])),
+        names=tuple(names),
         unjudged=tuple(name for name in names if name not in classes),
     )
 

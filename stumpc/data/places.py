@@ -18,6 +18,15 @@ from stumpc.formats.images import SUFFIXES
 from stumpc.formats.parsing import some
 
 MAX_FILES = 5_000_000
+USUAL_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+)  # YOLO's tools read these
 IMAGE_FOLDERS = ("images", "JPEGImages")
 _LABEL_FOLDERS = ("annotations", "annotation", "labels")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12})?(-|__)(?=.)")
@@ -150,6 +159,7 @@ class Finder:
             _shared(reversed(folders), reversed(home)),
             own_name == wanted_name,
             name.endswith(image.name),
+            image.suffix.lower() in USUAL_SUFFIXES,
         )
 
     def _claim(self, path: Path, name: str, exact: bool) -> Path:

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.data.annotations import Record
+from stumpc.data.arrays import EachImage, samples_from_arrays
 from stumpc.data.dataset import ALL, Dataset, find_dataset, read_dataset
 from stumpc.data.discovery import ANNOTATION_SUFFIXES
 from stumpc.data.places import Finder
 from stumpc.data.readers.opencv_lists import read_image_list
-from stumpc.data.samples import Sample, chosen_class
+from stumpc.data.samples import Sample, chosen_class, classes_of
 from stumpc.data.unknown import refuse_unknown_annotations
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
@@ -36,11 +37,14 @@ def read_positives(
     images: PathLike | None = None,
     split: str | None = None,
     several: bool = False,
+    boxes: EachImage | None = None,
+    labels: EachImage | None = None,
 ) -> list[Sample]:
     """Crops, or the annotated images of the training split.
 
     `window` gives the shape of a .vec file's samples; it is 24x24 by default.
     With `several`, and no `label`, the boxes of every class are kept.
+    With `boxes`, the source is the images that they and the `labels` belong to.
     """
 
     def from_path(path: Path) -> Iterable[Sample]:
@@ -61,7 +65,15 @@ def read_positives(
                 return _samples_of(read_stack(path, ("positives", "images", "patches")))
         return map(Sample, find_images(path))
 
-    samples = list(_gather(source, from_path))
+    if boxes is not None:
+        samples = samples_from_arrays(source, boxes, labels)
+        if label is not None or not several:
+            wanted = chosen_class(classes_of(samples), label)
+            samples = [sample.only(wanted) for sample in samples]
+    elif labels is not None:
+        raise Error("labels name the class of each box, so give the boxes too")
+    else:
+        samples = list(_gather(source, from_path))
     if all(sample.boxes is not None and not len(sample.boxes) for sample in samples):
         raise Error("too few positives: there are no crops and no boxes")
     return samples

@@ -10,6 +10,8 @@ from stumpc.model.inspection import Inspection
 from stumpc.model.rules import All, Any, Rule
 from stumpc.model.views import View
 
+TRAINED_ON = "trained on"  # the note that holds the fingerprints of the training images
+
 
 @dataclass(frozen=True)
 class Model:

@@ -15,6 +15,7 @@ from stumpc.formats.native.reader import Reader
 from stumpc.formats.native.writer import Writer
 from stumpc.formats.parsing import expecting
 from stumpc.model import All, CellWindow, Ensemble, Head, Input, Model, ScanPolicy, Sum, SuperTree
+from stumpc.model.model import TRAINED_ON
 from stumpc.model.rules import unshortened
 
 
@@ -40,6 +41,7 @@ class Description:
     least_votes: int | None = None
     landmarks: int = 0
     counted: str = ""  # the shortened model, packed, if the code leaves out some of its forms
+    trained_on: str = ""  # fingerprints of its training images
 
     @cached_property
     def counted_model(self) -> Model | None:
@@ -65,6 +67,7 @@ def describe(model: Model, counted: Model | None = None) -> bytes:
     description = Description(
         model.name, model.input, model.head, model.policy, stages, by_score, views, outputs, True
     )
+    description = replace(description, trained_on=str(model.notes.get(TRAINED_ON, "")))
     if closer := model.inspection:
         description = replace(
             description, closer=closer.window, least_votes=closer.least_votes,

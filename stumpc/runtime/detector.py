@@ -83,6 +83,11 @@ class Detector:
         return list(dict.fromkeys(self._described.labels.tolist()))
 
     @property
+    def trained_on(self) -> str:
+        """Fingerprints of its training images, by which `evaluate` knows them."""
+        return self._described.trained_on
+
+    @property
     def vector_bits(self) -> int:
         """The width of the vectors in use, or 0 for portable code."""
         return int(8 * self._library.calls.vector_bytes)

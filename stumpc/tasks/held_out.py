@@ -3,35 +3,38 @@
 import logging
 import os
 import stat
-from collections.abc import Iterable, Sequence, Sized
-from contextlib import suppress
+from collections.abc import Iterable, Sized
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from stumpc.data.annotations import Record
+from stumpc.data.arrays import EachImage, samples_from_arrays
 from stumpc.data.dataset import ALL, Dataset, read_dataset
 from stumpc.data.places import images_under
-from stumpc.data.samples import Boxes, Sample
+from stumpc.data.samples import Sample
 from stumpc.data.splits import split_named, stem_of
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.images import ImageLike
 
 Images = PathLike | Iterable["ImageLike | Sample"]
-GivenBoxes = PathLike | Sequence[ArrayLike] | None
+GivenBoxes = PathLike | EachImage | None
 Unlisted = Literal["empty", "skip"]
 
 _log = logging.getLogger("stumpc")
 
 
 def held_out_samples(
-    images: Images, boxes: GivenBoxes, split: str | None = None, unlisted: Unlisted | None = None
+    images: Images,
+    boxes: GivenBoxes,
+    split: str | None = None,
+    unlisted: Unlisted | None = None,
+    labels: EachImage | None = None,
 ) -> list[Sample]:
     if unlisted not in (None, "empty", "skip"):
         raise Error(f"unlisted must be empty or skip, not {unlisted!r}")
+    if labels is not None and (boxes is None or isinstance(boxes, str | os.PathLike)):
+        raise Error("labels go with an array of boxes for each image")
     if isinstance(images, str | os.PathLike):
         if boxes is None:
             dataset = read_dataset(images)
@@ -50,15 +53,16 @@ def held_out_samples(
         return _of_list(boxes, sources, split, unlisted)
     if not isinstance(boxes, Sized):
         raise Error("evaluation needs boxes: an annotation file, or an array for each image")
-    if len(boxes) != len(sources):
-        raise Error(f"there are {len(sources)} images, but boxes for {len(boxes)}")
-    return [Sample(source, _as_boxes(own)) for source, own in zip(sources, boxes, strict=True)]
+    return samples_from_arrays(sources, boxes, labels)
 
 
 def _records(dataset: Dataset, split: str | None) -> list[Record]:
     chosen = dataset.held_out_split() if split is None else split
     records = dataset.records_of(chosen)
-    if split is None and chosen != ALL:
+    if split is None and chosen == ALL:
+        if split_named(*dataset.path.parts[-2:]) not in ("val", "test"):
+            _log.warning("%s: it has no splits, so every image is scored", dataset.path)
+    elif split is None:
         _log.warning("%s: scoring its %s split", dataset.path, chosen)
         trained = {(r.file, r.image) for r in dataset.records if r.split == "train"}
         if seen := len(trained & {(r.file, r.image) for r in records}):
@@ -161,11 +165,3 @@ def _split_of(image: object) -> str:
 
 def _real(sample: Sample) -> str:
     return os.path.realpath(str(sample.source))
-
-
-def _as_boxes(given: ArrayLike) -> Boxes:
-    with suppress(TypeError, ValueError):
-        boxes = np.asarray(given, np.float64)
-        if not boxes.size or (boxes.ndim <= 2 and boxes.shape[-1:] == (4,)):
-            return boxes.reshape(-1, 4)
-    raise Error("the boxes of an image must be rows of x, y, width and height")

@@ -4,12 +4,16 @@ import math
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stumpc.data.arrays import EachImage
+from stumpc.data.fingerprints import training_note
+from stumpc.data.mistakes import SHEET
 from stumpc.data.samples import Sample
 from stumpc.data.sources import Source, read_backgrounds, read_positives
 from stumpc.errors import Error
@@ -22,7 +26,6 @@ from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
 from stumpc.trainers.augment.pasting import pasted
-from stumpc.trainers.channels.mistakes import SHEET
 from stumpc.trainers.channels.rounds import Rounds
 from stumpc.trainers.checkpoint import Layer, features_of
 from stumpc.trainers.inputs import FEWEST_POSITIVES
@@ -41,6 +44,8 @@ def train_cascade(
     backgrounds: Source | None = None,
     window: tuple[int, int] | None = None,
     *,
+    boxes: EachImage | None = None,
+    labels: EachImage | None = None,
     label: str | None = None,
     images: PathLike | None = None,
     split: str | None = None,
@@ -61,6 +66,8 @@ def train_cascade(
         file in any known format). Annotated images also give negatives, away from their boxes.
     backgrounds : images without the object: arrays, a folder, .npz or bg.txt.
     window : (width, height) of the smallest object to find. By default the boxes decide.
+    boxes, labels : with a list of images as `positives`, each one's rows of x, y, width and height,
+        and the class of each row.
     label : one class to learn. By default one model learns them all.
     images : the folder of the annotated images, if it is not beside the annotations.
     split : the part of a data set to learn from: by default its training split, if it has splits.
@@ -81,8 +88,10 @@ def train_cascade(
     checkpoint = Path(f"{output}.checkpoint") if output else None
     unfinished = checkpoint if checkpoint and checkpoint.exists() and not restart else None
     features = _features_asked_for(options, unfinished)
-    objects = read_positives(positives, size, label, images, split, features in (None, "channels"))
+    several = features in (None, "channels")
+    objects = read_positives(positives, size, label, images, split, several, boxes, labels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
+    remembered = training_note(objects, scenes)
     is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
     features = features or _features_for(objects, size)
     on_channels = features == "channels"
@@ -103,12 +112,14 @@ def train_cascade(
             on_layer(layer)
         while not (reason := training.add_layer()):
             if output and checkpoint:
-                write(training.so_far("the run was cut short"), partial_model(output))
+                model = training.so_far("the run was cut short")
+                write(replace(model, notes=model.notes | remembered), partial_model(output))
                 training.save(checkpoint)
             on_layer(training.layers[-1])
         if not training.layers:
             raise Error(f"no layer was trained: {reason}")
         model = training.finish(reason)
+    model = replace(model, notes=model.notes | remembered)
     if output and checkpoint:
         write(model, output)
         partial_model(output).unlink(missing_ok=True)

@@ -15,12 +15,14 @@ from typing import Any as Anything
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.fingerprints import training_note
 from stumpc.data.samples import Sample
 from stumpc.data.sources import Source, read_backgrounds, read_positives
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike
 from stumpc.formats.models import as_model, write
 from stumpc.model import All, Any, CellWindow, Label, Model, Rule, Sum, Window
+from stumpc.model.model import TRAINED_ON
 from stumpc.model.rules import unshortened
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
@@ -105,6 +107,8 @@ def extend_cascade(
     with open_workers(scheduler, threads) as workers:
         extend = with_more_views if on_channels else _with_rescue_stages
         extended = extend(model, Job(settings, workers, report), objects, scenes, false_growth)
+    remembered = training_note(objects, scenes, model.notes.get(TRAINED_ON, ""))
+    extended = replace(extended, notes=extended.notes | remembered)
     if "credit" in model.notes:  # the old data's licence may ask for it
         extended = replace(extended, notes=extended.notes | {"credit": model.notes["credit"]})
     if output:

@@ -259,6 +259,14 @@ def test_a_description_finds_labels_that_were_renamed(tmp_path, label):
     assert found(read_dataset(path).samples()) == {"My b (1)": OBJECTS["b"], "20240101-cam": []}
 
 
+def test_two_photos_of_one_name_do_not_share_a_label_file(tmp_path):
+    scenes.yolo(tmp_path, HELD_OUT)
+    Image.new("L", (9, 9)).save(tmp_path / "images/b.jfif", "JPEG")
+    assert [sample.source.name for sample in read_dataset(tmp_path).samples()] == ["b.jpg"]
+    put(tmp_path / "data.yaml", "train: images\nnames: [cat]")
+    assert [sample.source.name for sample in read_dataset(tmp_path).samples()] == ["b.jpg"]
+
+
 def test_an_exif_block_after_the_pixels_counts_as_for_the_decoder(tmp_path):
     content = photo(tmp_path / "images/b.png", (20, 40), turn=6).read_bytes()
     exif, pixels = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4

@@ -357,3 +357,12 @@ def test_photos_with_unknown_annotations_are_not_crops(tmp_path, name, content):
     for folder in tmp_path, tmp_path / "images":
         with pytest.raises(Error, match=Path(name).name):
             read_positives(folder)
+
+
+@pytest.mark.parametrize("write", [scenes.label_studio_csv, scenes.via_csv])
+def test_a_cell_that_lost_its_json_is_named(tmp_path, write):
+    write(tmp_path)
+    path = next(tmp_path.glob("*.csv"))
+    put(path, path.read_text().replace('""x""', "x", 1))
+    with pytest.raises(Error, match="line 2: expected JSON"):
+        read_dataset(tmp_path)

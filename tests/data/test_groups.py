@@ -80,9 +80,9 @@ def test_a_fixed_camera_is_cut_into_stretches_that_keep_their_copies():
 
 
 def test_copies_of_one_photo_leave_nothing_to_hold_out():
-    for count in 1, 9:
-        groups = np.array(numbers([scene(0)] * count))
-        assert not hold_out(groups, [np.array([0])] * count, 0.2, 0).any()
+    for copies in [scene(0)], [scene(0), saved_again(scene(0))] * 4:
+        groups = np.array(numbers(copies))
+        assert not hold_out(groups, [np.array([0])] * len(copies), 0.2, 0).any()
 
 
 @pytest.mark.parametrize("seed", range(5))

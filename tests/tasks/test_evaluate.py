@@ -1,8 +1,9 @@
+import json
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 from stumpc import Detector, Error
 from stumpc.data.annotations import Annotation
@@ -18,6 +19,8 @@ A, B, NEAR_A, FAR = [0, 0, 10, 10], [20, 0, 10, 10], [1, 0, 10, 10], [50, 50, 10
 
 class Scripted(Detector):
     """Answers each image, known by its grey level, with a list of (box, score)."""
+
+    names, trained_on = (), ""
 
     def __init__(self, *answers):
         self.answers = answers
@@ -189,21 +192,24 @@ def test_every_annotated_image_is_scored(tmp_path):
 
 def test_each_class_is_scored_apart(tmp_path):
     scenes.coco(tmp_path, {"a": [("cat", *A), ("dog", *B)]})
-    detector = Fixed((A, 3, "Cat"), (A, 2, "dog"), (B, 1, "dog"), (B, 0, "cow"))
+    detector = Fixed(
+        (A, 3, "Cat"), (A, 2, "dog"), (B, 1, "dog"), (B, 0, "cow"), names=("Cat", "dog", "cow")
+    )
     result = evaluate(detector, tmp_path)
     assert {n: own.average_precision for n, own in result.classes.items()} == {"cat": 1, "dog": 0.5}
     assert (result.average_precision, result.objects, result.false_positives[-1]) == (0.75, 2, 2)
+    assert (result.unjudged, result.map50, result.map50_95) == (("cow",), 0.75, 0.75)
     assert result.as_dict()["classes"]["dog"]["false_positives"] == [1, 1]
     assert evaluate(detector, tmp_path, label="dog").average_precision == 0.5
-    silent_on_dogs = Fixed((A, 1, "cat"), class_names=("cat", "dog"))
+    silent_on_dogs = Fixed((A, 1, "cat"), names=("cat", "dog"))
     assert evaluate(silent_on_dogs, tmp_path).average_precision == 0.5
     with pytest.raises(Error, match="finds car, bus, but the boxes are of cat, dog"):
-        evaluate(Fixed((A, 1, "car"), class_names=("car", "bus")), tmp_path)
+        evaluate(Fixed((A, 1, "car"), names=("car", "bus")), tmp_path)
 
 
 def test_a_detector_of_one_class_is_scored_on_one(tmp_path):
     scenes.coco(tmp_path, {"a": [("cat", *A), ("dog", *B)]})
-    assert evaluate(Fixed((B, 1, "dog"), class_names=("dog",)), tmp_path).average_precision == 1
+    assert evaluate(Fixed((B, 1, "dog"), names=("dog",)), tmp_path).average_precision == 1
     assert evaluate(Fixed((B, 1, "pet")), tmp_path, label="dog").average_precision == 1
     with pytest.raises(Error, match="--label: cat, dog"):
         evaluate(Fixed((B, 1)), tmp_path)
@@ -212,3 +218,69 @@ def test_a_detector_of_one_class_is_scored_on_one(tmp_path):
 def test_a_stricter_overlap():
     scores = [evaluate(Fixed((NEAR_A, 1)), images(1), [[A]], iou=iou) for iou in (0.8, 0.85)]
     assert [score.average_precision for score in scores] == [1, 0]
+
+
+def test_a_detector_of_cats_is_not_scored_as_one_of_dogs(tmp_path):
+    scenes.coco(tmp_path, {"a": [("cat", *A), ("dog", *B)]})
+    with pytest.raises(Error, match="finds cat, but the boxes are of dog"):
+        evaluate(Fixed((B, 1, "cat"), names=("cat",)), tmp_path, label="dog")
+
+
+def test_classes_that_differ_only_in_case_are_scored_apart():
+    detector = Fixed((A, 2, "K"), (B, 1, "K"), names=("k", "K"))
+    result = evaluate(detector, images(1), [[A, B]], labels=[["k", "K"]])
+    assert {name: own.map50 for name, own in result.classes.items()} == {"k": 0, "K": 0.5}
+    assert evaluate(detector, images(1), [[A]], labels=[["k"]]).map50 == 0
+
+
+class Thresholded(Fixed):
+    """By default it gives only the scores above 5."""
+
+    def detect(self, image, min_neighbors=5):
+        kept = self.found.scores > min_neighbors
+        return SimpleNamespace(**{name: value[kept] for name, value in vars(self.found).items()})
+
+
+def test_the_figures_and_mistakes_at_the_shipped_threshold(tmp_path):
+    C, D = [40, 0, 10, 10], [0, 20, 10, 10]
+    rows = (NEAR_A, 9, "cat"), (B, 8, "cat"), (FAR, 7, "dog"), (C, 6, "dog"), (D, 2, "cat")
+    result = evaluate(
+        Thresholded(*rows, names=("cat", "dog")),
+        images(1),
+        [[A, B, C, D]],
+        labels=[["cat", "dog", "dog", "cat"]],
+        mistakes=tmp_path / "sheet.png",
+    )
+    assert result.confusion.tolist() == [[1, 0, 1], [1, 1, 0], [0, 1, 0]]
+    assert (result.shipped_precision, result.shipped_recall) == (0.5, 0.5)
+    assert result.classes["cat"].recall[-1] == 1 > result.classes["cat"].shipped_recall
+    assert result.map50_95 < result.map50
+    assert json.loads(json.dumps(result.as_dict()))["names"] == ["cat", "dog"]
+    colours = {colour for _, colour in Image.open(tmp_path / "sheet.png").getcolors(1 << 24)}
+    assert set(map(ImageColor.getrgb, ["red", "orange", "dodgerblue"])) <= colours
+
+
+def test_the_sheet_has_room_for_a_rare_class(tmp_path):
+    names = ["common"] * 60 + ["rare"]
+    photos = images(1) * 60 + [np.full((64, 64), 123, np.uint8)]
+    detector = Thresholded((FAR, 1, "common"), names=("common", "rare"))
+    evaluate(detector, photos, [[B]] * 61, labels=names, mistakes=tmp_path / "sheet.png")
+    assert (np.asarray(Image.open(tmp_path / "sheet.png")) == 123).all(2).sum() > 5000
+    Image.new("L", (9, 9)).save(tmp_path / "mine.png")
+    with pytest.raises(Error, match="not a sheet of mistakes"):
+        evaluate(detector, photos, [[B]] * 61, mistakes=tmp_path / "mine.png")
+
+
+@pytest.mark.parametrize(
+    ("boxes", "labels", "complaint"),
+    [
+        ([[A]], [], "1 images, but labels for 0"),
+        ([[A, B]], [["cat"]], "image 0 has 2 boxes, but 1 labels"),
+        ([[[9, 9, -3, 3]]], None, "negative width or height"),
+        ([[[9, 9, np.nan, 3]]], None, "not a number"),
+        ("boxes.csv", [["cat"]], "labels go with an array of boxes"),
+    ],
+)
+def test_bad_arrays_are_named(boxes, labels, complaint):
+    with pytest.raises(Error, match=complaint):
+        evaluate(Scripted(), images(1), boxes, labels=labels)

@@ -108,7 +108,7 @@ def test_a_checkpoint_with_another_window_is_refused(train, tmp_path):
 
 def test_images_that_are_not_fully_labelled_give_no_negatives(train):
     pictures = [Sample(ring, np.array([[0.0, 0, 12, 12]])) for ring in marks(400, strength=0.3)]
-    assert train(pictures, fully_labelled=False, features="haar") == train()
+    assert train(pictures, fully_labelled=False, features="haar").rule == train().rule
     with pytest.raises(Error, match="no negatives"):
         train(pictures, None, fully_labelled=False)
 

@@ -20,4 +20,4 @@ def read_create_ml(document: list[dict[str, Any]], path: Path) -> list[Record]:
 
 def _annotation(found: dict[str, Any], where: str) -> Annotation:
     values = (found["coordinates"][name] for name in ("x", "y", "width", "height"))
-    return Annotation(centred(*checked_box(values, where)), str(found.get("label", "")).strip())
+    return Annotation(centred(*checked_box(values, where)), str(found.get("label") or "").strip())

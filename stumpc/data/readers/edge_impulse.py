@@ -28,4 +28,4 @@ def read_edge_impulse(document: dict[str, Any], path: Path) -> list[Record]:
 
 def _annotation(found: dict[str, Any], image: str) -> Annotation:
     box = checked_box((found[name] for name in ("x", "y", "width", "height")), brief(image))
-    return Annotation(box, str(found.get("label", "")).strip())
+    return Annotation(box, str(found.get("label") or "").strip())

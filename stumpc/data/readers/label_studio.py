@@ -1,8 +1,8 @@
 """Label Studio's JSON, JSON-MIN and CSV exports. Places are in per cent of the image's sides."""
 
-import json
 import logging
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,6 +16,7 @@ from stumpc.data.annotations import (
     bounds,
     centred,
     ellipse,
+    json_cell,
     numbers,
     rotated,
     stated_size,
@@ -28,6 +29,7 @@ from stumpc.formats.tables.headings import loosely
 from stumpc.formats.tables.sheets import read_table
 
 Fields = dict[str, Any]
+_SHAPE = re.compile(r'"(x|points|rle)"\s*:')
 _log = logging.getLogger("stumpc")
 
 
@@ -54,9 +56,16 @@ def read_label_studio(document: list[Fields] | Fields, path: Path) -> list[Recor
 def read_label_studio_csv(path: Path) -> list[Record]:
     table = read_table(path, ["annotation_id", "annotator", "lead_time"])
     names = list(map(loosely, table.header))
+    shapes = {at for row in table.rows for at, cell in enumerate(row) if _SHAPE.search(cell)}
     with naming(path), expecting("annotation file"):
-        rows = [[json.loads(c) if c.startswith("[{") else c for c in row] for row in table.rows]
-        return read_label_studio([dict(zip(names, row, strict=True)) for row in rows], path)
+        tasks = [
+            {
+                name: json_cell(row[at], f"line {line}") if at in shapes else row[at]
+                for at, name in enumerate(names)
+            }
+            for line, row in zip(table.lines, table.rows, strict=True)
+        ]
+        return read_label_studio(tasks, path)
 
 
 def _image(data: Fields, where: str) -> str:

@@ -1,6 +1,5 @@
 """The VGG Image Annotator: the JSON, CSV and projects of versions 1 and 2, and projects of 3."""
 
-import json
 import logging
 import math
 from pathlib import Path
@@ -16,6 +15,7 @@ from stumpc.data.annotations import (
     ellipse,
     flagged,
     is_set,
+    json_cell,
     numbers,
 )
 from stumpc.errors import Error
@@ -60,13 +60,13 @@ def _of_table(table: Table) -> dict[str, list[Region]]:
     for line, row in zip(table.lines, table.rows, strict=True):
         name, shape, attributes = (row[place] for place in places)
         regions = images.setdefault(name, [])
-        if fields := json.loads(shape or "{}"):
-            regions.append((_box(fields, f"line {line}"), json.loads(attributes or "{}")))
+        if fields := json_cell(shape, where := f"line {line}"):
+            regions.append((_box(fields, where), json_cell(attributes, where)))
     return images
 
 
 def _box(shape: Fields, where: str) -> Box:
-    match shape["name"]:
+    match loosely(shape["name"]):
         case "rect":
             return checked_box((shape[name] for name in ("x", "y", "width", "height")), where)
         case "circle" | "ellipse":
@@ -83,7 +83,8 @@ def _box(shape: Fields, where: str) -> Box:
 
 def _of_version_3(project: Fields) -> dict[str, list[Region]]:
     images: dict[str, list[Region]] = {file["fname"]: [] for file in project["file"].values()}
-    for region in filter(lambda region: region["xy"], project["metadata"].values()):
+    shapes = (region for region in project["metadata"].values() if region["xy"])
+    for region in sorted(shapes, key=lambda region: str(region["xy"])):  # its keys are random
         name = project["file"][str(project["view"][str(region["vid"])]["fid_list"][0])]["fname"]
         if region.get("z"):
             raise Error(f"{brief(name)} is a video; annotate its frames as images")

@@ -1,5 +1,6 @@
 """YOLO: a text file of boxes for each image, and the data.yaml or obj.data of the splits."""
 
+import logging
 import os
 import re
 from collections import defaultdict
@@ -13,7 +14,14 @@ from typing import Any, Self
 import yaml
 
 from stumpc.data.annotations import Annotation, Record, bounds, centred, checked_box, distinct_names
-from stumpc.data.places import Finder, absolute, images_under, plain_stem, stem_before_upload
+from stumpc.data.places import (
+    USUAL_SUFFIXES,
+    Finder,
+    absolute,
+    images_under,
+    plain_stem,
+    stem_before_upload,
+)
 from stumpc.data.readers.opencv_lists import read_image_list
 from stumpc.data.splits import split_named
 from stumpc.errors import Error
@@ -26,6 +34,7 @@ _NAME_FILES = ("classes.txt", "labels.txt", "[!.]*.names", "_darknet.labels", "[
 _SPLITS = ("train", "val", "valid", "validation", "test")
 _MAX_DESCRIPTION_BYTES = 1 << 20
 _SLACK = 0.5  # boxes may cross the edge; pixels in place of fractions lie far beyond
+_log = logging.getLogger("stumpc")
 
 
 @dataclass(frozen=True)
@@ -186,7 +195,15 @@ def listed_images(listing: Path, images: Path | None) -> list[Path]:
 
 
 def labelled(images: Sequence[Path], legend: Legend | None, source: Path) -> Iterator[Record]:
-    for image, file in zip(images, label_files(images), strict=True):
+    pairs = list(zip(images, label_files(images), strict=True))
+    taken = {file for image, file in pairs if file and image.suffix.lower() in USUAL_SUFFIXES}
+    twins = {i for i, file in pairs if file in taken and i.suffix.lower() not in USUAL_SUFFIXES}
+    if twins:
+        names = some(sorted(image.name for image in twins))
+        _log.warning("%s: left out, since other images have their labels: %s", source, names)
+    for image, file in pairs:
+        if image in twins:
+            continue
         if file:
             legend = legend or Legend.near(file.parent)
         annotations = legend.annotations(file) if file and legend else []

@@ -30,6 +30,8 @@ def summary(trial: Trial, mistakes: Mistakes, materials: Materials) -> dict[str,
     if len(curves) > 1:
         each = (f"{name} {curve.average_precision:.2f}" for name, curve in curves.items())
         reached += f" ({', '.join(each)})"
+    if unjudged := [name for name in trial.classes if name not in curves]:
+        reached += f"; not judged, for want of held-out objects: {', '.join(unjudged)}"
     notes: dict[str, Label] = {"reached": reached, "looks for": _sizes(materials)}
     if advice := "; ".join(_advice(trial, mistakes, materials)):
         notes["advice"] = advice

@@ -2,21 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from PIL import Image, ImageDraw
 
+from stumpc.data import mistakes
 from stumpc.data.overlap import intersections, overlaps
-from stumpc.formats.outputs import media
 from stumpc.runtime.scan import boxes_of
 from stumpc.trainers.channels.scenes import Scene
 from stumpc.trainers.channels.validation import VOTES, Trial
 from stumpc.trainers.weak.kernels import Array
-
-_MARK = "stumpc's sheet of mistakes"
-SHEET = media.marked("a sheet of mistakes", _MARK)
-_TILE, _CAPTION, _COLUMNS, _EACH_KIND = 160, 26, 8, 16
 
 
 class Mistake(NamedTuple):
@@ -66,28 +61,11 @@ class Mistakes:
         return [mistake for mistake in self.false if mistake.alone and mistake.score > self.typical]
 
     def save(self, path: Path) -> bool:
-        """False boxes in red, then missed objects in blue. Without mistakes there is no sheet."""
-        tiles = [_tile(mistake, "false", "red") for mistake in self.false[:_EACH_KIND]]
-        tiles += [_tile(mistake, "missed", "dodgerblue") for mistake in self.misses[:_EACH_KIND]]
-        if not tiles:
-            path.unlink(missing_ok=True)
-            return False
-        width, height = tiles[0].size
-        rows = -(-len(tiles) // _COLUMNS)
-        sheet = Image.new("RGB", (width * min(len(tiles), _COLUMNS), height * rows), "white")
-        for number, tile in enumerate(tiles):
-            sheet.paste(tile, (number % _COLUMNS * width, number // _COLUMNS * height))
-        media.save_picture(sheet, path, _MARK)
-        return True
+        def shown(kind: Literal["false", "missed"], own: Mistake) -> mistakes.Mistake:
+            scene = own.scene
+            return mistakes.Mistake(
+                kind, own.label, scene.source, own.box * scene.shrink, scene.name
+            )
 
-
-def _tile(mistake: Mistake, kind: str, colour: str) -> Image.Image:
-    centre, reach = mistake.box[:2] + mistake.box[2:] / 2, 0.8 * mistake.box[2:].max() + 1
-    around = np.rint([*centre - reach, *centre + reach]).tolist()
-    picture = Image.fromarray(mistake.scene.pixels()).crop(tuple(around)).resize((_TILE, _TILE))
-    tile = Image.new("RGB", (_TILE + 4, _TILE + _CAPTION), "white")
-    tile.paste(picture)
-    pen, half = ImageDraw.Draw(tile), mistake.box[2:] * _TILE / (4 * reach)
-    pen.rectangle([*_TILE / 2 - half, *_TILE / 2 + half], outline=colour, width=2)
-    pen.text((0, _TILE), f"{kind} {mistake.label}\n{mistake.scene.name[-26:]}", "black", spacing=1)
-    return tile
+        false = [shown("false", mistake) for mistake in self.false]
+        return mistakes.save_sheet(false + [shown("missed", miss) for miss in self.misses], path)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from stumpc.data.groups import find_groups, hold_out
 from stumpc.data.samples import Sample
 from stumpc.formats.images import ImageLike, Pixels, pixels, rgb
 from stumpc.trainers.inputs import decoded_pictures
@@ -98,16 +99,9 @@ class Scenes:
         return cls(scenes, [], colour, digest.hexdigest())
 
     def holding_out(self, share: float, classes: Sequence[str], seed: int) -> Self:
-        """Rare classes choose first, and each keeps at least half of its images for training."""
+        """Copies of a photo and frames of a clip stay on one side."""
         order = np.random.default_rng(seed).permutation(len(self.training)).tolist()
-        groups = [[n for n in order if name in self.training[n].labels] for name in classes]
-        empty = [n for n in order if not len(self.training[n].boxes)]
-        held: dict[int, bool] = {}
-        for group in (*sorted(groups, key=len), empty):
-            wanted = min(int(np.ceil(share * len(group))), len(group) // 2, _MOST_HELD_OUT)
-            wanted -= sum(held.get(number, False) for number in group)
-            free = [number for number in group if number not in held]
-            held |= {number: place < wanted for place, number in enumerate(free)}
+        held = held_out_flags(self.training, classes, share, seed)
         training = [self.training[number] for number in order if not held[number]]
         held_out = [self.training[number] for number in order if held[number]]
         if not (any(s.complete for s in training) and any(len(s.boxes) for s in held_out)):
@@ -123,6 +117,14 @@ class Scenes:
 
     def __iter__(self) -> Iterator[Scene]:
         return iter((*self.training, *self.held_out))
+
+
+def held_out_flags(
+    scenes: Sequence[Scene], classes: Sequence[str], share: float, seed: int
+) -> Array:
+    groups = find_groups((scene.pixels() for scene in scenes), [scene.file for scene in scenes])
+    ids = [np.flatnonzero(np.isin(classes, scene.labels)) for scene in scenes]
+    return hold_out(groups.numbers, ids, share, seed, _MOST_HELD_OUT)
 
 
 def _of_photo(picture: Sample, image: Pixels, complete: bool, shrink: int) -> Scene:

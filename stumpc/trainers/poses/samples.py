@@ -6,10 +6,12 @@ Each picture's draws have their own seed, so threads never change the result.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from stumpc.data.samples import classes_of
 from stumpc.errors import Error
 from stumpc.formats.images import Pixels
 from stumpc.runtime.cell_scan import CellScan
@@ -17,7 +19,7 @@ from stumpc.runtime.detector import Detector
 from stumpc.runtime.workers import Workers
 from stumpc.trainers.augment.camera import compressed, expose
 from stumpc.trainers.augment.views import EXACT_VIEWS, look
-from stumpc.trainers.channels.scenes import Scene, as_seen
+from stumpc.trainers.channels.scenes import Scene, as_seen, held_out_flags
 from stumpc.trainers.clearance import clear_of
 from stumpc.trainers.inputs import NO_NEGATIVES
 from stumpc.trainers.job import Job
@@ -59,14 +61,15 @@ class Samples:
     smallest: float
     settings: Settings
     workers: Workers
+    is_held_out: bool = False
 
     @classmethod
     def parted(cls, scenes: Sequence[Scene], job: Job) -> tuple["Samples", "Samples"]:
         """Those to learn from, and those held out. With too few images, both have them all."""
         sizes = np.concatenate([np.sqrt(scene.boxes[:, 2:].prod(1)) for scene in scenes])
         least = math.sqrt(math.prod(job.window)) if job.window else 0.85 * np.quantile(sizes, 0.03)
-        least, rng = max(float(least), _TINIEST), np.random.default_rng(job.settings.seed)
-        is_held = rng.permutation(len(scenes)) < job.settings.held_out * len(scenes)
+        least, settings = max(float(least), _TINIEST), job.settings
+        is_held = held_out_flags(scenes, classes_of(scenes), settings.held_out, settings.seed)
 
         def part(held: bool, wanted: Callable[[Scene], object]) -> list[Scene]:
             own = [s for s, flag in zip(scenes, is_held, strict=True) if flag == held and wanted(s)]
@@ -83,7 +86,8 @@ class Samples:
                 for image in [scene.seen(True)]
                 for own in zip(scene.boxes, scene.points(), strict=True)
             )
-            return cls(subjects, part(held, has_room), least, job.settings, job.threads)
+            apart = held and any(len(scene.boxes) for scene in compress(scenes, is_held))
+            return cls(subjects, part(held, has_room), least, job.settings, job.threads, apart)
 
         if not any(map(has_room, scenes)):
             raise Error(NO_NEGATIVES)

@@ -66,7 +66,8 @@ class Poses:
     def so_far(self, reason: str) -> Model:
         assert self.model
         last = self.layers[-1]
-        reached = f"recall {last.recall:.0%} on tilted and spoilt copies of held-out objects"
+        where = "held-out" if self.branches.held_out.is_held_out else "training"
+        reached = f"recall {last.recall:.0%} on tilted and spoilt copies of {where} objects"
         notes = self.job.notes(len(self.layers), reason) | {"reached": reached}
         # Only now, since stretching would undo the dimming of the training photos.
         assert isinstance(self.model.input, CellWindow)
