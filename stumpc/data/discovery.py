@@ -1,5 +1,6 @@
 """Tells which annotation format a file has, and which annotations a folder holds."""
 
+import glob
 import json
 import logging
 import re
@@ -188,6 +189,7 @@ def _beside(folder: Path) -> list[Record]:
     files = [*above.glob("[Aa]nnotations/[!.]*.*")]
     if whole.relative_to(above).parts[:1] in [(name,) for name in IMAGE_FOLDERS]:
         files += above.glob("[!.]*.*")
+    files += above.glob(f"{glob.escape(whole.name)}.*")
     finder = Finder(above)
     for file in sorted(file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES):
         place = None

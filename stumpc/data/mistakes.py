@@ -12,11 +12,12 @@ from PIL import Image, ImageDraw
 from stumpc.data.matching import FALSE, Array, Predictions, Truth
 from stumpc.data.metrics import match_across_classes, missed
 from stumpc.formats.images import ImageLike, rgb
+from stumpc.formats.lettering import lettering
 from stumpc.formats.outputs import media
 
 _MARK = "stumpc's sheet of mistakes"
 SHEET = media.marked("a sheet of mistakes", _MARK)
-_TILE, _CAPTION, _COLUMNS = 160, 26, 8
+_TILE, _CAPTION, _COLUMNS = 160, 28, 8
 _TILES = 32  # or more, so that each class shows each kind of mistake that it has
 _MOST_TILES = 480
 _COLOURS = {"false": "red", "confused": "orange", "missed": "dodgerblue"}
@@ -95,5 +96,6 @@ def _tile(mistake: Mistake) -> Image.Image:
     what = f"{mistake.kind} {mistake.label}"
     if mistake.taken_for:
         what = f"{mistake.label} taken for {mistake.taken_for}"
-    pen.text((0, _TILE), f"{what}\n{mistake.file[:26]}", "black", spacing=1)
+    for line, text in enumerate([what, mistake.file]):
+        tile.paste("black", (0, _TILE + 12 * line - 1), lettering(text, 11))
     return tile

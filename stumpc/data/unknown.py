@@ -18,6 +18,7 @@ _PHOTO_FOLDERS = ("images", "image", "img", "imgs", "jpegimages", "pngimages", "
 _MASK_FOLDER = re.compile(r"(?i)mask|segmentation|annotation|label")
 _BOX_WORDS = re.compile(r"(?i)bbox|bndbox|bounding.?box|box_?2d|x_?min|polygon")
 _NUMBER = re.compile(r"(?<![\w.:/-])-?\d+(\.\d+)?(?![\w:/-])")
+_CONTROLS = re.compile(r"[\x01-\x08\x0e-\x1f]")  # which only a binary file has many of
 _MOST_BYTES = 1 << 16  # that are read of a file
 
 
@@ -55,6 +56,8 @@ def _describes(file: Path, stems: set[str]) -> bool:
         return suffix in _BINARY
     with file.open("rb") as opened:
         text = opened.read(_MOST_BYTES).replace(b"\0", b"").decode(errors="replace")
+    if len(_CONTROLS.findall(text)) > len(text) // 100:
+        return False
     words = {*re.findall(r"[\w.-]+", text), *re.split(r"[\n\r\t\"',;<>/\\]", text)}
     named = {plain_stem(word.strip()) for word in words if re.search("[A-Za-z]", word)} & stems
     is_sidecar = plain_stem(file.stem).removeprefix("gt_") in stems

@@ -12,8 +12,8 @@ from stumpc.errors import Error
 from stumpc.formats.canvas import Canvas
 from stumpc.formats.encoding import Picture
 from stumpc.formats.images import ImageLike
+from stumpc.formats.lettering import lettering
 from stumpc.runtime.findings import Detections
-from stumpc.tasks.lettering import lettering
 
 Colour = tuple[int, ...]
 

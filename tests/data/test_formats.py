@@ -173,12 +173,20 @@ def test_the_images_of_a_data_set_are_not_crops(tmp_path):
             read_positives(tmp_path / write.__name__ / folder)
 
 
+def test_a_folder_with_a_table_of_its_name_is_not_crops(tmp_path):
+    photos(tmp_path / "train")
+    put(tmp_path / "train.csv", "train/a.jpg,1,1,5,5\n")
+    with pytest.raises(Error, match=r"its images have annotations in .*train\.csv"):
+        read_positives(tmp_path / "train")
+
+
 def test_crops_beside_other_files_are_crops(tmp_path):
     photos(tmp_path)
     put(tmp_path / "README.txt", "Taken in 2020.\n")
     put(tmp_path / "model.json", '{"format": "stumpc"}')
     put(tmp_path / "cascade.xml", "<opencv_storage/>")
     put(tmp_path / "weights.dat", b"\0\1\2")
+    put(tmp_path / "net.onnx", b"\1\2 bbox \3 1 2 3 4")
     put(tmp_path / "sources.csv", "image,author\na.jpg,me\n")
     assert [picture.boxes for picture in read_positives(tmp_path)] == [None] * 3
 

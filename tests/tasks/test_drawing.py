@@ -6,8 +6,8 @@ from PIL import Image
 
 import stumpc
 from stumpc.formats.encoding import Picture
+from stumpc.formats.lettering import lettering
 from stumpc.tasks.drawing import class_colour, draw_boxes, draw_detections
-from stumpc.tasks.lettering import lettering
 
 
 @pytest.mark.parametrize("shape", [(40, 50), (40, 50, 3), (40, 50, 4)])

@@ -236,7 +236,7 @@ def test_classes_that_differ_only_in_case_are_scored_apart():
 class Thresholded(Fixed):
     """By default it gives only the scores above 5."""
 
-    def detect(self, image, min_neighbors=5):
+    def detect(self, image, min_neighbors=5, **settings):
         kept = self.found.scores > min_neighbors
         return SimpleNamespace(**{name: value[kept] for name, value in vars(self.found).items()})
 
