@@ -2,6 +2,7 @@
 
 import threading
 import unicodedata
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -13,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont, features
 
 _NO_CHARACTER = "\U0010fffe"
 _LONGEST = 100  # characters
+_ADVICE = "a name is spelt in Latin letters; for its own, install a font that has them, and FriBiDi"
 _lock = threading.Lock()  # threads share the fonts
 
 
@@ -27,6 +29,7 @@ def lettering(text: str, size: int) -> Image.Image:
         if not all(map(_font_with, text)) or (_needs_shaping(text) and not features.check("raqm")):
             from anyascii import anyascii
 
+            warnings.warn(_ADVICE, stacklevel=1)
             text = "".join(filter(str.isprintable, anyascii(text)))
         runs = [(_font(path, size), "".join(run)) for path, run in groupby(text, _fonts_for(text))]
         widths = [font.getlength(run) for font, run in runs]

@@ -88,30 +88,34 @@ def bridging(
 
 def _lost(own: Boxes, others: Iterable[Boxes]) -> _Lost:
     """Each object is followed from frame to frame, so that one that moves leaves no trail."""
-    followed, lost = list(own), []
+    followed, lost = own.copy(), []
     for gap, boxes in enumerate(others, 1):
-        free = set(range(len(followed)))
-        for box in boxes:
-            nearest = min(free, key=lambda n: _distance(followed[n], box), default=None)
-            if nearest is not None and _distance(followed[nearest], box) <= _FASTEST:
-                free.remove(nearest)
-                followed[nearest] = box
+        distances, new = _distances(boxes, followed), []
+        for box, row in zip(boxes, distances, strict=True):
+            if row.min(initial=np.inf) <= _FASTEST:
+                nearest = row.argmin()
+                followed[nearest], distances[:, nearest] = box, np.inf
             else:
-                followed.append(box)
-                lost.append((gap, box))
+                new.append(box)
+        followed = np.vstack([followed, *new])
+        lost += [(gap, box) for box in new]
     return lost
 
 
 def _on_the_way(before: _Lost, after: _Lost) -> Iterator[Boxes]:
-    for (since, start), (until, end) in product(before, after):
-        if _distance(start, end) <= _FASTEST * (since + until):
+    starts, ends = (np.reshape([box for _, box in lost], (-1, 4)) for lost in (before, after))
+    pairs = zip(product(before, after), _distances(starts, ends).flat, strict=True)
+    for ((since, start), (until, end)), distance in pairs:
+        if distance <= _FASTEST * (since + until):
             yield (start * until + end * since) / (since + until)
 
 
-def _distance(a: Boxes, b: Boxes) -> float:
-    """The furthest that an edge moves, as a share of the smaller box's side."""
-    moves = np.append(a[:2] - b[:2], a[:2] + a[2:] - b[:2] - b[2:])
-    return float(abs(moves).max() / max(min(a[2:].mean(), b[2:].mean()), 1))
+def _distances(a: Boxes, b: Boxes) -> Boxes:
+    """For each pair, the furthest that an edge moves, as a share of the smaller box's side."""
+    moves = a[:, None] - b
+    moves[:, :, 2:] += moves[:, :, :2]
+    sides = np.minimum.outer(a[:, 2:].mean(1), b[:, 2:].mean(1))
+    return np.asarray(abs(moves).max(2) / sides.clip(1))
 
 
 def _grown(boxes: Boxes, share: float) -> Boxes:

@@ -53,6 +53,7 @@ def test_what_is_transparent_stays_hidden():
     assert not np.asarray(draw_boxes(pixels, ()))[30:].any()
 
 
+@pytest.mark.filterwarnings("ignore:a name is spelt in Latin")
 @pytest.mark.parametrize(
     "pair",
     ["é ü", "кот пёс", "γάτα σκύλ", "猫 狗", "ねこ いぬ", "개 소", "قطة كلب", "गाय मोर", "แมว หมา"],

@@ -1,6 +1,7 @@
 """Pictures into a file of their original's format, with no metadata but how they look."""
 
 import io
+import re
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -97,7 +98,8 @@ class _PillowWriter:
         if page.format in ("JPEG", "MPO"):
             options |= _jpeg_options(page)
         elif page.format == "WEBP":
-            options |= {"lossless": b"VP8 " not in content(page.file), "exact": True}
+            coding = re.search(b"VP8[ L]", content(page.file))
+            options |= {"lossless": bool(coding and coding[0] == b"VP8L"), "exact": True}
         elif page.format == "GIF":
             is_clear = any("transparency" in frame.info for frame in self._images)
             options |= {"comment": self._mark, "disposal": 2 if is_clear else 1, "optimize": False}
@@ -121,6 +123,7 @@ class _TiffWriter:
         self._writer.write(
             samples[:, :, 0] if picture.mode == "L" else samples,
             photometric={"L": "minisblack", "R": "rgb", "C": "separated"}[picture.mode[0]],
+            planarconfig=None if picture.mode == "L" else "contig",
             extrasamples=["unassalpha"] if picture.mode.endswith("A") else None,
             iccprofile=picture.profile,
             resolution=page.density,

@@ -86,6 +86,8 @@ def _frames(container: Container) -> Iterator[Frame]:
     streams = [each for each in container.file.streams.video if not each.disposition & stills]
     if not streams:
         raise Error("the file holds no video frames")
+    if streams[0].codec_context is None:
+        raise Error("the video's codec is unknown")
     stream, damaged, frame = streams[0], list[int](), None
     tick, rate = fraction(stream.time_base), fraction(stream.average_rate) or IMAGE_RATE
     aspect, clock = float(fraction(stream.sample_aspect_ratio) or 1), Clock(container, stream)

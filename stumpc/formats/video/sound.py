@@ -1,5 +1,6 @@
 """A video's sound, carried over into its copy."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -21,7 +22,11 @@ class Sound:
         self._tracks = {
             stream.index: (self._added(stream), Clock(source, stream))
             for stream in source.file.streams.audio
+            if stream.codec_context  # a phone's spatial sound has none, and a plain track beside it
         }
+        if source.file.streams.audio and not self._tracks:
+            warnings.warn(f"{source.file.name}: its kind of sound cannot be copied", stacklevel=1)
+        self._resamplers: dict[tuple[object, ...], Any] = {}
         self._packets, self._reached = self._carried(source), Fraction(-1)
 
     def add_until(self, seconds: float) -> None:
@@ -57,10 +62,19 @@ class Sound:
             if track.codec_context.is_encoder:
                 with suppress(pyav().InvalidDataError):  # a bad packet costs only its own sound
                     for samples in packet.decode():
-                        yield from track.encode(samples)
+                        yield from self._encoded(samples, track)
             else:
                 packet.stream = track
                 yield packet
         for track, _ in self._tracks.values():
             if track.codec_context.is_encoder:
                 yield from track.encode()
+
+    def _encoded(self, samples: Any, track: Any) -> Iterator[Any]:
+        """A broadcast changes its channels between programmes, and an encoder cannot."""
+        kind = track.index, samples.format.name, samples.layout.name, samples.sample_rate
+        if kind not in self._resamplers:
+            coder = track.codec_context
+            self._resamplers[kind] = pyav().AudioResampler(coder.format, coder.layout, coder.rate)
+        for converted in self._resamplers[kind].resample(samples):
+            yield from track.encode(converted)

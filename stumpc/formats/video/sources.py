@@ -67,6 +67,7 @@ def _images(
     """The pages of a file go by its name and their numbers, or by those alone if it has no name."""
     number = time = 0
     for name in names:
+        first = number
         try:
             for page in read_pages(file(name)):
                 place = "" if name and page.number is None else str(page.number or 0)
@@ -86,7 +87,7 @@ def _images(
         except (Error, OSError) as error:
             cause = getattr(error, "strerror", None) or error
             complain(f"{brief(name)}: {cause}" if name else str(cause))
-            number += 1
+            number = max(number, first + 1)
 
 
 def _stills(names: list[str], holder: str) -> list[str]:

@@ -31,7 +31,7 @@ ENCODERS = {
     ".webm": ("libvpx-vp9", "libsvtav1", "libvpx-vp9"),
 }
 _OPTIONS = {
-    "libx264": {"crf": "17", "preset": "faster", "a53cc": "0"},
+    "libx264": {"crf": "17", "preset": "veryfast", "a53cc": "0"},
     "libx265": {"crf": "18", "preset": "veryfast", "a53cc": "0", "dolbyvision": "0"},
     "libvpx-vp9": {"crf": "18", "b": "0", "cpu-used": "4", "row-mt": "1"},
     "libsvtav1": {"crf": "18", "preset": "10"},

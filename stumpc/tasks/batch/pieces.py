@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from stumpc.data.overlap import intersections
 from stumpc.errors import Error
 from stumpc.formats.decoding import Page, read_pages
 from stumpc.formats.images import Pixels, Unencodable
@@ -110,15 +111,27 @@ def _pages(file: Path, listed: Listed | None, flaws: list[str]) -> Iterator[Page
 def _as_shown(
     detector: Detector, options: dict[str, Any], pixels: Pixels, aspect: float
 ) -> Detections:
-    """Oblong pixels are made square for the scan, since a detector misses what is squeezed."""
+    """A detector misses what is squeezed, so oblong pixels are also scanned as square ones.
+
+    The plain scan counts too, since a file may state a wrong shape.
+    """
+    plain = detector.detect(pixels, **options)
     if not _SQUARE_ENOUGH < max(aspect, 1 / aspect) <= _MOST_OBLONG:
-        return detector.detect(pixels, **options)
+        return plain
     stretch = np.array([max(aspect, 1), max(1 / aspect, 1)])
     stored = Image.fromarray(pixels[:, :, :3] if pixels.ndim == 3 else pixels)
     width, height = (stretch * stored.size).round().astype(int).tolist()
-    found = detector.detect(np.asarray(stored.resize((width, height))), **options)
-    boxes = (found.boxes / np.tile(stretch, 2)).round().astype(np.int32)
-    return replace(found, boxes=boxes, landmarks=found.landmarks / stretch)
+    shown = detector.detect(np.asarray(stored.resize((width, height))), **options)
+    boxes = (shown.boxes / np.tile(stretch, 2)).round().astype(np.int32)
+    shown = replace(shown, boxes=boxes, landmarks=shown.landmarks / stretch)
+    shared = intersections(plain.boxes.astype(float), boxes.astype(float)).max(1, initial=0)
+    is_new = shared < plain.boxes[:, 2:].prod(1) / 2
+    return Detections(
+        **{
+            name: np.concatenate([getattr(shown, name), getattr(plain, name)[is_new]])
+            for name in (field.name for field in fields(Detections))
+        }
+    )
 
 
 def _cause(error: Exception) -> str:

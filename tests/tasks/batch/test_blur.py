@@ -125,3 +125,5 @@ def test_a_face_in_oblong_pixels_is_covered(detector, photos):
     (result,) = detect_many(detector, "fax.tif", blur="out")
     expected = detector.detect(photo).boxes * [1, 0.5, 1, 0.5]
     np.testing.assert_allclose(result.found.boxes, expected, atol=4)
+    photo.save("wrong.tif", dpi=(300, 100))
+    assert [len(result.found) for result in detect_many(detector, "wrong.tif", blur="out")] == [1]
