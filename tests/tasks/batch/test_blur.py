@@ -126,4 +126,5 @@ def test_a_face_in_oblong_pixels_is_covered(detector, photos):
     expected = detector.detect(photo).boxes * [1, 0.5, 1, 0.5]
     np.testing.assert_allclose(result.found.boxes, expected, atol=4)
     photo.save("wrong.tif", dpi=(300, 100))
-    assert [len(result.found) for result in detect_many(detector, "wrong.tif", blur="out")] == [1]
+    (result,) = detect_many(detector, "wrong.tif", blur="out")
+    assert detector.detect(photo, min_neighbors=2).boxes[0].tolist() in result.found.boxes.tolist()
