@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
+from unicodedata import normalize
 
 from stumpc.data.annotations import Annotation, Record, in_natural_order
 from stumpc.data.discovery import read_file, read_folder
@@ -140,7 +141,8 @@ class Dataset:
             apart |= {key for key, count in Counter(map(loosely, own)).items() if count > 1}
             counts.update(dict.fromkeys(own, 0))
         usual = {
-            loosely(label): " ".join(label.split()) for label, _ in reversed(counts.most_common())
+            loosely(label): normalize("NFC", " ".join(label.split()))
+            for label, _ in reversed(counts.most_common())
         }
         return {name: name if loosely(name) in apart else usual[loosely(name)] for name in counts}
 

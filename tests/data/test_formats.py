@@ -269,6 +269,11 @@ def test_labels_that_were_typed_in_another_case_are_one_class(tmp_path):
     assert read_dataset(tmp_path).classes == ["cat"]
 
 
+def test_an_accent_as_macos_stores_it_is_the_same_letter(tmp_path):
+    scenes.create_ml(tmp_path, {"a": [("e\u0301clair", 2, 3, 4, 5)]})
+    assert read_dataset(tmp_path).classes == ["\u00e9clair"]
+
+
 def rotated_boxes():
     """A box of 10x5 about (20, 10), turned so that the cosine is 0.8 and the sine 0.6."""
     angle, box = math.degrees(math.atan2(3, 4)), ("cat", 15, 7.5, 10, 5)
