@@ -97,10 +97,12 @@ def cascade() -> Case:
 
 
 def segmenter() -> Case:
-    frames, labels = (part[::4] for part in segment.frames("train"))
-    model = stumpc.train_segmenter(frames, labels, label=1, ignore=11, threads=1)
+    frames, labels = segment.frames("train")
+    model = stumpc.train_segmenter(frames[::4], labels[::4], label=1, ignore=11, threads=1)
     unseen, bounds = segment.frames("test")[0][::20], {"max_loss": 0.06, "max_extra": 0.06}
-    return images(model, frames, unseen, "segment", bounds=bounds, methods=("exact", "region"))
+    return images(
+        model, frames[2::4], unseen, "segment", bounds=bounds, methods=("exact", "region")
+    )
 
 
 def ratio(case: Case, short: stumpc.Model, shape: str, prepare: Any) -> str:

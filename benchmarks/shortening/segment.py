@@ -9,6 +9,7 @@ import time
 import zipfile
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ from stumpc.model.columns import as_columns, tabulate
 
 BUILDING, UNLABELLED = 1, 11
 BOUNDS = 0.06, 0.08
+RUN = 10  # frames in a row; every fourth run is kept for shortening
 PATH_PIXELS = 400  # of each frame, at random
 TIMED_FRAMES, ROUNDS = 10, 9
 
@@ -84,13 +86,15 @@ def main(validate: int | None) -> None:
         held = slice(validate * len(images) // 4, (validate + 1) * len(images) // 4)
         unseen, answers = images[held], labels[held]
         images, labels = images[: held.start] + images[held.stop :], np.delete(labels, held, 0)
-    start = time.perf_counter()
+    is_spare = np.arange(len(images)) // RUN % 4 == 3  # a bound needs frames not trained on
+    spare, images = (list(compress(images, part)) for part in (is_spare, ~is_spare))
+    labels, start = labels[~is_spare], time.perf_counter()
     plain = stumpc.train_segmenter(images, labels, label=BUILDING, ignore=UNLABELLED, threads=1)
     print(f"trained on {len(images)} frames in {time.perf_counter() - start:.0f} s", flush=True)
     models = {
         "boosted": plain,
-        "exact": stumpc.shorten(plain, images),
-        **{f"bound {b}": stumpc.shorten(plain, images, max_loss=b, max_extra=b) for b in BOUNDS},
+        "exact": stumpc.shorten(plain, spare),
+        **{f"bound {b}": stumpc.shorten(plain, spare, max_loss=b, max_extra=b) for b in BOUNDS},
     }
     rates = frame_rates(models, unseen[:: len(unseen) // TIMED_FRAMES])
     print(f"{len(unseen)} frames  global  class average  path  frames/s  x reference")

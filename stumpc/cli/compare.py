@@ -9,6 +9,7 @@ import typer
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.cli.options import (
     SAMPLES_HELP,
+    Groups,
     Label,
     MaxChanged,
     MaxExtra,
@@ -33,15 +34,19 @@ def compare(
         list[str] | None,
         typer.Option(help="vector, portable, branches, small or integer; repeat it."),
     ] = None,
-    max_loss: MaxLoss = 0.01,
+    max_loss: MaxLoss = None,
     max_extra: MaxExtra = None,
     max_changed: MaxChanged = None,
     positives: Positives = None,
     label: Label = None,
+    groups: Groups = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     html: Annotated[Path | None, typer.Option(help="Also write a page with plots.")] = None,
 ) -> None:
-    """Measure the time, changed answers and size of each way to ship a model, and recommend one."""
+    """Measure the time, changed answers and size of each way to ship a model, and recommend one.
+
+    The bound is --max-loss 0.01, unless you give it or --max-changed.
+    """
     from stumpc.formats.models import read
     from stumpc.formats.samples import read_bounds, read_samples
     from stumpc.tasks.compare import compare as run
@@ -49,16 +54,28 @@ def compare(
 
     claim((html, kinds.PAGE), inputs=[model, samples, test, positives])
     found = read(model)
-    seen, unseen = (read_samples(paths, found.input, label) for paths in (samples, test))
-    bounds = read_bounds(seen, positives, found.input, label, max_loss, max_extra, max_changed)
+    seen, unseen, known = (
+        read_samples(paths, found.input, label, groups) for paths in (samples, test, positives)
+    )
+    loss = "auto" if max_loss is None else max_loss
+    bounds = read_bounds(seen, known, loss, max_extra, max_changed)
     options = [word for path in positives or () for word in ("--positives", str(path))]
     options += ["--label", label] if label else []
+    options += ["--groups", groups] if groups else []
     sources = Sources(str(model), list(map(str, samples)), options)
     with progress_bar(even_piped=True) as report:
         comparison = run(
-            found, seen.values, (unseen if test else seen).labels, test=unseen.values,
-            methods=method or None, shapes=shape or None, sources=sources, report=report, **bounds,
-        )  # fmt: skip
+            found,
+            seen.values,
+            (unseen if test else seen).labels,
+            test=unseen.values,
+            test_groups=unseen.groups,
+            methods=method or None,
+            shapes=shape or None,
+            sources=sources,
+            report=report,
+            **bounds,
+        )
     print_lines(json.dumps(comparison.as_dict()) if as_json else comparison)
     if html:
         comparison.write_html(html)

@@ -12,7 +12,7 @@ ModelFile = Annotated[Path, typer.Argument(help="Any model file that stumpc read
 SAMPLES_HELP = "CSV, .npz, .npy or .vec files, or images and folders of them."
 SCALE_HELP = "The step between sizes; by default the model's."
 MaxLoss = Annotated[
-    float | None, typer.Option(help="The share of acceptances that may be lost, such as 0.01.")
+    float | None, typer.Option(help="The share of acceptances, or of each class, that may be lost.")
 ]
 MaxExtra = Annotated[
     float | None, typer.Option(help="The share of rejected rows or patches that may be accepted.")
@@ -23,6 +23,10 @@ MaxChanged = Annotated[
 ]
 Positives = Annotated[
     list[Path] | None, typer.Option(help="The rows or patches that --max-loss is about.")
+]
+Groups = Annotated[
+    str | None,
+    typer.Option(help="The heading or number of a CSV's column of groups, such as a customer."),
 ]
 Label = Annotated[str | None, typer.Option(help="The heading or number of a CSV's label column.")]
 

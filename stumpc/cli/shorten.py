@@ -8,6 +8,7 @@ import typer
 from stumpc.cli.display import print_lines, progress_bar
 from stumpc.cli.options import (
     SAMPLES_HELP,
+    Groups,
     Label,
     MaxChanged,
     MaxExtra,
@@ -17,6 +18,7 @@ from stumpc.cli.options import (
 )
 from stumpc.errors import Error
 from stumpc.formats.outputs import claim, kinds
+from stumpc.model import Columns
 
 
 def shorten(
@@ -32,6 +34,7 @@ def shorten(
     max_changed: MaxChanged = None,
     positives: Positives = None,
     label: Label = None,
+    groups: Groups = None,
     max_nodes: Annotated[int, typer.Option(help="The most nodes in the super trees.")] = 1000,
     dot: Annotated[Path | None, typer.Option(help="Also write the tree for Graphviz.")] = None,
 ) -> None:
@@ -41,9 +44,8 @@ def shorten(
     from stumpc.formats.models import read, write
     from stumpc.formats.samples import read_bounds, read_samples
     from stumpc.optimiser.graphs import to_dot, to_networkx
-    from stumpc.optimiser.shorten import EXACT
     from stumpc.optimiser.shorten import shorten as run
-    from stumpc.optimiser.verdict import certificate
+    from stumpc.optimiser.verdict import LABELS_ONLY, NOTHING_PAYS, caution, promise
     from stumpc.tasks.compare.samples import mean_paths
 
     if output.suffix.lower() != ".json":
@@ -55,8 +57,8 @@ def shorten(
         )
     claim((output, kinds.MODEL), (dot, kinds.GRAPH), inputs=[model, samples, positives])
     original = read(model)
-    loaded = read_samples(samples, original.input, label)
-    bounds = read_bounds(loaded, positives, original.input, label, max_loss, max_extra, max_changed)
+    loaded, known = (read_samples(p, original.input, label, groups) for p in (samples, positives))
+    bounds = read_bounds(loaded, known, max_loss, max_extra, max_changed)
     with progress_bar() as report:
         short = run(
             original, loaded.values, method=method, max_nodes=max_nodes, report=report, **bounds
@@ -68,5 +70,6 @@ def shorten(
     if samples:
         before, after = mean_paths((original, short), loaded.values)
         lines.append(f"The mean path on the samples went from {before:.2f} to {after:.2f} tests.")
-    promise = "No decision changes." if method in EXACT else "Some decisions may change."
-    print_lines(*lines, *(certificate(short) or [promise]))
+    if isinstance(short.input, Columns) and caution(short) != NOTHING_PAYS:
+        lines.append(LABELS_ONLY)
+    print_lines(*lines, *promise(short))

@@ -42,6 +42,7 @@ void probe_classify_patches(const uint8_t *pixels, size_t count, int32_t height,
 }
 """
 _OWN_ANGLES = -1
+_LABEL = 7  # its place among the 32-bit words of an object
 _WORKSPACE_TOO_SMALL, _TOO_MANY_BOXES = 2, 3
 
 
@@ -146,7 +147,12 @@ class IntegerDetector:
     def boxes(
         self, image: NDArray[np.uint8], min_neighbors: int, scale_factor: float | None = None
     ) -> NDArray[np.int32]:
-        """In a grey or an RGB image."""
+        return self.objects(image, min_neighbors, scale_factor)[0]
+
+    def objects(
+        self, image: NDArray[np.uint8], min_neighbors: int, scale_factor: float | None = None
+    ) -> tuple[NDArray[np.int32], NDArray[np.str_]]:
+        """The boxes and the classes, in a grey or an RGB image."""
         ffi, calls, (height, width) = self._ffi, self._calls, image.shape[:2]
         packed = np.ascontiguousarray(image if image.ndim == 2 else image[..., :3])
         first, count = ffi.from_buffer(packed), ffi.new("size_t *")
@@ -166,5 +172,6 @@ class IntegerDetector:
             elif status:
                 raise Error("the integer scan refuses an image")
             else:
-                return objects[: count[0], :4]
+                found, classes = objects[: count[0]], self._model.classes or [self._model.label]
+                return found[:, :4], np.take(classes, found[:, _LABEL])
         raise Error("the integer scan accepts too many windows")

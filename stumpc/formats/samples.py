@@ -12,33 +12,45 @@ from stumpc.formats.files import naming
 from stumpc.formats.patches import read_named, read_stack, read_vec
 from stumpc.formats.tables.headings import loosely
 from stumpc.formats.tables.rows import LABEL_HEADINGS, rows_of, table_for
+from stumpc.formats.tables.sheets import Table
 from stumpc.model import Columns, Input, Window
 
 _STACKS = ".npz", ".npy", ".vec"
+_GROUP_NAMES = "groups", "source_id", "group"
 
 
 class Samples(NamedTuple):
-    """An array, or the paths of images. `labels` and `groups` are there if every file has them."""
+    """An array, or the paths of images. `labels` are there if every file has them."""
 
     values: Any
     labels: NDArray[Any] | None = None
     groups: NDArray[Any] | None = None
 
 
-def read_samples(paths: list[Path] | None, source: Input, label: str | None = None) -> Samples:
+def read_samples(
+    paths: list[Path] | None, source: Input, label: str | None = None, groups: str | None = None
+) -> Samples:
+    """`label` and `groups` name columns of CSV files."""
     if not paths:
         return Samples(None)
     stacks = [path.suffix.lower() in _STACKS for path in paths]
+    if groups and (all(stacks) or not isinstance(source, Columns)):
+        raise Error("--groups names a column of a CSV file; an .npz file may hold `groups` itself")
     if not isinstance(source, Columns) and not all(stacks):
         if any(stacks):
             raise Error(f"{paths[stacks.index(True)]}: give files of patches or images, not both")
         return Samples(paths)
     parts = [
-        _table(path, source, label)
+        _table(path, source, label, groups)
         if isinstance(source, Columns) and not stack
         else _stack(path, source)
         for path, stack in zip(paths, stacks, strict=True)
     ]
+    if any(part.groups is not None for part in parts):
+        parts = [
+            part._replace(groups=_named_or_alone(part.groups, len(part.values), path))
+            for part, path in zip(parts, paths, strict=True)
+        ]
     return Samples(*(
         None if any(piece is None for piece in pieces) else np.concatenate(pieces)
         for pieces in zip(*parts, strict=True)
@@ -46,35 +58,47 @@ def read_samples(paths: list[Path] | None, source: Input, label: str | None = No
 
 
 def read_bounds(
-    samples: Samples, positives: list[Path] | None, source: Input, label: str | None,
-    max_loss: float | None, max_extra: float | None, max_changed: float | None = None,
-) -> dict[str, Any]:  # fmt: skip
-    """The options of bounded loss. Groups come from the files that the bound is about."""
-    known = read_samples(positives, source, label)
+    samples: Samples,
+    known: Samples,
+    max_loss: Any,
+    max_extra: float | None,
+    max_changed: float | None,
+) -> dict[str, Any]:
+    """The options of bounded loss. Groups come from the `known` positives, if there are any."""
     is_bounded = max_loss or max_extra or max_changed
-    groups = (known if positives else samples).groups if is_bounded else None
-    return ({"max_changed": max_changed} if max_changed is not None else {}) | {
+    if known.values is not None and max_extra and samples.groups is not None:
+        raise Error("--max-extra cannot use the samples' groups beside --positives; join the files")
+    groups = (samples if known.values is None else known).groups if is_bounded else None
+    return {
         "max_loss": max_loss,
         "max_extra": max_extra,
+        "max_changed": max_changed,
         "positives": known.values,
         "groups": groups,
     }
 
 
-def _table(path: Path, columns: Columns, label: str | None) -> Samples:
+def _table(path: Path, columns: Columns, label: str | None, groups: str | None) -> Samples:
     table = table_for(path, columns)
+    label = label or _spare(table, columns, LABEL_HEADINGS, groups)
+    groups = groups or _spare(table, columns, _GROUP_NAMES, label)
     with naming(path):
-        rows = as_samples(columns, rows_of(table, columns, [label] if label else []))
-    if label is None:
-        spare = table.header if table.width > columns.count else []
-        inputs = set(map(loosely, columns.names))
-        named = [name for name in spare if loosely(name) in set(LABEL_HEADINGS) - inputs]
-        if len(named) != 1:
-            return Samples(rows)
-        label = named[0]
-    with naming(path):
-        place = table.place(label)
-    return Samples(rows, np.array(table.column(place)))
+        rows = rows_of(table, columns, [name for name in (label, groups) if name])
+        labels, names = (
+            np.array(table.column(table.place(name))) if name else None for name in (label, groups)
+        )
+        return Samples(as_samples(columns, rows), labels, names)
+
+
+def _spare(
+    table: Table, columns: Columns, headings: tuple[str, ...], other: str | None
+) -> str | None:
+    """The one column with such a heading that is neither the model's nor the `other`."""
+    needed = columns.count + bool(other and not columns.names)
+    spare = table.header if sum(map(bool, table.header)) > needed else []
+    wanted = set(headings).difference(map(loosely, columns.names))
+    named = [name for name in spare if loosely(name) in wanted]
+    return named[0] if len(named) == 1 else None
 
 
 def _stack(path: Path, source: Input) -> Samples:
@@ -84,14 +108,20 @@ def _stack(path: Path, source: Input) -> Samples:
         samples = as_samples(source, read_stack(path, ("images", "patches", "rows", "X")))
         if path.suffix.lower() == ".npy":
             return Samples(samples)
-        negatives, labels, groups = (
-            _optional(path, names)
-            for names in (("negatives",), ("labels", "y"), ("groups", "source_id"))
-        )
+        negatives = read_named(path, ["negatives"]).get("negatives")
+        labels, groups = (_optional(path, names) for names in (("labels", "y"), _GROUP_NAMES))
         if negatives is None:
             return Samples(samples, labels, groups)
         both = np.concatenate([samples, as_samples(source, negatives)])
-        return Samples(both, np.arange(len(both)) < len(samples))
+        if groups is not None:
+            groups = _named_or_alone(groups, len(both), path)
+        return Samples(both, np.arange(len(both)) < len(samples), groups)
+
+
+def _named_or_alone(names: NDArray[Any] | None, count: int, path: Path) -> NDArray[np.str_]:
+    """Groups for `count` samples. Those after the named ones are each their own."""
+    named = [] if names is None else names.astype(str).tolist()
+    return np.array([*named, *(f"{path}:{place}" for place in range(len(named), count))], str)
 
 
 def _optional(path: Path, names: tuple[str, ...]) -> NDArray[Any] | None:

@@ -94,7 +94,8 @@ class _Job:
     def for_pixels(self) -> Rule:
         features = list(dict.fromkeys(test.feature for test in rules.tests(self.model.rule)))
         loss, extra = (t.bound if t else 0.0 for t in (self.evidence.loss, self.evidence.extra))
-        goal = self.accepted, self.traffic.weight, loss, extra
+        share = self.evidence.provable
+        goal = self.accepted, self.traffic.weight, share * loss, share * extra
         terms = frugal.learn(features, self.traffic, *goal, self.report)
         votes = imitation.votes(terms, self.traffic)
         return self.prefilter(terms, votes[:, self.accepted], frugal.divide(votes.sum(0), *goal))
@@ -174,4 +175,4 @@ def _prefilter(terms: list[Graph[float]], floors: Array, ceilings: Array, rule: 
 
 def _notes(evidence: Evidence) -> dict[str, Label]:
     trials = {"loss": evidence.loss, "extra": evidence.extra}
-    return notes({kind: trial for kind, trial in trials.items() if trial})
+    return notes({kind: trial for kind, trial in trials.items() if trial}, evidence.holds_for)

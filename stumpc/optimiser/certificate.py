@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import bdtr, betainc, betaincinv
+from scipy.special import bdtr, betainc, betaincinv, ndtri, stdtrit
 
 from stumpc.errors import Error
 from stumpc.model import Label
@@ -19,7 +19,13 @@ from stumpc.optimiser.traffic import Array
 
 CONFIDENCE = 0.95
 _KINDS = "loss", "extra", "changed"
-NOTES = (*map("certified_{}".format, _KINDS), *map("{}_trial".format, _KINDS), "confidence")
+NOTES = (
+    *map("certified_{}".format, _KINDS),
+    *map("{}_trial".format, _KINDS),
+    "confidence",
+    "holds_for",
+)
+NEW_INPUTS = "new inputs like the samples, provided that the model was not trained on the samples"
 _FEWEST_TO_FIT = 20
 
 
@@ -60,29 +66,52 @@ class Trial:
         return passed
 
 
-def notes(trials: dict[str, Trial]) -> dict[str, Label]:
+def notes(trials: dict[str, Trial], holds_for: str = NEW_INPUTS) -> dict[str, Label]:
     """What a model that passed these trials says of itself."""
     found: dict[str, Label] = {}
     for kind, trial in trials.items():
         found[f"certified_{kind}"] = trial.certified
         found[f"{kind}_trial"] = f"at most {trial.allowed:,} of {trial.units:,} {trial.things}"
-    return found | {"confidence": CONFIDENCE}
+    return found | {"confidence": CONFIDENCE, "holds_for": holds_for}
 
 
 def exact_notes(kinds: Iterable[str]) -> dict[str, Label]:
     """For a model that meets its bounds by exact shortening alone."""
-    found: dict[str, Label] = {"confidence": 1.0}
+    found: dict[str, Label] = {"confidence": 1.0, "holds_for": "every input"}
     for kind in kinds:
         found |= {f"certified_{kind}": 0.0, f"{kind}_trial": "none, since it is exact"}
     return found
 
 
-def upper_limit(errors: int, units: int) -> float:
+def design_effect(errors: Array, units: Array) -> float:
+    """How many units are worth one independent one, given the counts of each photo or clip.
+
+    Errors that come together prove less. This is Korn and Graubard's correction for clusters.
+    """
+    clusters, total = np.count_nonzero(units), units.sum()
+    if not 0 < errors.sum() < total:
+        return 1.0
+    if clusters < 2:
+        return float(total)
+    rate = errors.sum() / total
+    variance = ((errors - rate * units) ** 2).sum() * clusters / (clusters - 1)
+    widening = (stdtrit(clusters - 1, CONFIDENCE) / ndtri(CONFIDENCE)) ** 2
+    return max(float(widening * variance / (total * rate * (1 - rate))), 1.0)
+
+
+def clustered_errors(errors: Array, units: Array) -> int:
+    """As many independent errors as prove no more than these, which are counted by cluster."""
+    count, total, effect = errors.sum(), units.sum(), design_effect(errors, units)
+    doubt = upper_limit(count / effect, total / effect) - upper_limit(count, total)
+    return round(float(count + doubt * total))
+
+
+def upper_limit(errors: float, units: float) -> float:
     """The largest rate of errors that so few leave credible."""
     return float(betaincinv(errors + 1, units - errors, CONFIDENCE)) if errors < units else 1.0
 
 
-def lower_limit(errors: int, units: int) -> float:
+def lower_limit(errors: float, units: float) -> float:
     return 1 - upper_limit(units - errors, units) if errors <= units else 1.0
 
 
@@ -100,7 +129,7 @@ def trial_size(option: str, bound: float, available: int, things: str, errors: i
     if available < (needed := fewest + _FEWEST_TO_FIT):
         raise Error(
             f"{option}={bound:g} needs {needed:,} {things}, but the samples have {available:,}; "
-            f"add {needed - available:,} more, or raise {option}"
+            f"add {needed - available:,} more, or raise {option} (repeats count once)"
         )
     sizes = (fewest_units(bound, count) for count in range(errors + 1))
     wanted = max(size for size in sizes if size + _FEWEST_TO_FIT <= available)

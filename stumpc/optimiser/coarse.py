@@ -1,6 +1,6 @@
 """Coarse to fine: a sparse look at a photo says where a cascade need run in full.
 
-Nothing is learnt, so every detected object serves in the trial. Asking for more votes only ever
+Nothing is learnt, so every distinct object serves in the trial. Asking for more votes only ever
 takes windows away, which makes the candidates a fixed sequence from safe to bold.
 """
 
@@ -16,7 +16,7 @@ from stumpc.model.detector import CoarsePass
 from stumpc.optimiser import certificate
 from stumpc.optimiser.certificate import Trial
 from stumpc.optimiser.evidence import OBJECTS
-from stumpc.optimiser.photos import ScannedPhotos
+from stumpc.optimiser.photos import ScannedPhotos, errors_of
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 
@@ -43,7 +43,7 @@ def suits(model: Model) -> bool:
 
 def coarse_to_fine(model: Model, scanned: ScannedPhotos, max_loss: float, report: Report) -> Model:
     """The model with the boldest coarse pass that keeps the bound, or as it is if none does."""
-    objects = sum(len(find.objects) for find in scanned.finds)
+    objects = sum(len(find.counted) for find in scanned.finds)
     certificate.trial_size("max_loss", max_loss, objects, OBJECTS)  # which refuses too few
     trial = Trial(max_loss, np.empty(0), objects, OBJECTS)
     first = _first_pass(model, scanned)
@@ -72,13 +72,13 @@ def _first_pass(model: Model, scanned: ScannedPhotos) -> CoarsePass:
 def _objects_lost(
     model: Model, scanned: ScannedPhotos, passes: list[CoarsePass], allowed: int, report: Report
 ) -> Array:
-    """By each pass. Those after one that has lost too many are not tried further."""
-    detector, lost = interpret(model), np.zeros(len(passes), int)
+    """The errors of each pass. Those after one that has lost too many are not tried further."""
+    detector, lost = interpret(model), np.zeros((len(passes), len(scanned.finds)), int)
     for index, find in enumerate(scanned.finds):
         report("Certifying the bound", index, len(scanned.finds))
-        if len(find.objects):
+        if len(find.counted):
             scan = detector.scan(find.photo)
             seeds = scan.seeds(passes[0])
-            for place in np.flatnonzero(np.cumprod(lost <= allowed)):
-                lost[place] += scanned.missing(find, scan.hits_near(seeds, passes[place]))
-    return lost
+            for place in np.flatnonzero(np.cumprod(lost.sum(1) <= allowed)):
+                lost[place, index] = scanned.missing(find, scan.hits_near(seeds, passes[place]))
+    return np.array([errors_of(scanned.finds, own) for own in lost])

@@ -15,6 +15,7 @@ from stumpc.formats.masks import patches_at
 from stumpc.model import CellWindow, Columns, Dct, Input, Model, Patch, PixelPatch, reference
 from stumpc.model.columns import tabulate
 from stumpc.optimiser.photos import ScannedPhotos
+from stumpc.optimiser.repeats import photo_groups
 from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report
 
@@ -59,11 +60,13 @@ def weighted(model: Model, samples: Any, report: Report) -> tuple[Array, Array]:
 
 def feature_rows(
     window: PixelPatch, features: list[Dct], samples: Any, rng: np.random.Generator
-) -> Array:
-    """A segmenter's samples, as rows of its features."""
+) -> tuple[Array, Array | None]:
+    """A segmenter's samples as rows of its features and, if they are photos, each row's scene."""
     found = gather(window, samples)
-    parts = [found] if isinstance(found, np.ndarray) else pixels(window, found, _MAX_SAMPLES, rng)
-    return np.concatenate([tabulate(features, patches) for patches in parts])
+    if isinstance(found, np.ndarray):
+        return tabulate(features, found), None
+    parts = [tabulate(features, patches) for patches in pixels(window, found, _MAX_SAMPLES, rng)]
+    return np.concatenate(parts), photo_groups(found).numbers.repeat(list(map(len, parts)))
 
 
 def pixels(

@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.groups import thumbnail
 from stumpc.data.overlap import overlaps
 from stumpc.errors import Error
-from stumpc.formats.images import ImageLike
+from stumpc.formats.images import ImageLike, grey
 from stumpc.model import Model
+from stumpc.optimiser import repeats
+from stumpc.optimiser.certificate import clustered_errors
 from stumpc.optimiser.traffic import Array, thin
 from stumpc.progress import Report
 from stumpc.runtime.scan import Hits, boxes_of
@@ -18,12 +22,27 @@ SAME_OBJECT = 0.5  # intersection over union
 
 
 class Find(NamedTuple):
-    """The hits in one photo, the objects that they group into, and its number of windows."""
+    """The hits in one photo, the objects that they group into, and its number of windows.
+
+    Near copies of the photo are in its `group`. An object that they repeat is `counted` in one.
+    """
 
     photo: ImageLike
     hits: Hits
     objects: Array
     windows: int
+    group: int
+    counted: Array
+
+
+def counted_by_group(finds: list[Find]) -> Array:
+    groups = [find.group for find in finds]
+    return np.bincount(groups, [len(find.counted) for find in finds]).astype(int)
+
+
+def errors_of(finds: list[Find], lost: ArrayLike) -> int:
+    """What a trial counts for so many objects lost in each photo."""
+    return clustered_errors(np.bincount([f.group for f in finds], lost), counted_by_group(finds))
 
 
 class ScannedPhotos:
@@ -31,11 +50,19 @@ class ScannedPhotos:
 
     def __init__(self, model: Model, photos: list[ImageLike], report: Report) -> None:
         self._detector, self._report = interpret(model), report
-        self.finds = []
+        scans, thumbnails, looks = [], [], []
         for index, photo in enumerate(photos):
             report("Scanning photos", index, len(photos))
-            scan = self._detector.scan(photo)
-            self.finds.append(Find(photo, scan.hits, self._objects(scan.hits), scan.windows))
+            scan = self._detector.scan(image := grey(photo))
+            scans.append((photo, scan.hits, objects := self._objects(scan.hits), scan.windows))
+            thumbnails.append(thumbnail(image))
+            looks.append(repeats.looks(image, objects))
+        groups = repeats.photo_groups(photos, thumbnails)
+        counted = repeats.counted_objects(groups, looks)
+        self.finds = [
+            Find(*found, group, found[2][own])
+            for found, group, own in zip(scans, groups.numbers.tolist(), counted, strict=True)
+        ]
         if not any(find.windows for find in self.finds):
             raise Error("every image is smaller than the model's window")
 
@@ -70,16 +97,17 @@ class ScannedPhotos:
         return np.concatenate(patches), weight
 
     def objects_lost(self, finds: list[Find], rejected: Array) -> int:
-        """How many objects go if these of the hits, in the order of `hit_windows`, are rejected."""
-        lost, ends = 0, np.cumsum([len(find.hits) for find in finds])
-        for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True):
-            if gone.any():
-                lost += self.missing(find, find.hits[~gone])
-        return lost
+        """A trial's errors if these of the hits, in the order of `hit_windows`, are rejected."""
+        ends = np.cumsum([len(find.hits) for find in finds])
+        lost = [
+            self.missing(find, find.hits[~gone]) if gone.any() else 0
+            for find, gone in zip(finds, np.split(rejected, ends[:-1]), strict=True)
+        ]
+        return errors_of(finds, lost)
 
     def missing(self, find: Find, hits: Hits) -> int:
-        """How many of a photo's objects these of its hits no longer make."""
-        return int((~(overlaps(find.objects, self._objects(hits)) >= SAME_OBJECT).any(1)).sum())
+        """How many of a photo's counted objects these of its hits no longer make."""
+        return int((~(overlaps(find.counted, self._objects(hits)) >= SAME_OBJECT).any(1)).sum())
 
     def _objects(self, hits: Hits) -> Array:
         """Even with no neighbours asked for, an object is a group: its hits are not independent."""

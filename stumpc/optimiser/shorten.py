@@ -43,7 +43,7 @@ from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.regions import region_tree
 from stumpc.optimiser.stages import staging
 from stumpc.optimiser.tail import fast_exit
-from stumpc.optimiser.traffic import Traffic, generator
+from stumpc.optimiser.traffic import Array, Traffic, generator
 from stumpc.optimiser.usage import with_usage
 from stumpc.optimiser.verdict import NOTHING_PAYS, caution, certificate
 from stumpc.progress import Report, silent
@@ -78,9 +78,11 @@ def shorten(
     ----------
     samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
         that the model will see. Fast exit needs none. A segmenter draws pixels from images.
+        For a bound, the model must not have been trained on them. Repeats count once.
     method : see the module's table. With a bound, it shortens what stands behind the prefilter.
     max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
-        In whole images, it is a share of the detected objects.
+        In whole images, it is a share of the detected objects. With many classes, it bounds
+        the loss of each.
     max_extra : likewise, the share of rejected rows or patches that it may now accept.
     max_changed : likewise, the share of all table rows whose label may change, to any class.
     positives : rows or patches that `max_loss` is about, instead of the accepted samples.
@@ -147,11 +149,15 @@ def shortened(model: Model, samples: Any, request: Request, report: Report = sil
     if isinstance(window := model.input, PixelPatch):
         table, features = as_columns(model)
         rng = np.random.default_rng(request.random_state)
-        rows, wanted = (
-            None if given is None else inputs.feature_rows(window, features, given, rng)
-            for given in (samples, request.positives)
-        )
-        short = _by_tests(table, rows, replace(request, positives=wanted), report, of_pixels=True)
+        rows = scenes = None
+        if samples is not None:
+            rows, scenes = inputs.feature_rows(window, features, samples, rng)
+        if request.positives is not None:
+            wanted, drawn_from = inputs.feature_rows(window, features, request.positives, rng)
+            groups = request.groups if drawn_from is None else drawn_from
+            request, scenes = replace(request, positives=wanted, groups=groups), None
+        require(scenes is None or request.groups is None, evidence.GROUPS_OF_PHOTOS)
+        short = _by_tests(table, rows, request, report, of_pixels=True, scenes=scenes)
         return validate(from_columns(short, window, features))
     return validate(_by_tests(model, samples, request, report))
 
@@ -188,11 +194,24 @@ def _in_stages(model: Model, samples: Any, request: Request, report: Report) -> 
 
 
 def _by_tests(
-    model: Model, samples: Any, request: Request, report: Report, of_pixels: bool = False
+    model: Model,
+    samples: Any,
+    request: Request,
+    report: Report,
+    of_pixels: bool = False,
+    scenes: Array | None = None,
 ) -> Model:
-    """Super trees for the sums and, with a bound, a prefilter before them."""
+    """Super trees for the sums and, with a bound, a prefilter before them.
+
+    With `of_pixels`, the samples are a segmenter's features, which may be drawn from `scenes`.
+    """
     rng, method = generator(request.random_state), request.method
-    if request.bounded:
+    if request.bounded and scenes is not None:
+        found = evidence.from_pixels(
+            model, samples, scenes, request.max_loss, request.max_extra, rng
+        )
+        data, weight = found.data, found.weight
+    elif request.bounded:
         found = evidence.collect(
             model, samples, request.positives, request.groups, request.max_loss, request.max_extra,
             rng, report,

@@ -46,6 +46,28 @@ def test_shorten_states_its_bound(run):
     output = run("shorten model.json rows.csv -o short.json --max-loss 0.1 --max-extra 0.1")
     bound = stumpc.read("short.json").notes["certified_loss"]
     assert f"the bounded model loses at most {bound:.2%}" in output
+    assert "not trained on the samples" in output
+    assert "not trained" in stumpc.read("short.json").notes["holds_for"]
+
+
+def test_a_region_tree_makes_one_promise(run, caplog):
+    said = run("shorten model.json rows.csv -o short.json --method region") + caplog.text
+    assert "decisions may change" in said and "no decision" not in said.lower()
+
+
+@pytest.mark.parametrize(("heading", "option"), [("shop", "--groups shop"), ("Group", "")])
+def test_a_table_names_its_groups(run, tmp_path, heading, option):
+    lines = (",".join(map(str, [f"s{index % 20}", *row])) for index, row in enumerate(ROWS))
+    (tmp_path / "shops.csv").write_text("\n".join([f"{heading},a,b,c,d,e,f,g,h,i", *lines]))
+    typed = f"model.json shops.csv --max-changed 0.05 {option}"
+    assert "have 20; add 59 more" in run(f"shorten {typed} -o short.json")
+    assert "have 10; add 69 more" in run(f"compare {typed} --method bounded-loss")
+
+
+def test_groups_outlast_a_file_without_any(tmp_path):
+    np.savez("both.npz", X=ROWS[:3], negatives=ROWS[3:5], groups=[7, 7, 7])
+    loaded = read_samples([tmp_path / "both.npz", tmp_path / "rows.npy"], MODEL.input)
+    assert len(set(loaded.groups)) == 1 + 2 + 600
 
 
 @pytest.mark.parametrize(

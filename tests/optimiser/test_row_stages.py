@@ -102,7 +102,7 @@ def test_refusals():
     model, samples, _ = problem("booster", 4)
     for message, source, options in (
         ("regressor has no decision", replace(model, head=Identity()), {}),
-        ("use max_changed", model, {"max_loss": 0.01}),
+        ("use max_changed", model, {"max_extra": 0.01}),
         ("two-class boosters", model, {"method": "region"}),
         ("max_changed is a share", model, {"max_changed": 2}),
         ("on table rows", "face-frontal", {"max_changed": 0.01}),

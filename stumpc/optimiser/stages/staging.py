@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stumpc.errors import Error
-from stumpc.model import Columns, Ensemble, Model, Stage, Staged, Sum
+from stumpc.formats.parsing import brief
+from stumpc.model import Columns, Ensemble, Label, Model, Stage, Staged, Sum
 from stumpc.model.rules import graphs
 from stumpc.optimiser import certificate
 from stumpc.optimiser.certificate import Trial
-from stumpc.optimiser.evidence import NEGATIVES, POSITIVES, hold_out, one_of_each, shuffled_ranks
+from stumpc.optimiser.evidence import NEGATIVES, POSITIVES, hold_out
+from stumpc.optimiser.repeats import groups_of, one_of_each, shuffled_ranks
 from stumpc.optimiser.stages.bounds import Bounds
 from stumpc.optimiser.stages.cost import batch_costs
 from stumpc.optimiser.stages.fit import Candidate, Fit, changed, possible_ends
@@ -27,6 +29,7 @@ _MOST_FITTED = 30_000  # rows, unless a small bound needs more to see its errors
 _ERRORS_TO_SEE = 60
 _LIKELY_SPENT = 0.6  # of a bound, on the fitted rows, by the boldest fit that passes its trial
 _DOING = "fitting stages"
+_Trials = list[tuple[str, Trial]]  # each with the kind of its bound
 
 
 class _Plan(NamedTuple):
@@ -115,14 +118,14 @@ def bounded_stages(
     if not _has_a_race(model):
         return model
     report(_DOING, 0, 4)
-    ranks = shuffled_ranks(groups, len(rows), rng)
+    ranks = shuffled_ranks(groups_of(rows, groups), rng)
     by_class, classes = bounds.keys() - {"changed"}, len(model.head.labels)
-    if by_class and classes > 2:
+    if "extra" in bounds and classes > 2:
         raise Error(
-            f"max_{min(by_class)} is for two classes; this model has {classes}: use max_changed"
+            f"max_extra is for two classes; this model has {classes}: use max_changed or max_loss"
         )
     labels = _Stager(model, rows).winners(rows) if by_class else np.zeros(len(rows))
-    trials, cut = _trials(labels, ranks, bounds, rng)
+    trials, cut = _trials(model.head.labels, labels, ranks, bounds, rng)
     most = max(_MOST_FITTED, round(_ERRORS_TO_SEE / min(bounds.values())))
     fitted = rows[rng.permutation(np.flatnonzero(ranks > cut))[:most]]
     if not len(fitted):
@@ -139,35 +142,53 @@ def bounded_stages(
     report(_DOING, 4, 4)
     if leads is None:
         return exact_stages(model, fitted, rng)
-    return stager.staged(plan, leads, certificate.notes(trials))
+    weakest = dict(sorted(trials, key=lambda each: each[1].certified))
+    return stager.staged(plan, leads, certificate.notes(weakest))
 
 
 def _trials(
-    labels: Array, ranks: Array, bounds: dict[str, float], rng: np.random.Generator
-) -> tuple[dict[str, Trial], float]:
-    """Each trial's samples are places among the rows. Rows ranked above the cut are in none."""
-    about = {
-        "loss": (labels == 1, POSITIVES),
-        "extra": (labels == 0, NEGATIVES),
-        "changed": (np.ones(len(labels), bool), "independent rows"),
+    classes: tuple[Label, ...],
+    labels: Array,
+    ranks: Array,
+    bounds: dict[str, float],
+    rng: np.random.Generator,
+) -> tuple[_Trials, float]:
+    """Each trial's samples are places among the rows. Rows ranked above the cut are in none.
+
+    A candidate must pass them all, so the classes share one confidence. The rarest is tried first,
+    so that a refusal names it.
+    """
+    about: dict[str, list[tuple[int | None, str]]] = {
+        "loss": [(1, POSITIVES)],
+        "extra": [(0, NEGATIVES)],
+        "changed": [(None, "independent rows")],
     }
-    trials, cut = {}, 0.0
+    if len(classes) > 2:
+        rarest_first = np.argsort(np.bincount(labels.astype(int), minlength=len(classes)))
+        about["loss"] = [
+            (label, f"independent rows of class {brief(repr(classes[label]))}")
+            for label in rarest_first.tolist()
+        ]
+    trials, cut = [], 0.0
     for kind, bound in bounds.items():
-        chosen, things = about[kind]
-        speakers = np.flatnonzero(chosen)[one_of_each(ranks[chosen], rng)]
-        trial, own = hold_out(f"max_{kind}", bound, things, np.arange(len(ranks)), ranks, speakers)
-        assert trial
-        trials[kind], cut = trial, max(cut, own)
+        for label, things in about[kind]:
+            places = np.arange(len(ranks)) if label is None else np.flatnonzero(labels == label)
+            speakers = one_of_each(ranks[places], rng)
+            trial, own = hold_out(f"max_{kind}", bound, things, places, ranks[places], speakers)
+            assert trial
+            trials.append((kind, trial))
+            cut = max(cut, own)
     return trials, cut
 
 
 def _fines(classes: int, winners: Array, bounds: dict[str, float]) -> Array:
     """The share of its tightest bound that one error on a row of each class spends."""
     fines = np.full(classes, 1 / (len(winners) * bounds.get("changed", np.inf)))
-    for label, kind in enumerate(("extra", "loss")):
+    kinds = ["extra", "loss"] if classes == 2 else ["loss"] * classes
+    for label, kind in enumerate(kinds):
         if kind in bounds:
             rows = max(int(np.count_nonzero(winners == label)), 1)
-            fines[label] = max(fines[label], 1 / (rows * bounds[kind]))
+            fines[label] = max(fines[label], 1 / (rows * bounds[kind] * kinds.count(kind)))
     return np.where(fines, fines, np.inf)
 
 
@@ -177,18 +198,18 @@ def _likely_cost(candidates: list[Candidate]) -> float:
 
 
 def _boldest(
-    stager: _Stager, plan: _Plan, candidates: list[Array], rows: Array, trials: dict[str, Trial]
+    stager: _Stager, plan: _Plan, candidates: list[Array], rows: Array, trials: _Trials
 ) -> Array | None:
     """The last candidate before one fails a trial.
 
     It stops a little short of the errors allowed, so that a user's own count, which is as noisy
     as the trial's, is seldom over the bound either.
     """
-    for trial in trials.values():
+    for _, trial in trials:
         held = rows[trial.samples]
         (standings,), winners = stager.observe(held, plan.order), stager.winners(held)
         most = trial.allowed - math.floor(math.sqrt(trial.allowed) / 2)
-        errors = (np.count_nonzero(changed(standings, leads, winners)) for leads in candidates)
+        errors = (trial.errors(changed(standings, leads, winners)) for leads in candidates)
         failed = (index for index, count in enumerate(errors) if count > most)
         candidates = candidates[: next(failed, None)]
     return candidates[-1] if candidates else None

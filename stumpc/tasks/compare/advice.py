@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from stumpc.compiler.costs import quickest
 from stumpc.compiler.lowering.target import TARGETS
-from stumpc.optimiser.certificate import lower_limit, upper_limit
+from stumpc.formats.parsing import brief
 from stumpc.optimiser.shorten import EXACT, Request
-from stumpc.tasks.compare.findings import ORIGINAL, Build, Changes, plural
+from stumpc.optimiser.verdict import LABELS_ONLY
+from stumpc.tasks.compare.findings import ORIGINAL, Build, plural
 
 _WORTH_IT = 1.1  # times as fast as the simpler choice; less may be the clock's noise
 _BOUNDS = "max_loss", "max_extra", "max_changed"
@@ -52,6 +53,8 @@ def advise(
             )
     else:
         sentence = f"Ship {best.method}: it {_effect(best, original, things)}."
+        if things != "object":
+            sentence += f" {LABELS_ONLY}"
     return (
         f"{sentence}\n    {_command(best, request, sources) if sources else _call(best, request)}"
     )
@@ -65,23 +68,16 @@ def _is_allowed(build: Build, request: Request, things: str) -> bool:
     """A certificate stands unless the test refutes it. With none, the test must be the proof."""
     if _is_lossless(build):
         return True
-    limit = lower_limit if "confidence" in build.model.notes else upper_limit
-    return all(
-        limit(count, total) <= bound if bound else not count
-        for count, total, bound in _shares(build.changes, request, things)
-    )
-
-
-def _shares(changes: Changes, request: Request, things: str) -> list[tuple[int, int, float | None]]:
-    if request.max_changed or changes.accepted is None:
-        return [(changes.changed, changes.total, request.max_changed)]
-    lost, extra = changes.lost or 0, changes.extra or 0
-    if (
-        things == "object"
-    ):  # there is no count of what is not found, so both are shares of the finds
-        return [(count, changes.accepted, request.max_loss) for count in (lost, extra)]
-    rejected = changes.total - changes.accepted
-    return [(lost, changes.accepted, request.max_loss), (extra, rejected, request.max_extra)]
+    bounds, is_certified = request.bounds, "confidence" in build.model.notes
+    if things == "object" and "loss" in bounds:  # what is not found has no count to take a share of
+        bounds["extra"] = bounds["loss"]
+    for rate in build.changes.rates:
+        if rate.kind in bounds:
+            if (rate.lower if is_certified else rate.upper) > bounds[rate.kind]:
+                return False
+        elif rate.errors and rate.kind != "changed" and "changed" not in bounds:
+            return False
+    return True
 
 
 def _effect(build: Build, original: Build, things: str) -> str:
@@ -90,8 +86,14 @@ def _effect(build: Build, original: Build, things: str) -> str:
         return f"{speed}, and changes no decision"
     if things == "object":
         lost = f"lost {changes.lost:,} of {changes.total:,} objects"
-        return f"{speed}, {lost} and added {changes.extra:,}"
-    return f"{speed}, and changed {changes.changed:,} of {changes.total:,} {plural(things)}"
+        effect = f"{speed}, {lost} and added {changes.extra:,}"
+    else:
+        effect = f"{speed}, and changed {changes.changed:,} of {changes.total:,} {plural(things)}"
+    if harmed := [rate for rate in changes.rates if rate.label is not None and rate.errors]:
+        worst = max(harmed, key=lambda rate: rate.errors / rate.total)
+        name = brief(repr(worst.label))
+        effect += f"; class {name} lost the largest share, {worst.errors:,} of {worst.total:,}"
+    return effect
 
 
 def _must_name_shape(best: Build) -> bool:

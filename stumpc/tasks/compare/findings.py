@@ -2,16 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stumpc.model import Model, Prefilter, SuperTree, rules
+from stumpc.model import Label, Model, Prefilter, SuperTree, rules
 from stumpc.optimiser.verdict import certificate
 
 Curves = dict[str, list[tuple[int, float]]]
 ORIGINAL = "boosting"
+
+
+class Rate(NamedTuple):
+    """`errors` of a bound's `kind` among `total`, for one class or all.
+
+    The true rate is above `lower`, and below `upper`, each with 95% confidence.
+    """
+
+    kind: str
+    label: Label | None
+    errors: int
+    total: int
+    lower: float
+    upper: float
 
 
 @dataclass(frozen=True)
@@ -19,7 +33,7 @@ class Changes:
     """Of `total` rows, patches, pixels or objects, `changed` differ from the original's answers.
 
     With two classes, the original accepts `accepted`, and `lost` of those go. With labels, `wrong`
-    answers are counted too.
+    answers are counted too. `rates` are what the bounds are held against.
     """
 
     total: int
@@ -28,6 +42,7 @@ class Changes:
     lost: int | None = None
     wrong: int | None = None
     false_positives: int | None = None
+    rates: tuple[Rate, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def extra(self) -> int | None:
@@ -103,7 +118,11 @@ class Result:
                 fact: {shape: getattr(build, fact) for shape, build in self.builds.items()}
                 for fact in ("nanoseconds", "binary_bytes", "ram_bytes")
             },
-            "changes": {shape: asdict(build.changes) for shape, build in self.builds.items()},
+            "changes": {
+                shape: asdict(build.changes)
+                | {"rates": list(map(Rate._asdict, build.changes.rates))}
+                for shape, build in self.builds.items()
+            },
             "notes": self.model.notes,
         }
 
@@ -120,6 +139,7 @@ class Findings:
     unit: str
     things: str
     size: int
+    is_unseen: bool
     original: Result
     results: dict[str, Result]
     skipped: dict[str, str]
@@ -146,6 +166,8 @@ class Findings:
     @property
     def summary(self) -> str:
         tested = f"Tested on {self.size:,} unseen {plural(self.unit)}"
+        if not self.is_unseen:
+            tested = f"Tested on {self.size:,} {plural(self.unit)} (some repeat the samples)"
         if self.things == "object":
             return f"{tested}, in which the original finds {self.accepted:,} objects."
         if self.things == "pixel":
@@ -171,6 +193,8 @@ class Findings:
             lines.append(
                 f"Times are on this machine. Small shapes are sized by {min(compilers)}{frame}."
             )
+        if self.things != "object" and any(build.method != ORIGINAL for build in self.builds):
+            lines.append("Times are for labels, not for probabilities or scores.")
         lines += (f"No {what}: {why}." for what, why in self.skipped.items())
         if bounded := self.results.get("bounded-loss"):
             lines += certificate(bounded.model)

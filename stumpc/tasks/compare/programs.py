@@ -64,10 +64,11 @@ class Program:
             return np.asarray(self.runner.labels(samples))
         return np.asarray(self.runner.predict(samples, threads=1))
 
-    def boxes(self, photo: Array) -> Array:
-        """An object is a group of windows, even if the model asks for no neighbours."""
+    def objects(self, photo: Array) -> tuple[Array, Array]:
+        """Their boxes and classes. Each is a group of windows, whatever the policy asks."""
         least = max(self.policy.min_neighbors, 1)
         if self.is_integer:
-            return np.asarray(self.runner.boxes(photo, least, self.policy.scale_factor))
+            boxes, labels = self.runner.objects(photo, least, self.policy.scale_factor)
+            return boxes, labels
         found = self.runner.detect(photo, self.policy.scale_factor, least, threads=1)
-        return np.asarray(found.boxes)
+        return found.boxes, found.labels

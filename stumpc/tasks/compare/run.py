@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, write_atomically
@@ -17,7 +17,7 @@ from stumpc.tasks.compare.candidates import COARSER_SCAN, METHODS, PROMISING
 from stumpc.tasks.compare.findings import ORIGINAL, Build, Findings, Result
 from stumpc.tasks.compare.measuring import Order, measured
 from stumpc.tasks.compare.programs import code_of
-from stumpc.tasks.compare.samples import halves, paths
+from stumpc.tasks.compare.samples import halves, held_apart, paths
 from stumpc.tasks.compare.trials import Trial, trial_for
 
 SHAPES = "vector", "portable", "branches", "small", "integer"
@@ -38,9 +38,10 @@ def compare(
     labels: Any = None,
     *,
     test: Any = None,
+    test_groups: Any = None,
     methods: Sequence[str] | None = None,
     shapes: Sequence[str] | None = None,
-    max_loss: float | None = 0.01,
+    max_loss: float | Literal["auto"] | None = "auto",
     max_extra: float | None = None,
     max_changed: float | None = None,
     positives: Any = None,
@@ -55,31 +56,33 @@ def compare(
     Parameters
     ----------
     samples : shortening sees half of them, and the other half is the test; with `test`, it sees
-        them all. `labels` go with whichever the test comes from.
+        them all. `labels` go with whichever the test comes from. The model must not have been
+        trained on either.
+    test_groups : the groups of `test`.
     methods : by default, those that suit the model.
     shapes : each method is built in each, and the best of them all is recommended. By default the
         advice is for the vector shape, and the small ones are shown beside it.
     max_loss, max_extra, max_changed, positives, groups : as for `shorten`. Nothing beyond the
-        bounds is recommended. `max_changed` takes the place of the other two; for a model of many
-        classes, `max_loss` stands for it.
+        bounds is recommended. `max_loss` is 0.01 unless it or `max_changed` is given.
     sources : the files of the model and the samples, for advice that is a command.
     """
     model = without_shortening(as_model(model))
     if not model.head.labels:
         raise Error("a regressor makes no decision, so there is nothing to shorten or compare")
-    if max_changed or len(model.head.labels) > 2:
-        max_loss, max_extra, max_changed = None, None, max_changed or max_loss
+    if max_loss == "auto":
+        max_loss = None if max_changed else 0.01
     check_options(max_loss=max_loss, max_extra=max_extra, max_changed=max_changed)
     methods = _chosen("method", methods, (*METHODS, COARSER_SCAN))
     shapes = _chosen("shape", shapes, SHAPES)
     seen = gather(model.input, samples)
     if test is None:
-        seen, unseen, labels, kept = halves(seen, labels, groups if positives is None else None)
+        seen, kept, test = halves(seen, labels, groups if positives is None else None)
         groups = kept if positives is None else groups
     else:
         unseen = gather(model.input, test)
+        test = held_apart(seen, unseen, labels, groups if positives is None else None, test_groups)
     report("Reading the test", 0, 1)
-    trial = trial_for(model, unseen, labels)
+    trial = trial_for(model, test)
     request = Request(
         max_loss=max_loss, max_extra=max_extra, max_changed=max_changed, positives=positives,
         groups=groups,
@@ -94,8 +97,9 @@ def compare(
     others = [build for build in eligible if build.method != ORIGINAL]
     best = advice.choose(originals, others, request, trial.things)
     baseline = advice.choose(originals, [], request, trial.things)
+    is_unseen = bool(test.is_new.all())
     return Comparison(
-        model.name, trial.unit, trial.things, trial.size, results[ORIGINAL],
+        model.name, trial.unit, trial.things, trial.size, is_unseen, results[ORIGINAL],
         {method: results[method] for method in models}, skipped | refused, best,
         advice.advise(best, baseline, others, request, trial.things, sources),
         cache(partial(candidates.by_learners, model, seen, trial.samples, list(models))),

@@ -1,60 +1,92 @@
 """The test of a comparison: rows or patches to classify, photos to scan, or pixels to mark."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stumpc.data.overlap import overlaps
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, grey, pixels, rgb
-from stumpc.model import CellWindow, Columns, Model, PixelPatch
+from stumpc.model import CellWindow, Columns, Label, Model, PixelPatch
+from stumpc.optimiser.certificate import design_effect, lower_limit, upper_limit
 from stumpc.optimiser.inputs import Photos
 from stumpc.optimiser.photos import SAME_OBJECT
-from stumpc.optimiser.traffic import Array
+from stumpc.optimiser.repeats import counted_objects, looks, one_of_each
+from stumpc.optimiser.traffic import Array, generator
 from stumpc.progress import Report
-from stumpc.tasks.compare.findings import Changes
+from stumpc.tasks.compare.findings import Changes, Rate
 from stumpc.tasks.compare.programs import Program
-from stumpc.tasks.compare.samples import drawn, true_classes
+from stumpc.tasks.compare.samples import Test, drawn, drawn_pixels, true_classes
 
 _TIMED_SAMPLES = 10_000
 _TIMED_PHOTOS = 8
 _TIMED_PIXELS = 2_000_000
 
 
+class _Units(NamedTuple):
+    """Of some rows, pixels or objects: which count as evidence, and the scenes that they are in."""
+
+    counted: Array
+    scenes: Array | None = None
+
+    def rate(self, kind: str, label: Label | None, harmed: Array, about: Array) -> Rate:
+        errors, units, effect = harmed & self.counted, about & self.counted, 1.0
+        if self.scenes is not None:
+            effect = design_effect(*(np.bincount(self.scenes, each) for each in (errors, units)))
+        effective = errors.sum() / effect, units.sum() / effect
+        count, total = int(harmed.sum()), int(about.sum())
+        upper = max(upper_limit(*effective), count / max(total, 1))  # a repeat may be common
+        return Rate(kind, label, count, total, lower_limit(*effective), upper)
+
+
 class SampleTrial:
     """`samples` are those that paths are counted on; times are for a `unit`, and changes are of
     `things`. The first program given to `changes` is the original."""
 
-    def __init__(self, model: Model, samples: Array, labels: Any) -> None:
+    def __init__(self, model: Model, samples: Array, labels: Any, units: _Units) -> None:
         self.unit = self.things = "row" if isinstance(model.input, Columns) else "patch"
-        self.samples, self.size, self._labels = samples, len(samples), np.array(model.head.labels)
+        self.samples, self.size, self._labels = samples, len(samples), model.head.labels
         self._truth = None if labels is None else true_classes(model, labels, len(samples))
+        self._units = units
         # Few samples are repeated in a random order, or the call itself would be what is timed.
         self._timed = samples[np.random.default_rng(0).integers(len(samples), size=_TIMED_SAMPLES)]
 
     def changes(self, programs: Sequence[Program], report: Report) -> list[Changes]:
-        answers = [program.answers(self.samples)[:, None] == self._labels for program in programs]
-        return [self._compared(answers[0].argmax(1), each.argmax(1)) for each in answers]
+        labels = np.array(self._labels)
+        answers = [(each.answers(self.samples)[:, None] == labels).argmax(1) for each in programs]
+        return [self._compared(answers[0], each) for each in answers]
 
     def work(self, program: Program) -> int:
         """Do what is to be timed, and say how many units that was."""
         return len(program.answers(self._timed))
 
     def _compared(self, before: Array, after: Array) -> Changes:
-        truth, total, changed = self._truth, len(before), int((before != after).sum())
+        truth, total, differs = self._truth, len(before), before != after
+        kinds = ["extra", "loss"] if len(self._labels) == 2 else ["loss"] * len(self._labels)
+        rates = [self._units.rate("changed", None, differs, np.ones(total, bool))]
+        for place, (kind, label) in enumerate(zip(kinds, self._labels, strict=True)):
+            rates.append(
+                self._units.rate(kind, label, differs & (before == place), before == place)
+            )
         wrong = None if truth is None else int((after != truth).sum())
+        changes = Changes(total, rates[0].errors, wrong=wrong, rates=tuple(rates))
         if len(self._labels) > 2:
-            return Changes(total, changed, wrong=wrong)
+            return changes
         false = None if truth is None else int((after > truth).sum())
-        return Changes(total, changed, int(before.sum()), int((after < before).sum()), wrong, false)
+        return replace(
+            changes, accepted=rates[2].total, lost=rates[2].errors, false_positives=false
+        )
 
 
 class PixelTrial(SampleTrial):
     """Changes are counted on drawn pixels, and whole images are timed."""
 
-    def __init__(self, model: Model, photos: Photos) -> None:
-        super().__init__(model, drawn(model, photos), None)
+    def __init__(self, model: Model, window: PixelPatch, photos: Photos, test: Test) -> None:
+        patches, owners = drawn_pixels(window, photos)
+        units = _Units(test.is_new[owners], test.groups.numbers[owners])
+        super().__init__(model, patches, None, units)
         self.unit, self.things, self.size = "image", "pixel", len(photos)
         self._images = _some([rgb(photo) for photo in _spread(photos)])
 
@@ -63,35 +95,57 @@ class PixelTrial(SampleTrial):
 
 
 class PhotoTrial:
-    """Changes are of objects. Integer code is slow here, so it is tried on the timed photos."""
+    """Changes are of objects. One that gets another class is both lost and extra."""
 
     unit, things = "image", "object"
 
-    def __init__(self, model: Model, photos: Photos) -> None:
+    def __init__(self, model: Model, photos: Photos, test: Test) -> None:
         self.samples, self.size, self._photos = drawn(model, photos), len(photos), photos
-        self._is_colour = isinstance(model.input, CellWindow)
+        self._is_colour, self._test = isinstance(model.input, CellWindow), test
+        self._classes = model.classes if len(model.classes) > 1 else []
         self._timed = _some([self._read(photo) for photo in _spread(photos)])
 
     def changes(self, programs: Sequence[Program], report: Report) -> list[Changes]:
-        counts = {program: np.zeros(3, int) for program in programs}
-        for is_integer, photos in ((False, self._photos), (True, self._timed)):
-            tried = [program for program in programs[1:] if program.is_integer == is_integer]
-            for index, photo in enumerate(
-                map(self._read, photos if tried or not is_integer else [])
-            ):
-                report("Counting changed objects", index, len(photos))
-                before = programs[0].boxes(photo)
-                counts[programs[0]][0] += 0 if is_integer else len(before)
-                for program in tried:
-                    same = overlaps(before, program.boxes(photo)) >= SAME_OBJECT
-                    counts[program] += len(before), (~same.any(1)).sum(), (~same.any(0)).sum()
-        return [
-            Changes(found, lost + extra, found, lost)
-            for found, lost, extra in (counts[program].tolist() for program in programs)
-        ]
+        labels, seen = [], []
+        lost: dict[Program, list[Array]] = {program: [] for program in programs}
+        extra: dict[Program, list[int]] = {program: [] for program in programs}
+        for index, photo in enumerate(map(self._read, self._photos)):
+            report("Counting changed objects", index, self.size)
+            found = [program.objects(photo) for program in programs]
+            boxes, names = found[0]
+            labels.append(names)
+            seen.append(looks(photo, boxes))
+            for program, (own_boxes, own_names) in zip(programs, found, strict=True):
+                same = overlaps(boxes, own_boxes) >= SAME_OBJECT
+                if self._classes:
+                    same &= names[:, None] == own_names
+                lost[program].append(same.sum(1) == 0)
+                extra[program].append(int((~same.any(0)).sum()))
+        counted = counted_objects(self._test.groups, seen)
+        return [self._compared(labels, counted, lost[each], extra[each]) for each in programs]
 
     def work(self, program: Program) -> int:
-        return len([program.boxes(photo) for photo in self._timed])
+        return len([program.objects(photo) for photo in self._timed])
+
+    def _compared(
+        self, labels: list[Array], counted: list[Array], lost: list[Array], extra: list[int]
+    ) -> Changes:
+        """Each list has an entry for each photo. The extra objects follow the original's."""
+        photos, added = np.arange(self.size), np.ones(sum(extra), bool)
+        owners = np.r_[photos.repeat(list(map(len, lost))), photos.repeat(extra)]
+        is_found = np.arange(len(owners)) < len(owners) - len(added)
+        is_lost = np.concatenate([*lost, ~added])
+        units = _Units(np.concatenate([*counted, added]), self._test.groups.numbers[owners])
+        rates = [
+            units.rate("changed", None, is_lost | ~is_found, is_found),
+            units.rate("extra", None, ~is_found, is_found),
+            units.rate("loss", None, is_lost, is_found),
+        ]
+        for name in self._classes:
+            is_own = np.concatenate([*(own == name for own in labels), ~added])
+            rates.append(units.rate("loss", name, is_lost & is_own, is_own))
+        total = int(is_found.sum())
+        return Changes(total, rates[0].errors, total, int(is_lost.sum()), rates=tuple(rates))
 
     def _read(self, photo: ImageLike) -> Array:
         return pixels(photo) if self._is_colour else grey(photo)
@@ -100,12 +154,16 @@ class PhotoTrial:
 Trial = SampleTrial | PhotoTrial
 
 
-def trial_for(model: Model, samples: Array | Photos, labels: Any) -> Trial:
-    if isinstance(samples, np.ndarray):
-        return SampleTrial(model, samples, labels)
-    if labels is not None:
+def trial_for(model: Model, test: Test) -> Trial:
+    if isinstance(samples := test.samples, np.ndarray):
+        speakers = one_of_each(test.groups.numbers, generator())
+        counted = np.isin(np.arange(len(samples)), speakers) & test.is_new
+        return SampleTrial(model, samples, test.labels, _Units(counted))
+    if test.labels is not None:
         raise Error("labels are for rows and patches; use `evaluate` for images with boxes")
-    return (PixelTrial if isinstance(model.input, PixelPatch) else PhotoTrial)(model, samples)
+    if isinstance(model.input, PixelPatch):
+        return PixelTrial(model, model.input, samples, test)
+    return PhotoTrial(model, samples, test)
 
 
 def _spread(photos: Photos) -> Photos:
