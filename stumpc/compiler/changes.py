@@ -27,12 +27,16 @@ typedef struct { int32_t scale_factor, min_neighbors, limits[5]; } options;
 options probe_default_options(void);
 size_t probe_workspace_size(int32_t, int32_t);
 size_t probe_find_bytes(int32_t, int32_t, int32_t), probe_object_size(void);
+size_t probe_label_offset(void);
 int probe_find(const frame *, const options *, int32_t, void *, size_t, void *, size_t, size_t *);
 void probe_classify_patches(const void *, size_t, int32_t, int32_t, void *, size_t, void *);
 int probe_classify_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *, void *);
 int probe_predict_rows(const void *, size_t, ptrdiff_t, ptrdiff_t, void *, size_t, void *);
 """
-_FOR_OBJECTS = "size_t probe_object_size(void) { return sizeof(probe_object); }\n"
+_FOR_OBJECTS = """
+size_t probe_object_size(void) { return sizeof(probe_object); }
+size_t probe_label_offset(void) { return offsetof(probe_object, label); }
+"""
 _FOR_PATCHES = """
 void probe_classify_patches(const uint8_t *pixels, size_t count, int32_t height, int32_t width,
                             void *workspace, size_t size, int *accepted)
@@ -42,7 +46,6 @@ void probe_classify_patches(const uint8_t *pixels, size_t count, int32_t height,
 }
 """
 _OWN_ANGLES = -1
-_LABEL = 7  # its place among the 32-bit words of an object
 _WORKSPACE_TOO_SMALL, _TOO_MANY_BOXES = 2, 3
 
 
@@ -173,5 +176,5 @@ class IntegerDetector:
                 raise Error("the integer scan refuses an image")
             else:
                 found, classes = objects[: count[0]], self._model.classes or [self._model.label]
-                return found[:, :4], np.take(classes, found[:, _LABEL])
+                return found[:, :4], np.take(classes, found[:, calls.probe_label_offset() // 4])
         raise Error("the integer scan accepts too many windows")
