@@ -1,14 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo test lint bench face face-frontal clean
+.PHONY: demo test test-all lint bench face face-frontal clean
 
 demo: $(VENV)/.product
 	$(BIN)/stumpc demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -q -n auto $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
+
+test-all: $(VENV)/.test
+	$(PYTEST) $(TESTS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

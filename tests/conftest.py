@@ -1,22 +1,59 @@
+import logging
 import os
+import random
+import shutil
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import stumpc
-from stumpc.compiler import toolchain
 
-USERS_LEVEL = toolchain._OPTIMISE
+# Most of the time is the C compiler's, so libraries are built at -Og, in child processes too.
+QUICK_CC = """sh -c 'for flag; do
+    shift; test "$flag" = -O2 && flag=-Og; set -- "$@" "$flag"
+done; exec cc "$@"' cc"""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    """Most of the time is the C compiler's, so only tests on real data get the users' -O2."""
-    toolchain._OPTIMISE = USERS_LEVEL if {"shared", "stock"} & {*item.fixturenames} else "-Og"
+def pytest_addoption(parser):
+    parser.addoption("--shuffle", type=int, metavar="SEED", help="run the tests in a random order")
+
+
+def pytest_configure():
+    # Threads that spin as they wait would take the cores from the other workers.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if shutil.which("cc"):
+        os.environ.setdefault("CC", QUICK_CC)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Shuffles the files, and the tests of each. A file's tests stay together for its fixtures."""
+    if (seed := config.getoption("shuffle")) is None:
+        return
+    rng = random.Random(seed)
+    files = [list(tests) for _, tests in groupby(items, lambda item: item.path)]
+    rng.shuffle(files)
+    items[:] = [item for tests in files for item in rng.sample(tests, len(tests))]
+
+
+@pytest.fixture
+def optimised(monkeypatch):
+    """Libraries are built as users build them."""
+    if os.environ.get("CC") == QUICK_CC:
+        monkeypatch.delenv("CC")
+
+
+@pytest.fixture(autouse=True)
+def restored_settings():
+    """A command that runs in this process may silence the log, as its own process would."""
+    yield
+    logging.disable(logging.NOTSET)
+    stumpc.set_threads(None)
 
 
 @pytest.fixture(scope="session", autouse=True)

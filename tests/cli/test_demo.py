@@ -16,6 +16,7 @@ from tests.pictures import portrait
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_the_demo_from_a_wheel(tmp_path):
     wheel = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(wheel, cwd=ROOT, check=True)

@@ -33,6 +33,7 @@ def scenes(tmp_path, monkeypatch):
         (tmp_path / f"{name}.csv").write_text("\n".join(rows))
 
 
+@pytest.mark.slow
 def test_train_evaluate_and_extend(scenes, tmp_path, capsys):
     assert not run(f"train --positives train.csv {HAAR} {QUICK} -o rings.json")
     printed = capsys.readouterr()

@@ -114,6 +114,7 @@ def test_a_shape_that_needs_wide_doubles_says_so(tmp_path):
         run(tmp_path, *BUILD, f"-mmcu={UNO}", "-c", "m.c")
 
 
+@pytest.mark.slow
 def test_the_arduino_sketch_classifies_its_sample(tmp_path):
     needs("avr-gcc", "simavr", "make")
     if not Path("/usr/share/arduino/hardware/arduino/avr").exists():

@@ -69,6 +69,7 @@ def test_a_changed_file_is_built_again(tmp_path):
         assert stumpc.compile(tmp_path / "model.json").predict(ROWS).tolist() == expected
 
 
+@pytest.mark.slow
 def test_processes_build_at_once_and_repair_damage(tmp_path, cache):
     stumpc.write(model(0.5), tmp_path / "model.json")
     for processes in (4, 2):

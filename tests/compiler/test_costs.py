@@ -51,7 +51,9 @@ def test_a_tree_that_does_not_pay_leaves_no_trace_in_the_code(shape, caplog):
 
 def test_paths_stay_the_models_own_even_in_a_saved_library(tmp_path):
     short = stumpc.shorten(SQUARES, method="fast-exit")
-    patches = np.array([photo[5:17, 5:17] for photo in photos_of_squares(RNG, 50)])
+    patches = np.array(
+        [photo[5:17, 5:17] for photo in photos_of_squares(np.random.default_rng(1), 50)]
+    )
     stumpc.compile(short, shape="portable").save(tmp_path / "short.so")
     paths = stumpc.load(tmp_path / "short.so").path_lengths(patches)
     assert np.array_equal(paths, reference.evaluate(short, patches).path)
@@ -59,7 +61,7 @@ def test_paths_stay_the_models_own_even_in_a_saved_library(tmp_path):
 
 
 def test_a_lossy_form_that_does_not_pay_runs_only_in_a_named_shape(caplog):
-    model, rows = voters(np.linspace(0.5, 1, 20)), graded_rows(RNG, 300, 20)
+    model, rows = voters(np.linspace(0.5, 1, 20)), graded_rows(np.random.default_rng(1), 300, 20)
     short = stumpc.shorten(model, rows, method="region")
     assert "unless you name a shape" in caplog.text
     assert generate(short) == generate(model) != generate(short, shape="vector")
@@ -69,7 +71,9 @@ def test_a_lossy_form_that_does_not_pay_runs_only_in_a_named_shape(caplog):
 
 def test_an_unchanged_model_gets_no_certificate():
     model = voters([1.0])
-    short = stumpc.shorten(model, graded_rows(RNG, 2000, 1), max_loss=0.05, max_extra=0.05)
+    short = stumpc.shorten(
+        model, graded_rows(np.random.default_rng(1), 2000, 1), max_loss=0.05, max_extra=0.05
+    )
     assert not short.notes
 
 

@@ -36,6 +36,7 @@ def detectors(folder, pattern="*"):
     return sorted(path.with_suffix(".c") for path in folder.glob(pattern + ".h"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", ["gcc", "clang", "tcc"])
 def test_every_kind_builds_without_warnings(compiler, exported, tmp_path):
     needs(compiler)
@@ -58,6 +59,7 @@ def test_optimising_brings_no_warnings(level, pattern, exported, tmp_path):
     run(tmp_path, "gcc", *STRICT, level, "-S", *detectors(exported, pattern))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="these are x86 flags")
 @pytest.mark.parametrize("flag", ["-mavx2", "-march=skylake-avx512", "-DSTUMPC_PORTABLE"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -67,6 +69,7 @@ def test_every_vector_width_is_strict_c(compiler, flag, exported):
     run(exported, compiler, *STRICT, flag, "-fsyntax-only", *sources)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["haar_auto", "whole_integer", "trees_auto", "segmenter_auto"])
 def test_optimised_code_keeps_to_itself(name, exported, tmp_path):
     needs("gcc", "nm")
@@ -138,6 +141,7 @@ def test_the_examples_give_pythons_results(kind, compiler, exported, tmp_path):
         assert np.allclose(printed[:, 4], expected.scores, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", ["1", "2"])
 def test_the_same_bytes_at_any_hash_seed(seed, exported, tmp_path):
     script = """if True:

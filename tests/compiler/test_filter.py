@@ -67,6 +67,7 @@ def count_survivors(model, folder):
     return int(run(folder, "./a.out"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make_model",
     [face_model, either_face, lambda _: deep_lbp_trees(12)],

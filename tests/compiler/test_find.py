@@ -14,6 +14,8 @@ from tests.cell_models import picture
 from tests.compiler.exports import SANITIZE, face_model, model_of, needs, run
 from tests.pictures import portrait
 
+pytestmark = pytest.mark.slow
+
 HARNESS = Path(__file__).parent / "find_harness.c"
 GREY, RGB, BGR, RGBA, BGRA, RGB565, RGB565_BE, YUYV, UYVY, NV12, NV21, I420 = range(12)
 BUILDS = {

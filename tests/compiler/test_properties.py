@@ -58,6 +58,7 @@ def test_windows_in_every_shape(seed):
     assert any(assert_scans_as_reference(detector, model, rng) for _ in range(4)), "no hits"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", WINDOWS, ids=lambda window: f"{window.width}x{window.height}")
 @pytest.mark.parametrize("isa", usable_isas())
 def test_the_filter_loses_no_window(isa, window, monkeypatch):
@@ -76,6 +77,7 @@ def test_the_filter_loses_no_window(isa, window, monkeypatch):
     assert np.count_nonzero(hits) >= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("floored", [False, True])
 @pytest.mark.parametrize("isa", usable_isas())
 def test_a_long_sum_is_checked_on_many_hits_at_once(isa, floored):

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,8 @@ from tests.compiler.exports import run as run_program
 from tests.pictures import portrait
 from tests.random_models import random_image, random_model
 from tests.sanitizers import sanitizing_environment
+
+pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
 BUILDS = {
@@ -45,6 +49,15 @@ def accepts_all(stock):
     return Model(Window(5, 7, None, opencv_scan=True), All((Sum(()),)))
 
 
+@cache
+def exported(make_model, stock):
+    """The text of each file, and Python's detector. Every build of a model shares them."""
+    model = make_model(stock)
+    with tempfile.TemporaryDirectory() as folder:
+        files = {path.name: path.read_text() for path in stumpc.export(model, folder, name="d")}
+    return files, interpret(model)
+
+
 @pytest.mark.parametrize(
     ("make_model", "build"),
     [(make, build) for make in (stock_face, every_feature, bundled_face) for build in BUILDS]
@@ -57,8 +70,9 @@ def test_exported_c(make_model, build, stock, tmp_path):
         pytest.skip("the C compiler has no sanitizers")
     if build == "emulated-avx512" and not Path("/usr/include/simde").is_dir():
         pytest.skip("SIMDe is not installed")
-    model = make_model(stock)
-    stumpc.export(model, tmp_path, name="d")
+    files, detector = exported(make_model, stock)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
     sources = ["d.c", HERE / "harness.c"]
     subprocess.run(["cc", *BUILDS[build], "-I.", *sources, "-lm"], cwd=tmp_path, check=True)
 
@@ -67,7 +81,7 @@ def test_exported_c(make_model, build, stock, tmp_path):
         arguments = map(str, (*image.shape[::-1], factor, neighbors))
         return subprocess.check_output(["./a.out", "pixels", *arguments], cwd=tmp_path, text=True)
 
-    rng, window, boxes = np.random.default_rng(0), model.input, 0
+    rng, window, boxes = np.random.default_rng(0), detector.input, 0
     sizes = [
         (1, 1),
         (window.height, window.width),
@@ -82,7 +96,7 @@ def test_exported_c(make_model, build, stock, tmp_path):
     cases += [(portrait()[:, :, 1], 7.9, 0), (portrait()[:99, :, 1], 1e300, 0)]
     for image, factor, neighbors in cases:
         printed = np.array(run(image, factor, neighbors).split(), int).reshape(-1, 4)
-        assert np.array_equal(printed, interpret(model).detect(image, factor, neighbors).boxes)
+        assert np.array_equal(printed, detector.detect(image, factor, neighbors).boxes)
         boxes += len(printed)
     assert boxes > 3
     assert {run(cases[1][0], factor, 0) for factor in (1, 1.0001, "nan")} == {"refused\n"}

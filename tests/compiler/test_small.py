@@ -24,6 +24,7 @@ def test_the_small_shape_is_exact(kind):
         assert_scans_as_reference(detector, model, rng)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["whole", "lbp", "fast-exit"])
 def test_integers_change_few_decisions(kind, stock):
     if kind == "fast-exit":

@@ -20,12 +20,15 @@ from tests.compiler.exports import STRICT, face_model, frame, model_of, needs, n
 from tests.pictures import portrait
 from tests.random_models import random_image, random_samples
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
 WITH_STUMPC = os.environ | {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     "PYTHON": sys.executable,  # not the one that `make test` was given
     "MAKEFLAGS": "",
+    "CC": "cc",
 }
 ROWS_PROGRAM = """
 #include <stdio.h>

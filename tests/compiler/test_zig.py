@@ -15,12 +15,14 @@ pytest.importorskip("ziglang")
 from tests.random_ensembles import random_ensemble
 
 
+@pytest.mark.slow
 def test_the_demo_runs_with_no_system_compiler(tmp_path):
     bare = {"PATH": str(tmp_path), "CC": "", "STUMPC_CACHE": str(tmp_path / "cache")}
     printed = run(tmp_path, sys.executable, "-m", "stumpc", "demo", env=os.environ | bare)
     assert "found 3 faces" in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "file", "machine"),
     [

@@ -80,6 +80,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_run(page):
     Session(page).run((ROOT / page).read_text("utf-8"))

@@ -15,6 +15,7 @@ import stumpc
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
 
 
+@pytest.mark.slow
 def test_a_slice_finds_no_fault():
     command = [sys.executable, "-m", "benchmarks.fuzz", "--count", "700"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

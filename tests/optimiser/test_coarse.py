@@ -19,8 +19,8 @@ from tests.optimiser.problems import SQUARES, photos_of_squares
 
 TERMS = SQUARES.rule.rules[1].terms
 PLAIN = replace(SQUARES, rule=All(tuple(Sum(TERMS, least) for least in range(13, 20))))
-RNG = np.random.default_rng(0)
-TILES = np.reshape(photos_of_squares(RNG, 24), (4, 6, 64, 64))
+PHOTOS = photos_of_squares(np.random.default_rng(0), 64)
+TILES = np.reshape(PHOTOS[:24], (4, 6, 64, 64))
 WIDE = np.hstack(np.hstack(TILES))  # of several fields, tiles and threads
 
 
@@ -33,7 +33,7 @@ def places(hits):
 
 
 def test_it_keeps_its_bound_and_finds_nothing_new():
-    short = stumpc.shorten(PLAIN, photos_of_squares(RNG, 40), max_loss=0.05)
+    short = stumpc.shorten(PLAIN, PHOTOS[24:], max_loss=0.05)
     assert short.policy.coarse.votes > 1 and short.notes["certified_loss"] <= 0.05
     assert without_shortening(short) == PLAIN
     before, after = (interpret(model).scan(WIDE) for model in (PLAIN, short))

@@ -50,6 +50,7 @@ def test_a_loss_bound_accepts_nothing_new_in_any_model(seed):
     assert np.array_equal(after.score, before.score)
 
 
+@pytest.mark.slow
 def test_a_bound_holds_at_its_stated_level():
     """The true loss of each model is counted on a large population.
 

@@ -78,15 +78,21 @@ def crops(shared, rng, count):
         yield cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STOCK)
-def test_stock_cascades(name, stock):
+def test_stock_cascades(name, stock, optimised):
     rng = np.random.default_rng(len(name))
     image = portrait()
     compare_on(stock / name, [image[:, :, ::-1], image[7:338, 101:420, 1], image[::2, ::2]], rng)
 
 
-def test_shared_cascades(shared, stock, monkeypatch):
-    monkeypatch.setattr(dropin.pipeline, "compile", lambda path: interpret(stumpc.read(path)))
+@pytest.mark.slow
+def test_shared_cascades(shared, stock, optimised, monkeypatch):
+    def build(path, compile=stumpc.compile):
+        """The stock cascades are in the cache, and many of the others can share one library."""
+        return compile(path) if Path(path).parent == stock else interpret(stumpc.read(path))
+
+    monkeypatch.setattr(dropin.pipeline, "compile", build)
     rng, with_hits = np.random.default_rng(0), 0
     for path in sorted([*(shared / "cascades").rglob("*.xml"), *stock.glob("*.xml")]):
         if "hog" not in path.name and "leading_newline" not in path.name:
@@ -108,8 +114,9 @@ def test_random_cascades(features, tmp_path, monkeypatch):
     assert hits > 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [FACE, "haarcascade_frontalface_alt.xml"])
-def test_every_shape_and_instruction_set_on_photos(name, stock, shared):
+def test_every_shape_and_instruction_set_on_photos(name, stock, shared, optimised):
     builds = [{"isa": isa} for isa in usable_isas()] + [{"shape": "portable"}]
     detectors = [stumpc.compile(stock / name, **build) for build in builds]
     peer = cv2.CascadeClassifier(str(stock / name))

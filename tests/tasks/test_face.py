@@ -76,6 +76,7 @@ def test_it_is_small_enough():
     assert Path(model_path("face")).stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "wider", "mit_cmu", "fairface"),
     [("face", 0.77, 0.84, 0.95), ("face-frontal", 0.66, 0.9, 0.7)],

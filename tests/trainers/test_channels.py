@@ -175,10 +175,11 @@ def test_the_shortest_sum_still_has_trees():
 
 
 def test_a_crowded_class_gets_higher_floors_and_keeps_its_objects(monkeypatch):
+    uncrowded = usual()
     monkeypatch.setattr(validation, "_CROWD", 0)
     monkeypatch.setattr(validation, "_ENOUGH_TO_JUDGE", 1)
     model = train()
-    assert model.views[0].rule.floors[-1] > usual().views[0].rule.floors[-1]
+    assert model.views[0].rule.floors[-1] > uncrowded.views[0].rule.floors[-1]
     assert precision(model) > 0.9
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PIL import Image
 
 from stumpc.compiler.pipeline import interpret
@@ -8,6 +9,7 @@ from tests.cluster import cluster
 from tests.trainers.scenes import textures
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_model(train, tmp_path, monkeypatch):
     with cluster() as client:
         monkeypatch.chdir(tmp_path)  # which the workers do not follow

@@ -9,6 +9,8 @@ import stumpc
 from stumpc import Error, detect_many
 from tests.cluster import cluster
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -13,8 +13,7 @@ from stumpc import detect_many
 from stumpc.formats.decoding import read_pages
 
 cv2 = pytest.importorskip("cv2")
-RANDOM = np.random.default_rng(0)
-NOISE = RANDOM.integers(0, 256, (48, 64, 3), np.uint8)
+NOISE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 SMOOTH = np.asarray(Image.fromarray(NOISE[:3, :4]).resize((64, 48), Image.Resampling.BILINEAR))
 ALPHA = np.repeat(np.uint8([255, 128, 0]), [32, 8, 8])[:, None].repeat(64, 1)
 BOX, REST = np.s_[4:24, 4:24], np.s_[:, 48:]
@@ -116,7 +115,7 @@ def test_a_transparent_colour_stays_so(copy_of, name, mode, key):
 @WAYS
 @pytest.mark.parametrize("name", ["1.png", "3.png", "4.png", "1.tif", "3.tif", "1.pgm", "3.ppm"])
 def test_sixteen_bits_stay(copy_of, name, way):
-    deep = RANDOM.integers(1, 65536, (48, 64, int(name[0])), np.uint16)
+    deep = np.random.default_rng(0).integers(1, 65536, (48, 64, int(name[0])), np.uint16)
     cv2.imwrite(name, deep)
     copy = np.atleast_3d(cv2.imread(str(copy_of(name, way)), cv2.IMREAD_UNCHANGED))
     assert copy.dtype == np.uint16 and (copy[REST] == deep[REST]).all()
