@@ -1,3 +1,4 @@
 from benchmarks.scan.cascades import main
 
-main()
+if __name__ == "__main__":
+    main()

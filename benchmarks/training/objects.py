@@ -82,8 +82,6 @@ def own_figures(path: Path, test: list) -> list[float]:
 
 
 def score(folder: Path, name: str, seeds: int) -> None:
-    from benchmarks.training.dlib_peer import zoomed
-
     test = SETS[name]().test
     runs = [own_figures(folder / f"{name}-{seed}.json", test) for seed in range(seeds)]
     loose, tight, f1, best, seconds, megabytes, *each = np.mean(runs, 0)
@@ -93,6 +91,8 @@ def score(folder: Path, name: str, seeds: int) -> None:
         *(f"{label} {value:.3f}" for label, value in zip(classes_of(test), each, strict=False)),
     )
     if (path := folder / f"{name}-dlib.svm").exists():
+        from benchmarks.training.dlib_peer import zoomed
+
         peer, objects = peer_of(folder, name), sum(len(picture.boxes) for picture in test)
         found = [(*peer.ranked(zoomed(picture, peer.zoom)), picture) for picture in test]
         loose, tight = (

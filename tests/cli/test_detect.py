@@ -53,6 +53,7 @@ def test_json_follows_the_options(model, detect):
     assert json.loads(out)["boxes"] == found.boxes.tolist() != []
 
 
+@pytest.mark.slow
 def test_a_saved_library_needs_no_compiler(model, stock, detect, monkeypatch):
     small = stock / "haarcascade_license_plate_rus_16stages.xml"
     stumpc.compile(small).save("plates.SO")

@@ -17,6 +17,8 @@ from stumpc.runtime.library import HIT
 from tests.compiler.exports import SANITIZE, needs, numbers, run
 from tests.pictures import portrait
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 RELEASED = HERE.parent / "released/81b3646"
 OK, WORKSPACE_TOO_SMALL, TOO_MANY_BOXES = 0, 2, 3

@@ -220,7 +220,7 @@ FAULTS = {
     "alias": "%YAML:1.0\na: &x [1]\nb: *x\n",
     "damaged or truncated:": "%YAML:1.0\ncascade: { stages: [",
     "holds no model": json.dumps({"camera": [1, 2]}),
-    "not a model file": CASCADE.encode("utf-16"),
+    "UTF-16 text": CASCADE.encode("utf-16"),
 }
 
 

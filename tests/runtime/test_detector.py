@@ -85,6 +85,7 @@ def test_hits_of_another_scan_are_refused(detector):
         detector.scan(portrait()[:50, :50]).patches(detector.scan(portrait()).hits)
 
 
+@pytest.mark.slow
 def test_a_saved_library_needs_no_compiler(detector, saved, tmp_path):
     np.save(tmp_path / "image.npy", portrait())
     script = (

@@ -34,6 +34,7 @@ def test_a_failure_comes_in_its_turn():
             next(results)
 
 
+@pytest.mark.slow
 def test_every_kind_of_detector_can_be_sent(stock, tmp_path):
     model = stumpc.read(stock / "haarcascade_license_plate_rus_16stages.xml")
     stumpc.compile(model).save(tmp_path / "saved.so")

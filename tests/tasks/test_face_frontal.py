@@ -39,6 +39,7 @@ def test_it_finds_nothing_among_shapes(face):
     assert sum(len(face.detect(scene(rng, 0))) for _ in range(10)) <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["auto", "portable", "small"])
 def test_every_shape_scans_as_the_reference(shape):
     image = np.asarray(Image.fromarray(portrait()).convert("L").reduce(4))

@@ -191,6 +191,7 @@ def test_every_frame_is_segmented_and_a_bad_file_costs_only_itself(
         assert not np.asarray(Image.open(out / f"half_{kind}.png"))[24:].any()
 
 
+@pytest.mark.slow
 def test_the_commands_shorten_and_compare_on_images(trained, scenes, tmp_path, capsys):
     model, page = tmp_path / "m.json", tmp_path / "page.html"
     stumpc.write(trained, model)
