@@ -137,7 +137,7 @@ class CascadeClassifier:
         if isinstance(image, np.ndarray) and rgb.ndim == 3:
             rgb = rgb[:, :, 2::-1]
         as_opencv = isinstance(detector.window, Window)
-        if np.shape(most) == (2,) and 0 in np.asarray(most):  # cv2 then limits neither side
+        if (sides := np.asarray(most)).shape == (2,) and 0 in sides:  # cv2 then limits neither
             most = None
         scan = detector.scan(rgb, factor, min_size=least, max_size=most, nearest_size=as_opencv)
         return scan.detections(detector.policy.min_neighbors if neighbors is None else neighbors)
