@@ -34,12 +34,12 @@ class Canvas:
 
     def paint(self, layer: Image.Image) -> None:
         """Lay an RGBA image of the canvas's size over it."""
-        if not (bounds := layer.getbbox()):
+        if not layer.getbbox():
             return
-        paint = np.asarray(layer.crop(bounds))
-        rows, columns = np.nonzero(paint[:, :, 3])
-        colours = paint[rows, columns] / 255
-        rows, columns, weights = rows + bounds[1], columns + bounds[0], colours[:, 3]
+        paint = np.asarray(layer).reshape(-1, 4)
+        painted = np.flatnonzero(paint[:, 3] > 0)
+        rows, columns = np.divmod(painted, layer.width)
+        red, green, blue, weights = paint[painted].T / np.float32(255)
 
         def places(plane: Samples) -> tuple[Samples, Samples]:
             return rows * plane.shape[0] // layer.height, columns * plane.shape[1] // layer.width
@@ -48,9 +48,9 @@ class Canvas:
             alpha = weights + (1 - weights) * self.alpha[places(self.alpha)] / self.opaque
             self.alpha[places(self.alpha)] = np.rint(alpha * self.opaque)
             weights = weights / alpha
-        values = self.black + colours[:, :3] @ (self.primaries - self.black)
-        for plane, wanted in zip(self.planes, values.T, strict=True):
-            at = places(plane)
+        steps = (self.primaries - self.black).T
+        for plane, black, step in zip(self.planes, self.black, steps, strict=True):
+            at, wanted = places(plane), black + red * step[0] + green * step[1] + blue * step[2]
             plane[at] = np.rint(weights * wanted + (1 - weights) * plane[at])
 
 
