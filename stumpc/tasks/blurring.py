@@ -22,6 +22,7 @@ _LEAST_CHANCE = 0.1  # a needless cover costs far less than a face that shows
 _SHARE_OF_THRESHOLD = 0.6
 _MARGIN = 0.2  # of a box's side, on each side: a face's box leaves out its ears and hair
 _SPOTS = 4  # colours kept each way. A convolution could be undone; what is averaged away cannot
+_BUSY_LINES = 0.2  # of a box's rows or columns, which make its transparency a drawing
 _DRIFT = 0.04  # of its side, that a lost box grows each way with each frame
 _FASTEST = 0.5  # of its side, that an object may move in a frame
 
@@ -39,22 +40,41 @@ def cautious_threshold(policy: ScanPolicy) -> int:
 def cover_boxes(canvas: Canvas, boxes: ArrayLike, cover: Cover = "blur") -> None:
     """Blur or black out each box, and a margin around it."""
     grown = _grown(np.asarray(boxes, np.float64).reshape(-1, 4), _MARGIN)
-    for plane, black in zip(canvas.planes, canvas.black, strict=True):
+
+    def parts(plane: Samples) -> list[Samples]:
         sides = plane.shape[::-1]
-        for box in grown * np.tile(np.divide(sides, canvas.size), 2):
-            left, top = np.floor(box[:2]).clip(0, sides).astype(int)
-            right, bottom = np.ceil(box[:2] + box[2:]).clip(0, sides).astype(int)
-            if (part := plane[top:bottom, left:right]).size:
-                part[:] = black if cover == "solid" else _blurred(part)
+        places = grown * np.tile(np.divide(sides, canvas.size), 2)
+        starts = np.floor(places[:, :2]).clip(0, sides).astype(int)
+        ends = np.ceil(places[:, :2] + places[:, 2:]).clip(0, sides).astype(int)
+        corners = np.hstack([starts, ends])[(starts < ends).all(1)].tolist()
+        return [plane[top:bottom, left:right] for left, top, right, bottom in corners]
+
+    for plane, black in zip(canvas.planes, canvas.black, strict=True):
+        for part in parts(plane):
+            part[:] = black if cover == "solid" else _blurred(part)
+    if canvas.alpha is not None:
+        for part in list(filter(_is_drawing, parts(canvas.alpha))):
+            part[:] = part.max() if cover == "solid" else _blurred(part)
     canvas.erase_hidden()
 
 
+def _is_drawing(alpha: Samples) -> bool:
+    """Whether it holds more than a cut-out's outline, as that of lettering or a sketch does.
+
+    A row or column enters and leaves a cut-out once.
+    """
+    levels = alpha.astype(np.float32)
+    changes = (abs(np.diff(levels, axis=axis)).sum(axis) for axis in (0, 1))
+    return any((lines > 2.5 * np.ptp(levels)).mean() > _BUSY_LINES for lines in changes)
+
+
 def _blurred(part: Samples) -> Samples:
-    values = Image.fromarray(np.nan_to_num(part.astype(np.float32)))
+    is_float = part.dtype.kind == "f"
+    values = Image.fromarray((np.nan_to_num(part) if is_float else part).astype(np.float32))
     spots = values.resize((_SPOTS, _SPOTS), Image.Resampling.BOX)
     smooth = np.asarray(spots.resize(values.size, Image.Resampling.BICUBIC))
     smooth = smooth.clip(*spots.getextrema())
-    return smooth if part.dtype.kind == "f" else np.rint(smooth)
+    return smooth if is_float else np.rint(smooth)
 
 
 @contextmanager

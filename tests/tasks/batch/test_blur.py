@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from stumpc import Error, detect_many
 from stumpc.data.overlap import intersections
@@ -29,6 +29,18 @@ def test_no_detail_is_left_in_a_box_and_the_rest_is_untouched():
     blurred = picture.samples
     assert blurred[30:70, 20:60].std() < 8 and blurred[:30, 100:].std() < 12
     np.testing.assert_array_equal(blurred[80:], noise[80:])
+
+
+@pytest.mark.parametrize("cover", ["blur", "solid"])
+def test_lettering_in_the_transparency_is_covered_and_a_cut_out_keeps_its_outline(cover):
+    pen = ImageDraw.Draw(image := Image.new("RGBA", (300, 80)))
+    pen.text((30, 25), "AB 12", "black", font_size=30)
+    pen.ellipse((220, 15, 270, 65), "tan")
+    picture, before = Picture.of_image(image), np.asarray(image)[:, :, 3]
+    cover_boxes(picture.canvas(), [[30, 28, 85, 28], [220, 15, 50, 50]], cover)
+    after = picture.samples[:, :, 3].astype(int)
+    assert abs(np.diff(after[28:56, 30:115])).max() < 10
+    np.testing.assert_array_equal(after[:, 150:], before[:, 150:])
 
 
 def test_blurred_photos_show_no_face_even_in_their_metadata(detector, photos):
