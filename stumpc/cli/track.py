@@ -13,7 +13,7 @@ from stumpc.formats.files import filling
 
 
 def track(
-    frames: Annotated[Path, typer.Argument(help="A video, animation, folder or zip of images.")],
+    frames: Annotated[Path, typer.Argument(help="A video, animation, folder or zip of frames.")],
     box: Annotated[
         list[str] | None,
         typer.Option(help="X,Y,WIDTH,HEIGHT in the first frame. Repeat it for more targets."),

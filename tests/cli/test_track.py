@@ -144,3 +144,23 @@ def test_a_bad_frame_is_named_and_the_track_goes_on(source, folder, capsys):
     assert [int(row["frame"]) for row in rows] == [*range(5), *range(6, 13)]
     assert float(rows[-2]["x"]) == pytest.approx(BOXES[-1][0], abs=3.5)
     assert ("f5.PNG" if source == "frames" else "damaged at frame 5") in capsys.readouterr().err
+
+
+def test_a_folder_of_videos_is_one_sequence(folder):
+    (folder / "clips").mkdir()
+    colour = [np.dstack([image] * 3) for image in [*IMAGES, frame()]]
+    film("clips/9.mp4", colour[:5])
+    film("clips/10.mkv", colour[5:])
+    for _ in range(2):  # its own video is no input
+        assert not run("clips", *BOX, "-o", "track.csv", "--video", "clips/out.mp4")
+    assert_follows(text := (folder / "track.csv").read_text())
+    assert "\n5,10.mkv#0," in text
+    assert [each.time for each in decoded("clips/out.mp4")] == pytest.approx(np.arange(13) / 25)
+
+
+def test_a_video_beside_images_is_named(capsys):
+    film("frames/source.mp4", [np.dstack([IMAGES[0]] * 3)])
+    assert run("frames", *BOX) == 1
+    printed = capsys.readouterr()
+    assert_follows(printed.out)
+    assert "but not source.mp4" in printed.err

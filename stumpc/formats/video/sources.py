@@ -1,13 +1,11 @@
-"""The frames of a video, of an animation, or of a folder or zip of images."""
+"""The frames of a video or an animation, of a folder of them, or of a folder or zip of images."""
 
 import io
 import re
-import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from fractions import Fraction
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 from stumpc.errors import Error
@@ -15,6 +13,7 @@ from stumpc.formats.decoding import read_pages
 from stumpc.formats.decoding.opening import File
 from stumpc.formats.files import PathLike, naming
 from stumpc.formats.media_files import MEDIA_SUFFIXES, is_picture, is_video, media_in
+from stumpc.formats.outputs.media import VIDEO
 from stumpc.formats.parsing import brief, some
 from stumpc.formats.video.reading import IMAGE_RATE, Frame, read_video
 
@@ -25,7 +24,7 @@ Complain = Callable[[str], None]
 
 
 def read_frames(path: PathLike, complain: Complain | None = None) -> Generator[Frame, None, None]:
-    """One frame at a time. Images come in the order of their names, with 9 before 10.
+    """One frame at a time. Files come in the order of their names, with 9 before 10.
 
     What cannot be read costs only its own frames. After the last frame, it is named to `complain`.
     It is an error if there is no such function, or no frame.
@@ -46,58 +45,80 @@ def read_frames(path: PathLike, complain: Complain | None = None) -> Generator[F
 def _frames(source: Path, complain: Complain) -> Iterator[Frame]:
     source.stat()
     if source.is_dir():
-        names = [Path(name).relative_to(source).as_posix() for name in media_in(source)]
-        yield from _images(_stills(names, "folder"), source.joinpath, complain)
+        files = [file for file in map(Path, media_in(source)) if not _is_annotated(file)]
+        names = [file.relative_to(source).as_posix() for file in files]
+        if not names or any(is_picture(str(file)) for file in files):
+            names = _images_among(names, source, complain)
+        yield from _joined(names, lambda name: _of_file(source / name), complain)
     elif source.suffix.lower() == ".zip":
         try:
             with zipfile.ZipFile(source) as archive:
-                names = _stills(list(filter(_is_visible_media, archive.namelist())), "zip")
-                yield from _images(names, partial(_unpacked, archive), complain)
+                names = list(filter(_is_visible_media, archive.namelist()))
+                names = _images_among(names, source, complain)
+                yield from _joined(names, lambda name: _pages(_unpacked(archive, name)), complain)
         except zipfile.BadZipFile as error:
             raise Error(f"the zip cannot be read: {brief(error)}") from error
-    elif not is_picture(str(source)):
-        yield from read_video(source)
     else:
-        yield from _images([""], lambda name: source, complain)
+        yield from (frame._replace(name=str(frame.number)) for frame in _of_file(source))
 
 
-def _images(
-    names: Sequence[str], file: Callable[[str], File], complain: Complain
+def _joined(
+    names: list[str], read: Callable[[str], Iterator[Frame]], complain: Complain
 ) -> Iterator[Frame]:
-    """The pages of a file go by its name and their numbers, or by those alone if it has no name."""
-    number = time = 0
-    for name in names:
-        first = number
+    """The files' frames as one sequence. Each has its file's name before any of its own."""
+    first, start = 0, Fraction(0)
+    for name in sorted(names, key=_natural):
+        count, end = 1, start
         try:
-            for page in read_pages(file(name)):
-                place = "" if name and page.number is None else str(page.number or 0)
-                duration = round(page.milliseconds or 1000 / IMAGE_RATE)
-                yield Frame(
-                    name="#".join(filter(None, (name, place))),
-                    number=number,
-                    pixels=page.pixels,
+            for frame in read(name):
+                time = frame.time + round(start / frame.tick)
+                count, end = frame.number + 1, (time + frame.duration) * frame.tick
+                yield frame._replace(
+                    name=f"{name}#{frame.name}" if frame.name else name,
+                    number=first + frame.number,
                     time=time,
-                    duration=duration,
-                    tick=_MILLISECOND,
-                    total=max(len(names), page.total),
-                    aspect=page.aspect,
-                    original=page,
+                    total=max(len(names), first + frame.total),
                 )
-                number, time = number + 1, time + duration
         except (Error, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            complain(f"{brief(name)}: {cause}" if name else str(cause))
-            number = max(number, first + 1)
+            complain(f"{brief(name)}: {getattr(error, 'strerror', None) or error}")
+        first, start = first + count, end
 
 
-def _stills(names: list[str], holder: str) -> list[str]:
-    if videos := list(filter(is_video, names)):
-        warnings.warn(
-            f"the {holder}'s videos are not among its frames: {some(videos)}", stacklevel=2
+def _of_file(file: Path) -> Iterator[Frame]:
+    return _pages(file) if is_picture(str(file)) else read_video(file)
+
+
+def _pages(file: File) -> Iterator[Frame]:
+    time = 0
+    for page in read_pages(file):
+        duration = round(page.milliseconds or 1000 / IMAGE_RATE)
+        yield Frame(
+            name="" if page.number is None else str(page.number),
+            number=page.number or 0,
+            pixels=page.pixels,
+            time=time,
+            duration=duration,
+            tick=_MILLISECOND,
+            total=page.total,
+            aspect=page.aspect,
+            original=page,
         )
-    if not (stills := set(names) - set(videos)):
-        raise Error(f"the {holder} holds no images")
-    return sorted(stills, key=_natural)
+        time += duration
+
+
+def _images_among(names: list[str], holder: Path, complain: Complain) -> list[str]:
+    """A video beside images is likely their source, so it is no part of their sequence."""
+    videos = {name for name in names if is_video(str(holder / name))}
+    if len(videos) == len(names):
+        raise Error("it holds no images")
+    if videos:
+        complain(f"its images were read, but not {some(sorted(videos))}; give a video on its own")
+    return [name for name in names if name not in videos]
+
+
+def _is_annotated(file: Path) -> bool:
+    """Whether it is the video that an earlier run made of these frames."""
+    return is_video(str(file)) and file.is_file() and VIDEO.is_own(file)
 
 
 def _unpacked(archive: zipfile.ZipFile, name: str) -> File:
