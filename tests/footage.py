@@ -8,14 +8,16 @@ import pytest
 av = pytest.importorskip("av")
 
 
-def film(name, frames, codec="libx264", form="yuv420p", times=None, sound=None, **settings):
+def film(
+    name, frames, codec="libx264", form="yuv420p", times=None, sound=None, rate=25, **settings
+):
     """`times` are in milliseconds. `settings` are the encoder's, but for `prepare(stream)`."""
     prepare = settings.pop("prepare", lambda stream: None)
     with av.open(str(name), "w") as file:
-        stream = file.add_stream(codec, 25)
+        stream = file.add_stream(codec, rate)
         coder = stream.codec_context
         coder.height, coder.width, coder.pix_fmt = *frames[0].shape[:2], form
-        coder.time_base = Fraction(1, 1000 if times else 25)
+        coder.time_base = Fraction(1, 1000 if times else rate)
         coder.bit_rate = 2_000_000
         for key, value in settings.items():
             setattr(coder, key, value)

@@ -53,8 +53,8 @@ def segment_files(
             page = frame.original
             if not isinstance(page, Page):
                 shape = {"pixel_aspect_ratio": (round(1000 * frame.aspect), 1000)}
-                page = Page(frame.pixels, Image.fromarray(frame.pixels), shape, number=frame.number)
-            number = "" if page.number is None else f"#{page.number}"
+                page = Page(frame.pixels, Image.fromarray(frame.pixels), shape)
+            number = f"#{frame.number}" if frame.number or frame.total != 1 else ""
             (mask_path, _), (overlay_path, _) = pair = outputs(name + number)
             claim(*pair, inputs=files if number else ())
             mask = detector.segment(frame.pixels, threads=threads)

@@ -1,6 +1,5 @@
 import csv
 import shutil
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from PIL import Image
 
 from stumpc import Error
 from stumpc.cli.track import track
-from stumpc.formats.video import read_frames, writing_video
+from stumpc.formats.video import read_frames
 from tests.clips import frame, stroll
 from tests.footage import decoded, film, heard, spoil
 
@@ -51,10 +50,9 @@ def test_images_in_the_order_of_their_numbers(source, capsys):
 
 @pytest.mark.parametrize("suffix", ["mp4", "avi", "MKV", "webm", "mov"])
 def test_a_video_in_and_out(suffix, folder):
-    pytest.importorskip("av")
-    with writing_video(f"in:1.{suffix}", Fraction(10)) as add:
-        for image in [*IMAGES, frame()]:
-            add(np.dstack([image] * 3))
+    codec = "libvpx" if suffix == "webm" else "mpeg4"
+    colour = [np.dstack([image] * 3) for image in [*IMAGES, frame()]]
+    film(folder / f"in:1.{suffix}", colour, codec, rate=10)
     run(f"in:1.{suffix}", *BOX, "-o", "track.csv", "--video", "out.mp4")
     assert_follows((folder / "track.csv").read_text())
     drawn = list(read_frames("out.mp4"))

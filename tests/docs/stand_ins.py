@@ -3,7 +3,6 @@
 import re
 import shutil
 import zipfile
-from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,6 @@ import numpy as np
 from PIL import Image
 
 import stumpc
-from stumpc.formats.video import writing_video
 from tests.clips import frame
 from tests.data.scenes import put, voc_text
 from tests.pictures import portrait
@@ -72,9 +70,9 @@ def small_cascade(size):
 
 
 def video(path):
-    with writing_video(path, Fraction(10)) as add:
-        for box in WALK:
-            add(np.dstack([frame(box)] * 3))
+    from tests.footage import film
+
+    film(path, [np.dstack([frame(box)] * 3) for box in WALK], rate=10)
 
 
 def zipped_frames(path):

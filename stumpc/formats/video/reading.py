@@ -51,12 +51,12 @@ class Frame(NamedTuple):
     number: int
     pixels: Pixels
     time: int
-    duration: int = 1
-    tick: Fraction = 1 / IMAGE_RATE
+    duration: int
+    tick: Fraction
+    total: int
+    aspect: float
+    original: Footage | Page
     rate: Fraction = IMAGE_RATE
-    total: int = 0
-    aspect: float = 1.0
-    original: Footage | Page | None = None
 
 
 def read_video(path: Path) -> Iterator[Frame]:

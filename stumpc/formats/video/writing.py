@@ -15,7 +15,7 @@ from stumpc.errors import Error
 from stumpc.formats.canvas import Edit
 from stumpc.formats.encoding import Picture
 from stumpc.formats.files import PathLike, filling, naming
-from stumpc.formats.images import Pixels, Unencodable, rgb
+from stumpc.formats.images import Pixels, Unencodable
 from stumpc.formats.outputs.media import VIDEO_MARK
 from stumpc.formats.video import yuv
 from stumpc.formats.video.container import Container, pyav
@@ -44,11 +44,11 @@ _FINEST_AVI_TICK = Fraction(1, 1000)  # it stores an entry for every tick
 
 @contextmanager
 def writing_video(
-    path: PathLike, rate: Fraction, mark: str = VIDEO_MARK, sound: Path | None = None
+    path: PathLike, mark: str = VIDEO_MARK, sound: Path | None = None
 ) -> Iterator["_Writer"]:
-    """Yield a function that adds a frame, with an edit if need be. `sound` names its source.
+    """Yield a function that edits and adds a frame. `sound` names its source.
 
-    Every frame takes the size and format of the first. Bare pixels come at the given `rate`.
+    Every frame takes the size and format of the first.
     """
     with naming(path):
         av, suffix = pyav(), Path(path).suffix.lower()
@@ -61,37 +61,32 @@ def writing_video(
             )
             output.metadata["comment"] = mark
             source = stack.enter_context(closing(Container(sound))) if sound else None
-            yield (writer := _Writer(output, suffix, rate, source))
+            yield (writer := _Writer(output, suffix, source))
             writer.finish()
     except av.FFmpegError as error:  # `filling` has dealt with those of the disk
         raise Unencodable(f"{path}: the video cannot be written: {error.strerror}") from error
 
 
 class _Writer:
-    def __init__(self, output: Any, suffix: str, rate: Fraction, sound: Container | None) -> None:
-        self._output, self._suffix, self._rate, self._source = output, suffix, rate, sound
+    def __init__(self, output: Any, suffix: str, sound: Container | None) -> None:
+        self._output, self._suffix, self._source = output, suffix, sound
         self._stream: Any = None
         self._sound: Sound | None = None
         self._durations: dict[int, int] = {}  # by time, since encoders drop them
         self._last = -math.inf
 
-    def __call__(self, frame: Frame | Pixels, edit: Edit | None = None) -> None:
-        if not isinstance(frame, Frame):
-            number = int(max(self._last + 1, 0))
-            frame = Frame("", number, frame, number, tick=1 / self._rate)
+    def __call__(self, frame: Frame, edit: Edit) -> None:
         is_first = self._stream is None
         if is_first:
             self._plan(frame)
         if isinstance(frame.original, Footage):
             planar = yuv.upright(frame.original, self._size, self._format)
         else:
-            page = frame.original
-            colours = Picture.of(page).in_srgb().samples if page else frame.pixels
+            colours = Picture.of(frame.original).in_srgb().samples
             planar = yuv.from_rgb(_on_black(colours), self._size, self._format)
         canvas = yuv.canvas_of(planar, frame.pixels.shape[1::-1])
         canvas.erase_hidden()
-        if edit:
-            edit(canvas)
+        edit(canvas)
         if is_first:
             self._open(frame, planar)
         time = self._last = max(
@@ -117,14 +112,14 @@ class _Writer:
             self._size, self._format = (width + width % 2, height + height % 2), "yuv420p"
         self._tick = first.tick
         if self._suffix == ".avi":  # MPEG-4 counts at most 65,535 ticks a second
-            tick = 1 / self._rate if first.tick < _FINEST_AVI_TICK else first.tick
+            tick = 1 / first.rate if first.tick < _FINEST_AVI_TICK else first.tick
             self._tick = tick.limit_denominator(65535)
         self._start = first.time * first.tick if first.number else Fraction(0)
 
     def _open(self, first: Frame, planar: Any) -> None:
         name, pixel_format = _encoder(self._suffix, planar)
         os.environ.setdefault("SVT_LOG", "1")  # or that encoder prints a page of its settings
-        self._stream = self._output.add_stream(name, self._rate.limit_denominator(65535))
+        self._stream = self._output.add_stream(name, first.rate.limit_denominator(65535))
         coder, options = self._stream.codec_context, dict(_OPTIONS.get(name, {}))
         coder.width, coder.height = self._size
         coder.pix_fmt = pixel_format
@@ -170,8 +165,8 @@ def _encoder(suffix: str, planar: Any) -> tuple[str, str]:
 
 
 def _on_black(pixels: Pixels) -> Pixels:
-    if pixels.shape[2:] != (4,):
-        return rgb(pixels)
+    if pixels.shape[2] == 3:
+        return pixels
     return (pixels[:, :, :3] * pixels[:, :, 3:].astype(np.uint16) // 255).astype(np.uint8)
 
 

@@ -82,7 +82,7 @@ class Copies:
         """The same for a video."""
         sound = Path(name) if self.keep_sound else None
         with (
-            writing_video(self.path(name), first.rate, self.marks[1], sound) as write,
+            writing_video(self.path(name), self.marks[1], sound) as write,
             self._marking(write, float(first.rate)) as add,
         ):
             yield add

@@ -87,7 +87,7 @@ def filming(steps: Iterable[Step], path: PathLike, sound: Path | None = None) ->
     with ExitStack() as stack:
         add = None
         for step in steps:
-            add = add or stack.enter_context(writing_video(path, step.frame.rate, sound=sound))
+            add = add or stack.enter_context(writing_video(path, sound=sound))
             add(step.frame, partial(_draw, step.targets))
             yield step
 

@@ -28,14 +28,9 @@ def photos(scene, tmp_path, monkeypatch):
 
 @pytest.fixture
 def clip(scene, photos):
-    pytest.importorskip("av")
-    from fractions import Fraction
+    from tests.footage import film
 
-    from stumpc.formats.video import writing_video
-
-    with writing_video("clip.mp4", Fraction(10)) as add:
-        for number in range(8):
-            add(scene(8 * number))
+    film("clip.mp4", [scene(8 * number) for number in range(8)], rate=10)
     return "clip.mp4"
 
 
