@@ -11,18 +11,19 @@ from stumpc.formats.images import SUFFIXES
 # Pillow would take the thumbnail of many of these for the photo.
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".iiq", ".nef", ".nrw", ".orf", ".pef", ".raf"}
-    | {".rw2", ".srw", ".x3f"}
+    | {".erf", ".kdc", ".mos", ".mrw", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"}
 )
 # With those that cannot be read, which must be named and not passed over.
 _PICTURES = frozenset(
     {".apng", ".avifs", ".dcm", ".dds", ".exr", ".hdr", ".heics", ".j2k", ".jpf", ".jpx", ".jxl"}
-    | {".jxr", ".pcx", ".pfm", ".psd", ".qoi", ".sgi", ".tga", *SUFFIXES, *RAW_SUFFIXES}
+    | {".dpx", ".ico", ".jxr", ".pcx", ".pfm", ".psd", ".qoi", ".sgi", ".tga"}
+    | {*SUFFIXES, *RAW_SUFFIXES}
 )
 _VIDEOS = frozenset(
     {".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv"}
     | {".h264", ".h265", ".hevc", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv"}
     | {".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".rm", ".rmvb", ".ts"}
-    | {".vob", ".webm", ".wmv", ".y4m"}
+    | {".ivf", ".m1v", ".nut", ".ogm", ".vob", ".webm", ".wmv", ".wtv", ".y4m"}
 )
 MEDIA_SUFFIXES = _PICTURES | _VIDEOS
 _SOUNDS = ".m4a", ".m4b", ".mka", ".weba"  # which begin as videos do
@@ -30,7 +31,11 @@ _PICTURE_START = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|hev|mif1|msf1|avi)",
     re.DOTALL,
 )
-_VIDEO_START = re.compile(rb"....ftyp|RIFF....AVI |\x1aE\xdf\xa3|\0\0\x01\xba", re.DOTALL)
+_VIDEO_START = re.compile(
+    # The last is a transport stream, whose packets each begin with a G.
+    rb"....ftyp|RIFF....AVI |\x1aE\xdf\xa3|\0\0\x01[\xb3\xba]|FLV\x01|(G.{187}){5}",
+    re.DOTALL,
+)
 
 
 def is_picture(name: str) -> bool:
@@ -73,7 +78,7 @@ def _kind(name: str) -> str | None:
         return "video" if suffix in _VIDEOS else "picture"
     if suffix not in _SOUNDS and os.path.isfile(name):  # noqa: PTH113 (it never raises)
         with suppress(OSError), Path(name).open("rb") as file:
-            if _PICTURE_START.match(start := file.read(16)):
+            if _PICTURE_START.match(start := file.read(1024)):
                 return "picture"
             if _VIDEO_START.match(start):
                 return "video"

@@ -1,11 +1,11 @@
 """A video's sound, carried over into its copy."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
+from stumpc.formats.images import Unencodable
 from stumpc.formats.video.container import Clock, Container, fraction, pyav
 
 _LEAD = Fraction(1, 10)  # seconds before the start, that a decoder needs to warm up
@@ -25,7 +25,7 @@ class Sound:
             if stream.codec_context  # a phone's spatial sound has none, and a plain track beside it
         }
         if source.file.streams.audio and not self._tracks:
-            warnings.warn(f"{source.file.name}: its kind of sound cannot be copied", stacklevel=1)
+            raise Unencodable("its kind of sound is unknown, so it can only be copied without")
         self._resamplers: dict[tuple[object, ...], Any] = {}
         self._packets, self._reached = self._carried(source), Fraction(-1)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from stumpc import detect_many
 from stumpc.formats.video import read_frames
 from tests.footage import av, decoded, film, heard
 
@@ -167,6 +168,13 @@ def test_sound_is_kept_on_request(copy_of, name, codec, sound):
         assert not silent.streams.audio
     seconds, pitch = heard(copy_of(name, keep_sound=True))
     assert seconds == pytest.approx(heard(name)[0], abs=0.05) and pitch == pytest.approx(440, abs=4)
+
+
+def test_sound_that_cannot_be_kept_is_an_error(detector, photos):
+    film("a.mkv", [SMOOTH] * 2, sound="flac")
+    Path("a.mkv").write_bytes(Path("a.mkv").read_bytes().replace(b"A_FLAC", b"A_WHAT"))
+    *_, last = detect_many(detector, "a.mkv", blur="out", keep_sound=True)
+    assert "sound is unknown" in last.error
 
 
 def test_no_note_or_cover_picture_comes_along(copy_of):

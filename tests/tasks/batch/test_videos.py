@@ -3,6 +3,7 @@
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from stumpc import detect_many
@@ -102,11 +103,13 @@ def test_nothing_in_a_folder_is_passed_over(detector, photos, clip):
     Path("photos/loop").symlink_to("..")
     Path(photos[2]).rename("photos/download")
     Path("photos/film.bin").write_bytes(Path(clip).read_bytes())
+    film("camera.ts", [np.zeros((16, 16, 3), np.uint8)] * 4)
+    Path("camera.ts").rename("photos/recording.dat")
     Path(clip).rename("photos/clip.MP4")
     for name in ("raw.NEF", "new.jxl", "cut.heic", "notes.txt"):
         Path("photos", name).write_text("words")
     results = list(detect_many(detector, "photos", blur="out"))
     assert [r.image[7:] for r in results if r.error] == ["cut.heic", "new.jxl", "raw.NEF"]
     copies = {path.relative_to("out").as_posix() for path in Path("out").rglob("*.*")}
-    others = {"clip.MP4", "download.png", "film.bin.mp4", "linked/1.png"}
+    others = {"clip.MP4", "download.png", "film.bin.mp4", "linked/1.png", "recording.dat.mp4"}
     assert copies == {"0.png", "3.png", "4.png", "5.png", *others}
