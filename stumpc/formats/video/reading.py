@@ -90,7 +90,8 @@ def _frames(container: Container) -> Iterator[Frame]:
         raise Error("the video's codec is unknown")
     stream, damaged, frame = streams[0], list[int](), None
     tick, rate = fraction(stream.time_base), fraction(stream.average_rate) or IMAGE_RATE
-    aspect, clock = float(fraction(stream.sample_aspect_ratio) or 1), Clock(container, stream)
+    clock = Clock(container, stream)
+    shaper = stream.codec_context if container.is_broadcast else stream  # programmes differ
     cropped = stream.codec_context.coded_side_data.get("frame_cropping")
     for number, decoded in _decoded(container, stream, damaged):
         if cropped:  # by the container, which the decoder does not heed
@@ -98,6 +99,7 @@ def _frames(container: Container) -> Iterator[Frame]:
             decoded.crop_top, decoded.crop_bottom, decoded.crop_left, decoded.crop_right = margins
             decoded.apply_cropping(unaligned=True)
         turn, duration = _turn(decoded), decoded.duration or max(round(1 / rate / tick), 1)
+        aspect = float(fraction(shaper.sample_aspect_ratio) or 1)
         frame = Frame(
             name=str(number),
             number=number,

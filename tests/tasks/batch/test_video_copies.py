@@ -64,6 +64,14 @@ def test_the_last_frame_lasts_as_long_as_it_did(copy_of):
         assert (copy.duration, copy.streams.video[0].average_rate) == (200_000, 25)
 
 
+def test_a_broadcast_may_change_its_pixel_shape(photos):
+    film("a.ts", [SMOOTH] * 6, sample_aspect_ratio=Fraction(1))
+    film("b.ts", [SMOOTH] * 6, sample_aspect_ratio=Fraction(2))
+    Path("both.ts").write_bytes(Path("a.ts").read_bytes() + Path("b.ts").read_bytes())
+    aspects = [frame.aspect for frame in read_frames("both.ts", print)]
+    assert (aspects[:4], aspects[6:]) == ([1] * 4, [2] * 6)  # the decoder is two frames ahead
+
+
 def test_joined_broadcasts_and_bare_streams_run_on(copy_of):
     film("part.ts", [SMOOTH] * 4)
     Path("joined.ts").write_bytes(2 * Path("part.ts").read_bytes())
