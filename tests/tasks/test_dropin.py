@@ -88,11 +88,7 @@ def test_stock_cascades(name, stock, optimised):
 
 @pytest.mark.slow
 def test_shared_cascades(shared, stock, optimised, monkeypatch):
-    def build(path, compile=stumpc.compile):
-        """The stock cascades are in the cache, and many of the others can share one library."""
-        return compile(path) if Path(path).parent == stock else interpret(stumpc.read(path))
-
-    monkeypatch.setattr(dropin.pipeline, "compile", build)
+    monkeypatch.setattr(dropin.pipeline, "compile", lambda path: interpret(stumpc.read(path)))
     rng, with_hits = np.random.default_rng(0), 0
     for path in sorted([*(shared / "cascades").rglob("*.xml"), *stock.glob("*.xml")]):
         if "hog" not in path.name and "leading_newline" not in path.name:
