@@ -12,6 +12,7 @@ from PIL import Image
 from scipy import fft, ndimage, sparse
 
 from stumpc.data.annotations import in_natural_order
+from stumpc.data.nearest import closest_earlier, earlier_products
 from stumpc.formats.images import Pixels
 
 Array = NDArray[Any]
@@ -24,7 +25,6 @@ _LARGEST_SHARE = 2 / 3  # a larger group leaves too little to train or to judge 
 _STRETCHES = 10  # that such a group is cut into
 _NOISE = 6  # grey levels that saving a photo again may change its thumbnail by
 _MOST_COPIES = 50  # more files of one name are different photos
-_BLOCK = 1024  # images that are compared with all the others at once
 _ROBOFLOW_COPY = re.compile(r"([^/]*)\.rf\.\w+\.\w+$")
 _FRAME = re.compile(r"(?i)(.*(?:[._](?:mp4|mov|avi|mkv|webm)|frame))[-_ ]?\d+[^/]*$")
 
@@ -133,18 +133,11 @@ def _lookalikes(detail: Array) -> list[Array]:
     """For each mirror and quarter turn, each image's closest earlier lookalike, or else itself."""
     spectra = _of_unit_length(fft.dctn(detail, axes=(1, 2))[:, :_FREQUENCIES, :_FREQUENCIES])
     count, mirror = len(spectra), np.resize(np.array([1, -1], np.float32), _FREQUENCIES)
-    rows, links = spectra.reshape(count, -1), []
-    for turned in (spectra, spectra.transpose(0, 2, 1)):
-        for signs in (1, mirror, mirror[:, None], mirror * mirror[:, None]):
-            others, closest = (turned * signs).reshape(count, -1), np.arange(count)
-            for start in range(0, count, _BLOCK):
-                block = slice(start, start + _BLOCK)
-                likeness = rows[block] @ others[: block.stop].T
-                likeness[:, block] = np.tril(likeness[:, block], -1)
-                is_alike = likeness.max(1) > _ALIKE
-                closest[block][is_alike] = likeness[is_alike].argmax(1)
-            links.append(closest)
-    return links
+    return [
+        closest_earlier(spectra.reshape(count, -1), (turned * signs).reshape(count, -1), _ALIKE)
+        for turned in (spectra, spectra.transpose(0, 2, 1))
+        for signs in (1, mirror, mirror[:, None], mirror * mirror[:, None])
+    ]
 
 
 def _components(links: Sequence[Array]) -> Array:
@@ -166,11 +159,10 @@ def _stretches(thumbnails: Array, copies: Array) -> Array:
     """
     rows = (thumbnails - thumbnails.mean(0)).reshape(len(thumbnails), -1)
     rows[abs(rows).max(1) <= _NOISE] = 0
-    energies, firsts = (rows**2).sum(1), []
-    for start in range(0, len(rows), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        both = energies[block, None] + energies[: block.stop]
-        distances = both - 2 * rows[block] @ rows[: block.stop].T
-        firsts.append((distances <= 0.02 * both + 1).argmax(1))
+    energies, firsts = (rows**2).sum(1), np.arange(len(rows))
+    for own, earlier, products in earlier_products(rows, rows):
+        both = energies[own, None] + energies[earlier]
+        is_copy = both - 2 * products <= 0.02 * both + 1
+        firsts[own] = np.where(is_copy, earlier, firsts[own, None]).min(1).clip(max=firsts[own])
     _, first_copies, places = np.unique(copies, return_index=True, return_inverse=True)
-    return np.asarray(np.concatenate(firsts)[first_copies[places]] * _STRETCHES // len(rows))
+    return np.asarray(firsts[first_copies[places]] * _STRETCHES // len(rows))

@@ -7,13 +7,14 @@ import numpy as np
 from PIL import Image
 
 from stumpc.data.groups import Groups, find_groups
+from stumpc.data.nearest import closest_earlier
 from stumpc.errors import Error
 from stumpc.formats.images import ImageLike, Pixels, pixels
 from stumpc.optimiser.traffic import Array, generator
 
 _STEPS = 1024  # across the middle half of a column's values; rows that round alike are copies
 _ROWS_FOR_SPREAD = 2000
-_BLOCK = 1024  # rows or objects at a time
+_BLOCK = 1024  # rows at a time
 _SIDE = 16  # of an object's look
 _ALIKE = 0.85  # the correlation of two looks of one object
 
@@ -109,13 +110,9 @@ def _steps(rows: Array) -> Array:
 
 
 def _first_sights(seen: Array) -> Array:
-    """Each look follows the closest earlier one that is alike, mirrored or not, to the first."""
+    """Each look follows an earlier one that is alike, mirrored or not, to the first."""
     flat, mirrored = (each.reshape(len(seen), -1) for each in (seen, seen[:, :, ::-1]))
-    firsts = np.arange(len(seen))
-    for start in range(0, len(seen), _BLOCK):
-        end = start + _BLOCK
-        likeness = np.maximum(flat[start:end] @ flat[:end].T, mirrored[start:end] @ flat[:end].T)
-        likeness = np.tril(likeness, start - 1)
-        for row in np.flatnonzero(likeness.max(1) > _ALIKE):
-            firsts[start + row] = firsts[likeness[row].argmax()]
-    return firsts
+    firsts = np.minimum(*(closest_earlier(flat, each, _ALIKE) for each in (flat, mirrored)))
+    while (firsts[firsts] != firsts).any():
+        firsts = firsts[firsts]
+    return np.asarray(firsts)

@@ -104,3 +104,10 @@ def test_whole_groups_of_every_class_are_held_out(seed):
 def test_of_two_clips_the_shorter_is_held_out():
     groups = np.repeat([0, 1], [60, 40])
     assert hold_out(groups, [np.array([0])] * 100, 0.2, 0).tolist() == (groups == 1).tolist()
+
+
+def test_many_images_are_grouped_as_few_are(monkeypatch):
+    photos = [scene(seed) for seed in range(150)]
+    monkeypatch.setattr("stumpc.data.nearest._ALL_PAIRS", 100)
+    copies = [saved_again(photo.transpose(Image.Transpose.ROTATE_90)) for photo in photos]
+    assert numbers([*photos, *copies]) == [*range(150)] * 2
