@@ -29,7 +29,7 @@ from stumpc.data.readers.imglab import read_imglab
 from stumpc.data.readers.label_studio import read_label_studio, read_label_studio_csv
 from stumpc.data.readers.labelme import read_labelme
 from stumpc.data.readers.opencv_lists import read_image_list, read_info
-from stumpc.data.readers.via import read_via, read_via_csv
+from stumpc.data.readers.via import read_via, read_via_3_csv, read_via_csv
 from stumpc.data.readers.voc import read_voc
 from stumpc.data.splits import by_lists, image_stem, is_split_list, split_named, stem_of
 from stumpc.data.unknown import KNOWN
@@ -51,27 +51,31 @@ _SIGNS = {  # of each format in a file's text, in the order of preference
     "VOC": ((".xml",), r"(?i)<annotation[\s>]"),
     "CVAT": ((".xml",), r"(?i)<annotations[\s>]"),
     "imglab": ((".xml",), r"(?i)<dataset[\s>]"),
+    "COCO": (_JSON, r'(?s)\A\s*\{(?=.*"images"\s*:\s*[\[{])(?=.*"annotations"\s*:)'),
     "Label Studio": (_JSON, r'"(from_name|was_cancelled|lead_time|(rectangle|polygon)labels)"\s*:'),
-    "Create ML": (_JSON, r'(?is)\A\s*\[(?=.*"image(filename)?"\s*:)(?=.*"annotations?"\s*:)'),
-    "COCO": (_JSON, r'"annotations"\s*:'),
+    "Create ML": (_JSON, r'(?is)\A\s*\[(?=.*"annotations?"\s*:\s*\[)'),
     "Edge Impulse": (_JSON, r'(?s)\A(?=.*"boundingBoxes"\s*:)(?=.*"(files|version|type)"\s*:)'),
     "VIA": (_JSON, r'"(shape_attributes|_via_img_metadata|fid_list)"\s*:'),
     "LabelMe": (_JSON, r'"shapes"\s*:'),
     "YOLO": ((".txt",), r"\A\s*\d+(\.0*)?([ \t,;]+-?[\d.]+(e[-+]?\d+)?){4}"),
     "Label Studio CSV": (_TABLES, r"(?im)^(?=.*\bannotation.id\b)(?=.*\blead.time\b)"),
     "VIA CSV": (_TABLES, r"(?i)\bregion.shape.attributes\b"),
+    "VIA 3 CSV": (_TABLES, r"# CSV_HEADER = metadata_id"),
     "CSV": ((*_TABLES, ".txt"), f"(?im){_BOX_HEADINGS}|{_BARE_ROW}"),
     "info.dat": (_LISTS, r"(?m)\.[A-Za-z]\w+\"?[ \t]+\d+([ \t]+-?[\d.]+){4}"),
 }  # fmt: skip
 _JSON_READERS: dict[str, Callable[[Any, Path], list[Record]]] = {
     "Label Studio": read_label_studio,
     "Create ML": read_create_ml,
-    "COCO": read_coco,
     "Edge Impulse": read_edge_impulse,
     "VIA": read_via,
     "LabelMe": read_labelme,
 }
-_TABLE_READERS = {"Label Studio CSV": read_label_studio_csv, "VIA CSV": read_via_csv}
+_TABLE_READERS = {
+    "Label Studio CSV": read_label_studio_csv,
+    "VIA CSV": read_via_csv,
+    "VIA 3 CSV": read_via_3_csv,
+}
 _SIDECARS = ("VOC", "Create ML", "LabelMe", "YOLO")
 _log = logging.getLogger("stumpc")
 
@@ -238,8 +242,8 @@ def _read_json(path: Path) -> list[Record]:
         document = json.loads(text)
     except json.JSONDecodeError as error:
         raise Error(f"this is not well-formed JSON: {error}") from error
+    if isinstance(document, dict) and "images" in document:
+        return read_coco(document, path)
     if reader := _JSON_READERS.get(_format_of(path)):
         return reader(document, path)
-    if isinstance(document, dict) and "images" in document:
-        return read_coco(document, path)  # which says what is missing
     raise Error(f"this is in no known format of annotations: {KNOWN}")

@@ -13,7 +13,9 @@ KNOWN = (
     "a boxes CSV or info.dat"
 )
 _BINARY = (".tfrecord", ".tfrecords", ".record", ".mat", ".parquet", ".arrow")
-_NEVER = (".md", ".py", ".ipynb", ".html", ".xmp", ".aae", ".log")
+_STORES = (".npy", ".npz", ".pkl", ".pickle", ".xlsx", ".xls", ".ods", ".h5", ".db", ".sqlite")
+_NEVER = re.compile(r"\.(md|py|ipynb|html|xmp|aae|log|c|cpp|h|ino|js|sh|toml)")
+_ANNOTATION_NAME = re.compile(r"(?i)ann|label|mask|box|^gt")
 _PHOTO_FOLDERS = ("images", "image", "img", "imgs", "jpegimages", "pngimages", "photos", "frames")
 _MASK_FOLDER = re.compile(r"(?i)mask|segmentation|annotation|label")
 _BOX_WORDS = re.compile(r"(?i)bbox|bndbox|bounding.?box|box_?2d|x_?min|polygon")
@@ -40,9 +42,7 @@ def _beside(folder: Path) -> Iterator[Path]:
         if other.is_file() and other.suffix.lower() not in SUFFIXES:
             if folder.name.lower() in _PHOTO_FOLDERS or other.stem == folder.name:
                 yield other
-        elif folder.name.lower() in _PHOTO_FOLDERS and re.search(
-            r"(?i)ann|label|mask|^gt", other.name
-        ):
+        elif folder.name.lower() in _PHOTO_FOLDERS and _ANNOTATION_NAME.search(other.name):
             yield from files_under(other)
 
 
@@ -50,9 +50,13 @@ def _describes(file: Path, stems: set[str]) -> bool:
     """Whether it is an image's mask, or has four numbers for each image that it names."""
     suffix = file.suffix.lower()
     if suffix in SUFFIXES:
-        is_mask = plain_stem(file.name).removesuffix("_mask") in stems
-        return is_mask and bool(_MASK_FOLDER.search(file.parent.name))
-    if suffix in _BINARY or suffix in _NEVER or not file.is_file():
+        stem = plain_stem(file.name)
+        is_marked = stem.endswith("_mask") or bool(_MASK_FOLDER.search(file.parent.name))
+        return is_marked and stem.removesuffix("_mask") in stems
+    is_sidecar = plain_stem(file.stem).removeprefix("gt_") in stems
+    if suffix in _STORES:
+        return is_sidecar or bool(_ANNOTATION_NAME.search(file.stem))
+    if suffix in _BINARY or _NEVER.fullmatch(suffix) or not file.is_file():
         return suffix in _BINARY
     with file.open("rb") as opened:
         text = opened.read(_MOST_BYTES).replace(b"\0", b"").decode(errors="replace")
@@ -60,7 +64,7 @@ def _describes(file: Path, stems: set[str]) -> bool:
         return False
     words = {*re.findall(r"[\w.-]+", text), *re.split(r"[\n\r\t\"',;<>/\\]", text)}
     named = {plain_stem(word.strip()) for word in words if re.search("[A-Za-z]", word)} & stems
-    is_sidecar = plain_stem(file.stem).removeprefix("gt_") in stems
+    named |= stems.intersection(re.findall(r'"(\d+)"\s*:', text))
     if not (named or is_sidecar or _BOX_WORDS.search(text)):
         return False
     return len(_NUMBER.findall(text)) >= 4 * max(len(named), 1)

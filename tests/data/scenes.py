@@ -269,6 +269,19 @@ def via_3(folder, objects=OBJECTS):
     put(folder / "project.json", json.dumps(project))
 
 
+def via_3_csv(folder, objects=OBJECTS):
+    photos(folder, objects)
+    attributes = {"1": {"aname": "animal", "options": {"0": "cat", "1": "dog"}}}
+    rows = []
+    for name, own in objects.items():
+        regions = [([2, *box], {"1": str(["cat", "dog"].index(label))}) for label, *box in own]
+        for cells in regions or [([], {})]:
+            rows.append(["1_x", json.dumps([f"{name}.jpg"]), 0, "[]", *map(json.dumps, cells)])
+    heading = "metadata_id,file_list,flags,temporal_coordinates,spatial_coordinates,metadata"
+    comments = f"# ATTRIBUTE = {json.dumps(attributes)}\n# CSV_HEADER = {heading}\n"
+    put(folder / "export.csv", comments + csv_text(rows))
+
+
 WRITERS = [voc, yolo, darknet, coco, labelme, cvat, imglab, table, edge_impulse]
 WRITERS += [label_studio, label_studio_min, label_studio_csv, label_studio_yolo]
-WRITERS += [create_ml, create_ml_sidecars, via, via_1, via_csv, via_3]
+WRITERS += [create_ml, create_ml_sidecars, via, via_1, via_csv, via_3, via_3_csv]

@@ -187,6 +187,7 @@ def test_crops_beside_other_files_are_crops(tmp_path):
     put(tmp_path / "cascade.xml", "<opencv_storage/>")
     put(tmp_path / "weights.dat", b"\0\1\2")
     put(tmp_path / "net.onnx", b"\1\2 bbox \3 1 2 3 4")
+    put(tmp_path / "cars.h", "/* A bounding box. */ enum { A = 1, B = 2, C = 3, D = 4 };")
     put(tmp_path / "sources.csv", "image,author\na.jpg,me\n")
     assert [picture.boxes for picture in read_positives(tmp_path)] == [None] * 3
 
@@ -362,6 +363,9 @@ def test_via_shapes_and_attributes(tmp_path):
         ("images/notes.yaml", "7: {bbox: [1, 2, 9, 8]}"),
         ("images/part.tfrecord", b"\0\1"),
         ("masks/a.png", b""),
+        ("images/a_mask.png", b""),
+        ("images/a.npy", b"\0\1"),
+        ("annotations.xlsx", b"\0\1"),
     ],
 )
 def test_photos_with_unknown_annotations_are_not_crops(tmp_path, name, content):
@@ -379,3 +383,49 @@ def test_a_cell_that_lost_its_json_is_named(tmp_path, write):
     put(path, path.read_text().replace('""x""', "x", 1))
     with pytest.raises(Error, match="line 2: expected JSON"):
         read_dataset(tmp_path)
+
+
+def test_via_3_shapes_and_checkboxes(tmp_path):
+    scenes.via_3(tmp_path, {"a": []})
+    project = json.loads((tmp_path / "project.json").read_text())
+    shapes = [[3, 9, 9, 4], [4, 9, 9, 4, 2], [8, 1, 5, 4, 2, 9, 6, 3, 8], [9, 13, 14, 5, 10, 10, 5]]
+    project["metadata"] = {
+        str(n): {"vid": "a", "z": [], "xy": xy, "av": {"1": "1,0"}} for n, xy in enumerate(shapes)
+    }
+    path = put(tmp_path / "project.json", json.dumps(project))
+    assert boxes_of(path) == [[5, 5, 8, 8], [5, 7, 8, 4], [1, 2, 8, 6], [5, 5, 10, 10]]
+    assert read_dataset(path).classes == ["cat+dog"]
+
+
+def test_label_studio_as_a_storage_holds_it_with_classes_as_choices(tmp_path):
+    photos(tmp_path, "a")
+    rectangle = {"x": 10, "y": 10, "width": 25, "height": 50}
+    task = scenes.label_studio_task("s3://b/a.jpg", [rectangle, rectangle | {"choices": ["cat"]}])
+    put(tmp_path / "7.json", json.dumps(task["annotations"][0] | {"task": {"data": task["data"]}}))
+    assert found(read_dataset(tmp_path).samples()) == {"a": [("cat", 4, 2, 10, 10)]}
+
+
+def test_create_ml_files_of_one_image_keep_their_splits(tmp_path):
+    photos(tmp_path)
+    train = [scenes.create_ml_item("a", OBJECTS["a"], ("path", "annotations")), {"path": "c.jpg"}]
+    put(tmp_path / "train.json", json.dumps(train))
+    put(tmp_path / "test.json", json.dumps([scenes.create_ml_item("b", OBJECTS["b"])]))
+    assert found(read_positives(tmp_path, several=True)) == {"a": OBJECTS["a"], "c": []}
+
+
+def test_another_formats_key_does_not_hide_coco(tmp_path):
+    photos(tmp_path)
+    put(tmp_path / "r.json", scenes.coco_text(OBJECTS).replace('"bbox"', '"lead_time": 3, "bbox"'))
+    assert found(read_dataset(tmp_path).samples()) == OBJECTS
+
+
+def test_two_label_studio_tasks_of_one_image_lose_no_boxes(tmp_path):
+    def read(*names):
+        regions = (scenes.label_studio_regions(OBJECTS[name]) for name in names)
+        tasks = [scenes.label_studio_task("a.jpg", own) for own in regions]
+        return found(read_dataset(put(tmp_path / "p.json", json.dumps(tasks))).samples())
+
+    photos(tmp_path, "a")
+    assert read(*"cac") == read(*"aa") == {"a": OBJECTS["a"]}
+    with pytest.raises(Error, match="task 2 and an earlier one give different boxes"):
+        read(*"ab")

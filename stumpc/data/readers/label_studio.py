@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -24,7 +23,7 @@ from stumpc.data.annotations import (
 from stumpc.errors import Error
 from stumpc.formats.files import naming
 from stumpc.formats.images import SUFFIXES
-from stumpc.formats.parsing import expecting, some
+from stumpc.formats.parsing import brief, expecting, some
 from stumpc.formats.tables.headings import loosely
 from stumpc.formats.tables.sheets import read_table
 
@@ -35,8 +34,10 @@ _log = logging.getLogger("stumpc")
 
 def read_label_studio(document: list[Fields] | Fields, path: Path) -> list[Record]:
     """A task that nobody has annotated is left out, since it may well show objects."""
-    records, open_tasks = dict[str, Record](), []
+    records, open_tasks, done = dict[str, Record](), [], set[object]()
     for number, task in enumerate(document if isinstance(document, list) else [document], 1):
+        if isinstance(task.get("task"), dict):  # a storage gets each annotation around its task
+            task = task["task"] | {"annotations": [task]}
         where, is_full = f"task {number}", isinstance(task.get("data"), dict)
         image = _image(task["data"] if is_full else task, where)
         regions = _regions_of_task(task) if is_full else _regions_of_row(task)
@@ -45,7 +46,12 @@ def read_label_studio(document: list[Fields] | Fields, path: Path) -> list[Recor
             continue
         size = next(filter(None, map(_size, regions)), None)
         record = Record(path, image, _annotations(regions, where), size, fractions=True)
-        records.setdefault(image, record)  # the short forms list the newest annotation first
+        if is_full or (image, task.get("id")) not in done:  # short forms list the newest first
+            done.add((image, task.get("id")))
+            earlier = records.get(image, record)
+            if earlier.annotations and record.annotations not in ([], earlier.annotations):
+                raise Error(f"{where} and an earlier one give different boxes for {brief(image)}")
+            records[image] = earlier if earlier.annotations else record
     labels = {a.label for record in records.values() for a in record.annotations}
     if labels and open_tasks:
         _log.warning("%s: left out, since they are not annotated: %s", path, some(open_tasks))
@@ -100,21 +106,20 @@ def _regions_of_row(row: Fields) -> list[Fields] | None:
 
 def _annotations(regions: list[Fields], where: str) -> list[Annotation]:
     """A shape is repeated for each control that describes it, such as its labels or a text."""
-    labels: dict[Box, list[str]] = {}
+    shapes: dict[Box, list[Fields]] = {}
     for region in regions:
         if box := _box(region, where):
-            labels.setdefault(box, []).extend(_labels(region))
+            shapes.setdefault(box, []).append(region)
     return [
         Annotation(box, label)
-        for box, own in labels.items()
-        for label in dict.fromkeys(own or [""])
+        for box, own in shapes.items()
+        for label in _values(own, "labels") or _values(own, "choices") or [""]
     ]
 
 
-def _labels(region: Fields) -> Iterator[str]:
-    for key, value in region.items():
-        if key.endswith("labels"):
-            yield from (str(label).strip() for label in value)
+def _values(regions: list[Fields], kind: str) -> list[str]:
+    lists = (value for region in regions for key, value in region.items() if key.endswith(kind))
+    return list(dict.fromkeys(str(each).strip() for value in lists for each in value))
 
 
 def _size(region: Fields) -> Size | None:

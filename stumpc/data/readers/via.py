@@ -1,7 +1,9 @@
-"""The VGG Image Annotator: the JSON, CSV and projects of versions 1 and 2, and projects of 3."""
+"""The VGG Image Annotator: the JSON, CSV and projects of versions 1, 2 and 3."""
 
+import csv
 import logging
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from stumpc.formats.files import naming
 from stumpc.formats.parsing import brief, expecting, some
 from stumpc.formats.tables.headings import locate, loosely
 from stumpc.formats.tables.sheets import Table, read_table
+from stumpc.formats.text import read_lines, read_text
 
 Fields = dict[str, Any]
 Region = tuple[Box, Fields]
@@ -52,6 +55,26 @@ def read_via_csv(path: Path) -> list[Record]:
     table = read_table(path, _COLUMNS)
     with naming(path), expecting("annotation file"):
         return _records(_of_table(table), path)
+
+
+def read_via_3_csv(path: Path) -> list[Record]:
+    """Its heading and its attributes are in comments, and it names only images with regions."""
+    with naming(path), expecting("annotation file"):
+        stated = re.search(r"(?m)^# ATTRIBUTE = (.*\})", read_text(path))
+        if not stated:
+            raise Error("its line '# ATTRIBUTE' is lost or changed; name VIA's project file")
+        images: dict[str, list[Region]] = {}
+        attributes = json_cell(stated[1], "# ATTRIBUTE")
+        for number, line in read_lines(path):
+            if not any(row := next(csv.reader([line]))):
+                continue
+            if len(row) < 6 or not row[1].startswith('["'):
+                raise Error(f"line {number} is not as VIA wrote it; name VIA's project file")
+            names, z, xy, av = (json_cell(row[at], f"line {number}") for at in (1, 3, 4, 5))
+            regions = images.setdefault(names[0], [])
+            if xy:
+                regions.append(_region_of_version_3(brief(names[0]), z, xy, av, attributes))
+        return _records(images, path)
 
 
 def _of_table(table: Table) -> dict[str, list[Region]]:
@@ -86,14 +109,23 @@ def _of_version_3(project: Fields) -> dict[str, list[Region]]:
     shapes = (region for region in project["metadata"].values() if region["xy"])
     for region in sorted(shapes, key=lambda region: str(region["xy"])):  # its keys are random
         name = project["file"][str(project["view"][str(region["vid"])]["fid_list"][0])]["fname"]
-        if region.get("z"):
-            raise Error(f"{brief(name)} is a video; annotate its frames as images")
-        fields = {}
-        for key, value in region["av"].items():
-            attribute = project["attribute"][key]
-            fields[attribute["aname"]] = (attribute.get("options") or {}).get(value, value)
-        images[name].append((_box_of_version_3(region["xy"], brief(name)), fields))
+        z, xy, av = region.get("z"), region["xy"], region["av"]
+        images[name].append(_region_of_version_3(brief(name), z, xy, av, project["attribute"]))
     return images
+
+
+def _region_of_version_3(
+    name: str, times: object, shape: list[float], values: Fields, attributes: Fields
+) -> Region:
+    """A value is text, the key of an option, or the keys of ticked options, between commas."""
+    if times:
+        raise Error(f"{name} is a video; annotate its frames as images")
+    fields = {}
+    for key, value in values.items():
+        if options := attributes[key].get("options"):
+            value = "+".join(sorted(options.get(own, own) for own in str(value).split(",")))
+        fields[attributes[key]["aname"]] = value
+    return _box_of_version_3(shape, name), fields
 
 
 def _box_of_version_3(shape: list[float], where: str) -> Box:
@@ -107,6 +139,14 @@ def _box_of_version_3(shape: list[float], where: str) -> Box:
             return ellipse(values[0], values[1], values[2], values[-1], 0)
         case 7 | 8:  # a polygon, or a rectangle's extreme points
             return bounds(values, where)
+        case 9:  # three points of a circle
+            first, second, third = map(complex, values[::2], values[1::2])
+            ratio = (third - first) / (second - first) if second != first else 0j
+            if not ratio.imag:
+                return 0, 0, 0, 0
+            radius = (second - first) * (ratio - abs(ratio) ** 2) / (2j * ratio.imag)
+            centre = first + radius
+            return ellipse(centre.real, centre.imag, abs(radius), abs(radius), 0)
     raise Error(f"{where} has the unknown shape {kind:g}")
 
 
