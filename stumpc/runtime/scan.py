@@ -58,6 +58,7 @@ class Scan:
         self._limits = (*_size(min_size, "minimum"), *_size(max_size, "maximum"), nearest_size)
         self._scale_factor = float(scale_factor)
         self._angles = angles
+        self._found: Hits | None = None
         self._image = self._open(pixels)
         area = pixels.shape[0] * pixels.shape[1]
         self._threads = min(thread_count(threads), 1 + area // _PIXELS_A_THREAD)
@@ -173,9 +174,13 @@ class Scan:
         return partial(self._library.calls.scan_pass, given)
 
     def _find(self) -> Hits:
-        if coarse := self._description.policy.coarse:
-            return self.hits_near(self.seeds(coarse), coarse)
-        return self._gathered(self._library.calls.scan)
+        """A copy, since grouping overwrites the hits, and they may be grouped again."""
+        if self._found is None:
+            if coarse := self._description.policy.coarse:
+                self._found = self.hits_near(self.seeds(coarse), coarse)
+            else:
+                self._found = self._gathered(self._library.calls.scan)
+        return self._found.view(np.uint8).copy().view(HIT)
 
     def _gathered(self, scan: Callable[..., int]) -> Hits:
         calls, options, next_tile = self._library.calls, self._options(), ffi.new("int64_t *")

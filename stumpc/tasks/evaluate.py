@@ -21,6 +21,7 @@ from stumpc.formats.images import rgb
 from stumpc.formats.outputs import claim
 from stumpc.formats.parsing import some
 from stumpc.progress import Report, silent
+from stumpc.runtime.detector import Detector
 from stumpc.tasks.held_out import GivenBoxes, Images, Unlisted, held_out_samples
 
 _log = logging.getLogger("stumpc")
@@ -77,9 +78,9 @@ def evaluate(
     for done, sample in enumerate(samples):
         report("detecting", done, len(samples))
         image = rgb(sample.source) if in_colour else sample.pixels()
-        everything = detector.detect(image, min_neighbors=min_neighbors, **scan)
+        everything, usual = _detections(detector, image, min_neighbors, scan)
         found.append(scored.predictions(everything, rank_by))
-        shipped.append(scored.predictions(detector.detect(image, **scan), rank_by))
+        shipped.append(scored.predictions(usual, rank_by))
 
     result = measure(found, truths, scored.names, iou)
     result = result.with_confusion(confusion_matrix(shipped, truths, len(scored.names), iou))
@@ -88,6 +89,14 @@ def evaluate(
     return replace(
         result, trained_on=count_trained_on(samples, getattr(detector, "trained_on", ""))
     )
+
+
+def _detections(detector: Any, image: Any, least: int, options: dict[str, Any]) -> tuple[Any, Any]:
+    """At this threshold, and at the detector's own. One scan serves both, unless it is turned."""
+    if type(detector) is Detector and "max_angle" not in options:
+        scan = detector.scan(image, **options)
+        return scan.detections(least), scan.detections(detector.policy.min_neighbors)
+    return detector.detect(image, min_neighbors=least, **options), detector.detect(image, **options)
 
 
 def claim_sheet(path: PathLike, inputs: object) -> None:
