@@ -53,7 +53,7 @@ def table(booster: Any, X: np.ndarray, y: np.ndarray, **options: Any) -> Case:
         "portable": ("portable", one_by_one),
         "M3": ("integer", lambda m, s: small_core.instructions(m, s, rows[:100])[0]),
     }
-    return Case(model, X[::2], targets, {"max_loss": 0.05, "max_extra": 0.05}, **options)
+    return Case(model, X[1::2], targets, {"max_loss": 0.05, "max_extra": 0.05}, **options)
 
 
 def images(model: stumpc.Model, seen: Any, photos: list, call: str, **options: Any) -> Case:
