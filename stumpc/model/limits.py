@@ -16,3 +16,4 @@ MAX_NESTING = 16
 MAX_CATEGORY = 65_535
 MAX_SET_BITS = 500_000_000  # a set is built as a bit for each number up to its largest member
 MAX_MAGNITUDE = 1e30  # of leaves and weights, so that no total overflows even a float32
+COUNTED_TREES = 10  # the most whose leaf counts a model keeps

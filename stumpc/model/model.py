@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stumpc.model.detector import ScanPolicy
+from stumpc.model.ensemble import Ensemble
 from stumpc.model.heads import Head, Threshold
-from stumpc.model.inputs import CellWindow, Input, Label
+from stumpc.model.inputs import OPTIONAL, CellWindow, Input, Label
 from stumpc.model.inspection import Inspection
 from stumpc.model.rules import All, Any, Rule
 from stumpc.model.views import View
@@ -19,6 +20,8 @@ class Model:
 
     Only a window of cells has `views` or an `inspection`. Its `rule` is the first tests, which
     all views share.
+
+    `leaf_counts` are an imported model's first trees, whose leaves count its training rows.
     """
 
     input: Input
@@ -29,6 +32,7 @@ class Model:
     policy: ScanPolicy = field(default_factory=ScanPolicy)
     views: tuple[View, ...] = ()
     inspection: Inspection | None = None
+    leaf_counts: Ensemble | None = field(default=None, repr=False, compare=False, metadata=OPTIONAL)
 
     @property
     def label(self) -> str:

@@ -12,7 +12,7 @@ from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.heads import check_head
 from stumpc.model.inputs import CellWindow, Input, Window
-from stumpc.model.limits import MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
+from stumpc.model.limits import COUNTED_TREES, MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
 from stumpc.model.model import Model
 
 
@@ -42,6 +42,9 @@ def validate(model: Model) -> Model:
     _check_views(model)
     _check_coarse_pass(model)
     _check_inspection(model)
+    if model.leaf_counts:
+        model.leaf_counts.check(model.input)
+        require(0 < len(model.leaf_counts.outputs) <= COUNTED_TREES, "too many trees are counted")
     return model
 
 

@@ -33,6 +33,7 @@ from stumpc.model import (
     rules,
 )
 from stumpc.model.columns import as_columns, from_columns
+from stumpc.model.model import TRAINED_ON
 from stumpc.model.samples import prepare
 from stumpc.model.validate import validate
 from stumpc.optimiser import coarse, evidence, inputs, two_stage
@@ -41,6 +42,7 @@ from stumpc.optimiser.certificate import NOTES, exact_notes
 from stumpc.optimiser.exact import exact_tree
 from stumpc.optimiser.photos import ScannedPhotos
 from stumpc.optimiser.regions import region_tree
+from stumpc.optimiser.seen import TRAINING_DATA, is_training_data
 from stumpc.optimiser.stages import staging
 from stumpc.optimiser.tail import fast_exit
 from stumpc.optimiser.traffic import Array, Traffic, generator
@@ -78,7 +80,7 @@ def shorten(
     ----------
     samples : unlabelled rows, patches, or whole images (arrays, paths or folders), like those
         that the model will see. Fast exit needs none. A segmenter draws pixels from images.
-        For a bound, the model must not have been trained on them. Repeats count once.
+        Repeats count once. Training data proves no bound, so with that no decision changes.
     method : see the module's table. With a bound, it shortens what stands behind the prefilter.
     max_loss : the share of what the model accepts that it may now reject, with 95% confidence.
         In whole images, it is a share of the detected objects. With many classes, it bounds
@@ -99,6 +101,14 @@ def shorten(
     )  # fmt: skip
     if not request.bounded and (positives is not None or groups is not None):
         raise Error("positives and groups are used only with max_loss, max_extra or max_changed")
+    can_tell = model.leaf_counts or TRAINED_ON in model.notes
+    if request.bounded and can_tell and not isinstance(model.input, CellWindow):
+        samples = inputs.gather(model.input, samples)
+        if is_training_data(model, samples):
+            _log.warning("Shortening exactly: %s.", TRAINING_DATA)
+            exact = Request(method, max_nodes=max_nodes, random_state=random_state)
+            short = shortened(without_shortening(model), samples, exact, report)
+            return replace(short, notes=short.notes | exact_notes(request.bounds))
     short = shortened(model, samples, request, report)
     if warning := caution(short):
         _log.warning(warning)

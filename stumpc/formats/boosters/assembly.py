@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from stumpc.errors import Error, require
 from stumpc.formats.parsing import storable
 from stumpc.model import Columns, Ensemble, Head, Identity, Label, Model, Sum, Threshold
 from stumpc.model.heads import check_head
-from stumpc.model.limits import MAX_MAGNITUDE, MAX_NODES
+from stumpc.model.limits import COUNTED_TREES, MAX_MAGNITUDE, MAX_NODES
 from stumpc.model.validate import validate
 
 # The threshold of a sum that accepts only totals above zero.
@@ -27,6 +30,34 @@ def assembled(columns: Columns, trees: Ensemble, head: Head, threshold: float = 
     check_head(head, None)
     rule = Sum(trees.graphs(), threshold, trees.biases[0], precision=trees.precision)
     return replace(model, rule=rule, head=head)
+
+
+def with_leaf_counts(
+    model: Model, trees: Ensemble, counts: ArrayLike, most: int = COUNTED_TREES
+) -> Model:
+    """`counts` are of the training rows in the leaves of at least the first `most` trees.
+
+    They serve only to shorten a classifier. Sums of weights, which are not whole, are left out.
+    """
+    starts = trees.starts[: most + 1]
+    end = starts[-1]
+    leaves, sets = -trees.children[:end].min(initial=0), np.searchsorted(trees.set_nodes, end)
+    counts = np.asarray(counts, float)[:leaves, None]
+    is_whole = (abs(counts) < 2**40).all() and np.allclose(counts, counts.round(), atol=0.01)
+    if not (model.head.labels and len(counts) == leaves > 0 and is_whole):
+        return model
+    first = Ensemble(
+        starts,
+        np.zeros(len(starts) - 1, np.int32),
+        trees.columns[:end],
+        trees.thresholds[:end],
+        trees.missing[:end],
+        trees.children[:end],
+        counts.round(),
+        set_nodes=trees.set_nodes[:sets],
+        sets=trees.sets[:sets],
+    )
+    return replace(model, leaf_counts=first)
 
 
 def two_classes(classes: Iterable[Any], link_scale: float = 1.0) -> Threshold:

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error, require
-from stumpc.formats.boosters.assembly import assembled, class_labels
+from stumpc.formats.boosters.assembly import assembled, class_labels, with_leaf_counts
 from stumpc.formats.boosters.flatbuffer import FlatTable
 from stumpc.formats.boosters.options import check_methods, refuse_unknown
 from stumpc.formats.boosters.splits import Splits
 from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import Columns, Ensemble, Head, Identity, Model, Softmax
 from stumpc.model.heads import Link
-from stumpc.model.limits import MAX_COLUMNS, MAX_OUTPUTS
+from stumpc.model.limits import COUNTED_TREES, MAX_COLUMNS, MAX_OUTPUTS
 
 MARK = b"CBM1"
 
@@ -40,8 +40,8 @@ _NAN_RULES = "AsIs", "AsFalse", "AsTrue"
 _DEEPEST = 16
 # The fields of a `.cbm` file's trees, in order.
 (
-    _WIDTH, _SPLITS, _SIZES, _, _CATEGORICAL, _FLOATS, _, _, _LEAVES, _, _STEPS, _LEAF_PLACES,
-    _TEXTS, _, _SCALE, _BIAS, _BIASES, _, _EMBEDDINGS, _FIELD_COUNT,
+    _WIDTH, _SPLITS, _SIZES, _, _CATEGORICAL, _FLOATS, _, _, _LEAVES, _COUNTS, _STEPS,
+    _LEAF_PLACES, _TEXTS, _, _SCALE, _BIAS, _BIASES, _, _EMBEDDINGS, _FIELD_COUNT,
 ) = range(20)  # fmt: skip
 
 
@@ -111,9 +111,9 @@ def from_bytes(content: bytes, count: int = 0) -> Model:
             trees = _oblivious(tests, depths, numbers, leaves)
         biases = stored.numbers(_BIASES, "<f8").tolist() or stored.number(_BIAS, "d")
         facts = {key: info[key].text(1) for key in _FACTS if key in info}
-        return _model(
-            _columns(features, count), trees, stored.number(_SCALE, "d", 1), biases, facts
-        )
+        scale = stored.number(_SCALE, "d", 1)
+        model = _model(_columns(features, count), trees, scale, biases, facts)
+        return with_leaf_counts(model, trees, stored.numbers(_COUNTS, "<f8"))
 
 
 def is_catboost(document: Any) -> bool:
@@ -137,7 +137,7 @@ def from_document(document: Any) -> Model:
         ]
         tests, (scale, biases) = _Tests(features), document.get("scale_and_bias", (1, 0))
         if "trees" in document:
-            trees = _nested(tests, document["trees"])
+            trees, counts = _nested(tests, document["trees"])
         else:
             levels = [tree["splits"] or () for tree in document["oblivious_trees"]]
             numbers = np.array([split["split_index"] for own in levels for split in own], int)
@@ -145,7 +145,10 @@ def from_document(document: Any) -> Model:
             depths = np.array(list(map(len, levels)), int)
             leaves = np.array(values, float).reshape((1 << depths).sum(), -1)
             trees = _oblivious(tests, depths, numbers, leaves)
-        return _model(_columns(features), trees, float(scale), biases or 0, document["model_info"])
+            first = document["oblivious_trees"][:COUNTED_TREES]
+            counts = [count for tree in first for count in tree.get("leaf_weights", ())]
+        model = _model(_columns(features), trees, float(scale), biases or 0, document["model_info"])
+        return with_leaf_counts(model, trees, counts)
 
 
 def _refuse_columns(kinds: list[str]) -> None:
@@ -217,7 +220,8 @@ def _stepped(tests: _Tests, stored: FlatTable, leaves: NDArray[Any]) -> Ensemble
     return Splits(sizes, *tests.of(numbers), lefts, rights, inclusive=False).ensemble(leaves)
 
 
-def _nested(tests: _Tests, roots: list[Any]) -> Ensemble:
+def _nested(tests: _Tests, roots: list[Any]) -> tuple[Ensemble, list[float]]:
+    """And the weight of each leaf."""
     sizes, rows, leaves = [], [], list[Any]()
     for root in roots:
         nodes = [root]
@@ -227,11 +231,12 @@ def _nested(tests: _Tests, roots: list[Any]) -> Ensemble:
                 nodes += node["left"], node["right"]
             else:
                 rows.append((0, ~len(leaves), ~len(leaves)))
-                leaves.append(node["value"])
+                leaves.append(node)
         sizes.append(len(nodes))
     numbers, lefts, rights = np.array(rows, int).T
     splits = Splits(sizes, *tests.of(numbers), lefts, rights, inclusive=False)
-    return splits.ensemble(np.array(leaves, float).reshape(len(leaves), -1))
+    values = np.array([leaf["value"] for leaf in leaves], float).reshape(len(leaves), -1)
+    return splits.ensemble(values), [leaf.get("weight", 0) for leaf in leaves]
 
 
 def _model(columns: Columns, trees: Ensemble, scale: float, biases: Any, facts: Any) -> Model:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.errors import Error, require
-from stumpc.formats.boosters.assembly import assembled, class_labels, two_classes
+from stumpc.formats.boosters.assembly import assembled, class_labels, two_classes, with_leaf_counts
 from stumpc.formats.boosters.lightgbm_columns import read_columns
 from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
 from stumpc.formats.boosters.splits import Splits
@@ -17,7 +17,7 @@ from stumpc.formats.importing import bit_sets, singles
 from stumpc.formats.parsing import brief, expecting
 from stumpc.model import Head, Identity, Model, Softmax
 from stumpc.model.heads import Link
-from stumpc.model.limits import MAX_OUTPUTS
+from stumpc.model.limits import COUNTED_TREES, MAX_OUTPUTS
 
 Fields = dict[str, str]
 
@@ -80,7 +80,9 @@ def from_text(text: str, classes: Sequence[Any] | None = None) -> Model:
             leaves, np.arange(len(trees)) % outputs, biases=(0.0,) * outputs,
             divisor=1.0 if head.labels else float(rounds),
         )  # fmt: skip
-        return assembled(read_columns(header, footer), ensemble, head, _HALF / head.link_scale)
+        model = assembled(read_columns(header, footer), ensemble, head, _HALF / head.link_scale)
+        counts = [n for tree in trees[:COUNTED_TREES] for n in tree.get("leaf_count", "").split()]
+        return with_leaf_counts(model, ensemble, counts)
 
 
 def _fields(block: str) -> Fields:

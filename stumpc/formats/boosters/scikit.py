@@ -5,10 +5,17 @@ from typing import Any
 import numpy as np
 
 from stumpc.errors import Error, require
-from stumpc.formats.boosters.assembly import ABOVE_ZERO, assembled, class_labels, two_classes
+from stumpc.formats.boosters.assembly import (
+    ABOVE_ZERO,
+    assembled,
+    class_labels,
+    two_classes,
+    with_leaf_counts,
+)
 from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
 from stumpc.formats.boosters.scikit_trees import Encoding, histogram_splits, leaf_values, splits_of
 from stumpc.model import Head, Identity, Model, Softmax
+from stumpc.model.limits import COUNTED_TREES
 
 _GROWING = """ccp_alpha criterion max_depth max_features max_leaf_nodes min_impurity_decrease
     min_samples_leaf min_samples_split min_weight_fraction_leaf random_state"""
@@ -22,6 +29,7 @@ _HISTOGRAM_OPTIONS = f"""{_BOOSTING} categorical_features class_weight early_sto
 _FOREST_OPTIONS = f"""{_TREE_OPTIONS} bootstrap max_samples n_estimators n_jobs oob_score verbose
     warm_start"""
 _CONSTANT_STARTS = "prior", "most_frequent", "mean", "median", "quantile", "constant"
+_COUNTED_LEAVES = 4000  # fewer trees will do if they are large
 _PLAIN_LOSSES = "squared_error absolute_error huber quantile"
 
 
@@ -42,7 +50,7 @@ def forest(estimator: Any) -> Model:
     trees = splits_of(learners, encoding, numbers).ensemble(
         leaves, biases=(0.0,) * leaves.shape[1], divisor=float(len(learners))
     )
-    return assembled(encoding.columns, trees, head)
+    return _counted(assembled(encoding.columns, trees, head), learners, encoding)
 
 
 def ada_boost(estimator: Any) -> Model:
@@ -61,10 +69,12 @@ def ada_boost(estimator: Any) -> Model:
     splits = splits_of(learners, encoding, np.concatenate(choices))
     if count == 2:
         trees = splits.ensemble(np.outer(2 * weights / whole, [-1, 1]).ravel())
-        return assembled(encoding.columns, trees, two_classes(labels), ABOVE_ZERO)
+        model = assembled(encoding.columns, trees, two_classes(labels), ABOVE_ZERO)
+        return _counted(model, learners, encoding)
     votes = weights[:, None, None] * np.where(np.eye(count), 1, -1 / (count - 1))
     trees = splits.ensemble(votes.reshape(-1, count), biases=(0.0,) * count, divisor=whole)
-    return assembled(encoding.columns, trees, Softmax(labels, link_scale=1 / (count - 1)))
+    head = Softmax(labels, link_scale=1 / (count - 1))
+    return _counted(assembled(encoding.columns, trees, head), learners, encoding)
 
 
 def gradient_boosting(estimator: Any) -> Model:
@@ -81,7 +91,7 @@ def gradient_boosting(estimator: Any) -> Model:
     trees = splits_of(learners, encoding, np.arange(len(leaves))).ensemble(
         leaves, np.arange(len(learners)) % len(biases), biases=tuple(biases.tolist())
     )
-    return assembled(encoding.columns, trees, head)
+    return _counted(assembled(encoding.columns, trees, head), learners, encoding)
 
 
 def histogram_boosting(estimator: Any) -> Model:
@@ -91,7 +101,20 @@ def histogram_boosting(estimator: Any) -> Model:
     biases = tuple(estimator._baseline_prediction.ravel().tolist())
     splits, leaves = histogram_splits(learners, encoding)
     trees = splits.ensemble(leaves, np.arange(len(learners)) % len(biases), biases=biases)
-    return assembled(encoding.columns, trees, head, ABOVE_ZERO)
+    model = assembled(encoding.columns, trees, head, ABOVE_ZERO)
+    first = np.concatenate([tree.nodes for tree in learners[:COUNTED_TREES]])
+    return with_leaf_counts(model, trees, first["count"][first["is_leaf"] > 0])
+
+
+def _counted(model: Model, learners: Any, encoding: Encoding) -> Model:
+    """The model's own trees may share their leaves, so the first are made again."""
+    if len(learners) < 2:
+        return model
+    first = learners[: min(COUNTED_TREES, _COUNTED_LEAVES // learners[0].tree_.n_leaves + 1)]
+    trees = (learner.tree_ for learner in first)
+    counts = np.concatenate([tree.n_node_samples[tree.children_left < 0] for tree in trees])
+    splits = splits_of(first, encoding, np.arange(len(counts)))
+    return with_leaf_counts(model, splits.ensemble(counts), counts)
 
 
 def _head(booster: Any) -> Head:

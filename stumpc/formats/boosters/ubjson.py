@@ -15,7 +15,7 @@ _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
 _OBJECT, _OBJECT_END, _ARRAY, _TEXT = b"{}[S"
 _length = struct.Struct(">xQ").unpack_from  # it is always an L
 _LENGTH_BYTES = 9
-_STATISTICS = {"loss_changes", "parents", "sum_hessian"}  # they change no answer
+_STATISTICS = {"loss_changes", "parents"}  # they change no answer
 
 
 def loads(data: bytes) -> Any:

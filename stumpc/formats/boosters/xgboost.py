@@ -17,6 +17,7 @@ from stumpc.formats.boosters.assembly import (
     class_labels,
     plain_values,
     two_classes,
+    with_leaf_counts,
 )
 from stumpc.formats.boosters.options import check_estimator, is_classifier, refuse_unknown
 from stumpc.formats.boosters.splits import Splits, spans, with_leaves
@@ -24,7 +25,7 @@ from stumpc.formats.importing import singles
 from stumpc.formats.parsing import brief, expecting, storable
 from stumpc.model import Columns, Ensemble, Head, Identity, Label, Model, Softmax
 from stumpc.model.heads import Link
-from stumpc.model.limits import MAX_OUTPUTS
+from stumpc.model.limits import COUNTED_TREES, MAX_OUTPUTS
 
 _LINKS: dict[Link, str] = {
     "identity": """reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror
@@ -116,7 +117,23 @@ def from_document(
         biases = _biases(parameters["base_score"], link, outputs)
         ensemble = _ensemble(forest, weights, best, biases, *singles([missing]))
         threshold = _HALF if link == "sigmoid" else ABOVE_ZERO
-        return assembled(_columns(learner, forest, version), ensemble, head, threshold)
+        model = assembled(_columns(learner, forest, version), ensemble, head, threshold)
+        first = forest["trees"][: min(outputs, COUNTED_TREES)]
+        counts = _leaf_counts(first, ensemble.outputs, biases)
+        return with_leaf_counts(model, ensemble, counts, len(first))
+
+
+def _leaf_counts(trees: list[Any], outputs: NDArray[Any], biases: tuple[float, ...]) -> list[float]:
+    """Its files hold sums of hessians, and in a tree of the first round every row has the same."""
+    odds = np.exp(biases if len(biases) > 1 else (*biases, 0))
+    chances = odds / odds.sum()
+    hessians = chances * (1 - chances) * min(len(biases), 2)
+    return [
+        total / hessians[output]
+        for tree, output in zip(trees, outputs, strict=False)
+        for total, left in zip(tree.get("sum_hessian", ()), tree["left_children"], strict=False)
+        if left == -1
+    ]
 
 
 def _check_fields(name: str, value: Any) -> None:

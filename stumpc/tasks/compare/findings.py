@@ -167,7 +167,7 @@ class Findings:
     def summary(self) -> str:
         tested = f"Tested on {self.size:,} unseen {plural(self.unit)}"
         if not self.is_unseen:
-            tested = f"Tested on {self.size:,} {plural(self.unit)} (some repeat the samples)"
+            tested = f"Tested on {self.size:,} {plural(self.unit)} (some are not new)"
         if self.things == "object":
             return f"{tested}, in which the original finds {self.accepted:,} objects."
         if self.things == "pixel":

@@ -10,6 +10,7 @@ from stumpc.formats.models import as_model
 from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Model
 from stumpc.optimiser.inputs import gather
+from stumpc.optimiser.seen import TRAINING_DATA, is_training_data
 from stumpc.optimiser.shorten import Request, check_options, without_shortening
 from stumpc.progress import Report, silent
 from stumpc.tasks.compare import advice, candidates
@@ -75,19 +76,23 @@ def compare(
     methods = _chosen("method", methods, (*METHODS, COARSER_SCAN))
     shapes = _chosen("shape", shapes, SHAPES)
     seen = gather(model.input, samples)
+    is_seen = is_training_data(model, seen)
     if test is None:
+        is_trained_on = is_seen
         seen, kept, test = halves(seen, labels, groups if positives is None else None)
         groups = kept if positives is None else groups
     else:
         unseen = gather(model.input, test)
+        is_trained_on = is_training_data(model, unseen)
         test = held_apart(seen, unseen, labels, groups if positives is None else None, test_groups)
+    test = test._replace(is_new=test.is_new & (not is_trained_on))
     report("Reading the test", 0, 1)
     trial = trial_for(model, test)
     request = Request(
         max_loss=max_loss, max_extra=max_extra, max_changed=max_changed, positives=positives,
         groups=groups,
     )  # fmt: skip
-    models, skipped = _candidates(model, seen, methods, request, trial, report)
+    models, skipped = _candidates(model, seen, methods, request, trial, report, is_seen)
     builds, refused = measured(_orders({ORIGINAL: model} | models, shapes, trial), trial, report)
     results = _results(builds, shapes, trial)
     eligible = [build for build in builds if build.shape in (shapes or SHAPES[:1])]
@@ -116,7 +121,13 @@ def _chosen(what: str, given: Sequence[str] | None, choices: Sequence[str]) -> l
 
 
 def _candidates(
-    model: Model, seen: Any, asked: list[str], request: Request, trial: Trial, report: Report
+    model: Model,
+    seen: Any,
+    asked: list[str],
+    request: Request,
+    trial: Trial,
+    report: Report,
+    is_seen: bool,
 ) -> tuple[dict[str, Model], dict[str, str]]:
     """The models by their names, and why any method gave none."""
     models: dict[str, Model] = {}
@@ -125,6 +136,8 @@ def _candidates(
         try:
             if method == COARSER_SCAN and not scans:
                 raise Error("it is for a detector, on whole images")
+            if method == "bounded-loss" and is_seen:
+                raise Error(TRAINING_DATA)
             made = candidates.made(model, seen, method, request, report)
             if not asked and method != ORIGINAL and made.get(method) == model:
                 raise Error("it leaves this model as it is")

@@ -135,7 +135,8 @@ class PhotoTrial:
         owners = np.r_[photos.repeat(list(map(len, lost))), photos.repeat(extra)]
         is_found = np.arange(len(owners)) < len(owners) - len(added)
         is_lost = np.concatenate([*lost, ~added])
-        units = _Units(np.concatenate([*counted, added]), self._test.groups.numbers[owners])
+        is_counted = np.concatenate([*counted, added]) & self._test.is_new[owners]
+        units = _Units(is_counted, self._test.groups.numbers[owners])
         rates = [
             units.rate("changed", None, is_lost | ~is_found, is_found),
             units.rate("extra", None, ~is_found, is_found),
