@@ -9,25 +9,27 @@ from stumpc.model import (
     BoxRegression,
     CellWindow,
     Graph,
-    Inspection,
     Less,
-    Look,
     Model,
     Node,
     ScanPolicy,
+    SecondStage,
+    Step,
     Sum,
     Transform,
+    Trees,
     View,
     reference,
 )
 from stumpc.model.features.cells import Tap, of_taps
 from stumpc.model.octaves import Octaves
 from stumpc.model.samples import prepare
+from stumpc.model.trees import NO_CELL
 from stumpc.model.validate import validate
 from tests.pictures import portrait
 
 SQUARE = CellWindow(24, 24)
-CLOSER = CellWindow(28, 32)
+CROP = CellWindow(28, 32)
 FINE_GREY = CellWindow(14, 18, cell=2, colour=False)
 
 
@@ -87,21 +89,37 @@ def random_regression(rng, window):
     return BoxRegression(tuple(random_tree(rng, window, depth, leaf) for depth in (1, 3, 3, 4)))
 
 
-def random_inspection(rng, window, landmarks=2):
-    def trees(count, most):
-        def leaf():
-            return tuple(rng.integers(-most, most + 1, count).tolist())
+def random_trees(rng, window, count, depth, outputs, most=127, oblivious=True):
+    tests, cells = depth if oblivious else 2**depth - 1, probes(window).reshape(48, -1)
+    taps = rng.integers(cells.shape[1], size=(count, tests, 2), dtype=np.int32)
+    taps[..., 1][rng.random((count, tests)) < 0.3] = NO_CELL
+    read = np.append(cells, np.zeros((48, 1), int), 1)[
+        rng.integers(48, size=(count, tests, 1)), taps
+    ]
+    leaves = rng.integers(-most, most + 1, (count, 2**depth, outputs), dtype=np.int8)
+    return Trees(taps, (read[..., 0] - read[..., 1]).astype(np.int8), leaves)
 
-        return tuple(random_tree(rng, window, depth, leaf) for depth in (2, 6, 5))
 
-    looks = (
-        Look(random_sum(rng, window, kept=0.8, deepest=6), 0.5, trees(4, 60)),
-        Look(alignment=trees(4, 40)),
-        Look(random_sum(rng, window, kept=0.8, deepest=5), 1.25, trees(4, 20), mirrored=True),
-    )
-    box = window.width / 2, window.height / 2 + 1, 20, 24
-    shape = (*box, *(rng.integers(4 * window.width, size=2 * landmarks) / 4).tolist())
-    return Inspection(window, 22, shape, 1, looks, trees(len(shape), 50), 2.0, 3.0)
+def random_second_stage(rng, stretched, classes=(), landmarks=2):
+    """Its steps differ in their windows and kinds of tree, and each way of rejecting is used."""
+    outputs, small = max(len(classes), 1), CellWindow(20, 16)
+    biases = tuple((rng.integers(512, size=outputs) / 256).tolist())
+    steps = (
+        Step(
+            small, (14, 10 if stretched else 14), random_trees(rng, small, 70, 5, outputs), 1,
+            biases, 0.5, exits=((3, -60), (66, -700)),
+            regression=random_trees(rng, small, 5, 3, 4, 40, oblivious=False),
+        ),
+        Step(CROP, (22, 22), biases=biases, regression=random_trees(rng, CROP, 4, 6, 4, 40)),
+        Step(
+            CROP, (24, 24), random_trees(rng, CROP, 9, 4, outputs, oblivious=False), 2, biases,
+            1.25, floor=-1.0, mirrored=True, regression=random_trees(rng, CROP, 3, 1, 4, 20),
+        ),
+    )  # fmt: skip
+    box = CROP.width / 2, CROP.height / 2 + 1, 20, 24
+    shape = (*box, *(rng.integers(4 * CROP.width, size=2 * landmarks) / 4).tolist())
+    trees = random_trees(rng, CROP, 3, 5, len(shape), 50) if landmarks else None
+    return SecondStage(steps, shape, classes, stretched, trees, 2.0, 3.0)
 
 
 def random_detector(rng, window=SQUARE, whole=True):
@@ -119,6 +137,13 @@ def random_detector(rng, window=SQUARE, whole=True):
     return validate(Model(window, rules[0], name="random", views=views))
 
 
-def inspecting_detector(rng):
-    policy = ScanPolicy(calibration=((4, 0.1), (9, 0.5), (30, 0.99)))
-    return replace(random_detector(rng), policy=policy, inspection=random_inspection(rng, CLOSER))
+def two_stage_detector(rng, stretched=False, classes=(), landmarks=2, window=SQUARE):
+    model = random_detector(rng, window)
+    return validate(
+        replace(
+            model,
+            policy=ScanPolicy(calibration=((4, 0.1), (9, 0.5), (30, 0.99)), proposal_votes=1),
+            views=tuple(replace(view, second_stage=0) for view in model.views),
+            second_stages=(random_second_stage(rng, stretched, classes, landmarks),),
+        )
+    )

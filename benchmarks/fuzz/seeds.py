@@ -16,7 +16,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.writer import to_xml
 from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, PixelPatch, ScanPolicy, Window
-from tests.cell_models import FINE_GREY, SQUARE, inspecting_detector, random_detector, random_sum
+from tests.cell_models import FINE_GREY, SQUARE, two_stage_detector, random_detector, random_sum
 from tests.random_ensembles import random_ensemble
 from tests.random_models import RULES, random_model, random_segmenter
 
@@ -53,7 +53,7 @@ def native() -> Iterator[str]:
 
 def native_channels() -> Iterator[str]:
     rng = np.random.default_rng(0)
-    yield dumps(inspecting_detector(rng))
+    yield dumps(two_stage_detector(rng))
     yield dumps(random_detector(rng, FINE_GREY, whole=False))
     yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 40, deepest=2)))  # in packed columns
     yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 170, deepest=1)))  # with a tail

@@ -58,19 +58,18 @@ def _facts(model: Model) -> Iterator[tuple[str, object]]:
 
 
 def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
-    closer = model.inspection
-    trees = rules.graphs(model.rule) + [tree for view in model.views for tree in view.graphs]
-    trees += closer.graphs if closer else []
+    graphs = rules.graphs(model.rule) + [tree for view in model.views for tree in view.graphs]
+    later = [trees for stage in model.second_stages for trees in stage.trees]
+    nodes = sum(len(tree.nodes) for tree in graphs) + sum(t.thresholds.size for t in later)
     yield "Shared trees", _size(model.rule)[0]
-    yield "Trees", f"{len(trees):,}"
-    yield "Nodes", f"{sum(len(tree.nodes) for tree in trees):,}"
+    yield "Trees", f"{len(graphs) + sum(map(len, later)):,}"
+    yield "Nodes", f"{nodes:,}"
     yield "Labels", ", ".join(model.classes)
-    if closer:
-        yield (
-            "Inspection",
-            f"{len(closer.looks)} looks at {closer.window.width}x{closer.window.height}",
-        )
-        yield "Landmarks", closer.landmarks
+    for stage in model.second_stages:
+        crops = ", ".join(f"{step.window.width}x{step.window.height}" for step in stage.steps)
+        yield "Second stage", f"{'stretched' if stage.stretched else 'turned'} crops of {crops}"
+    if model.second_stages:
+        yield "Landmarks", model.landmarks
     yield "Calibrated", "yes" if model.policy.calibration else "no"
     yield from _notes(model)
 

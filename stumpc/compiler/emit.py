@@ -72,7 +72,8 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "hit_bytes": HIT.itemsize,
         "reads_colour": isinstance(source, CellWindow) and source.colour,
         "octave_sides": kept_octaves(source) if isinstance(source, CellWindow) else (),
-        "landmarks": model.inspection.landmarks if model.inspection else 0,
+        "landmarks": model.landmarks,
+        "names_its_objects": any(stage.classes for stage in model.second_stages),
         "classes": model.classes,
     }
 

@@ -50,6 +50,7 @@ def compile(source: object, *, shape: str = "auto", isa: str | None = None) -> D
         built,
         lambda: (_rebuild, (_text(model()), shape)),
         lambda: library(toolchain.family_isas()).read_bytes(),
+        (file_key or b"").partition(b"/")[2],
     )
 
 
@@ -68,9 +69,8 @@ def interpret(model: Model) -> Detector:
     key = repr((plan.constants, plan.types, isas)).encode()
     library = Library(cached(key, lambda: build_library(model, plan, isas, b"")))
     tables = [[table.rows for table in group] for group in plan.tables.values()]
-    return Detector(
-        library.with_model(describe(model), tables), lambda: (_rebuild, (_text(model),))
-    )
+    described = describe(model, is_interpreted=True)
+    return Detector(library.with_model(described, tables), lambda: (_rebuild, (_text(model),)))
 
 
 def export(

@@ -8,7 +8,6 @@ from stumpc.model.gate import Gate, Mode
 from stumpc.model.graphs import Graph, InSet, Less, Node, Test, stump
 from stumpc.model.heads import Head, Identity, Softmax, Threshold
 from stumpc.model.inputs import CellWindow, Columns, Input, Label, Patch, PixelPatch, Window
-from stumpc.model.inspection import Inspection, Look
 from stumpc.model.model import Model
 from stumpc.model.planes import Plane
 from stumpc.model.refiners import BoxRegression
@@ -24,7 +23,9 @@ from stumpc.model.rules import (
     Sum,
     SuperTree,
 )
+from stumpc.model.second_stage import SecondStage, Step
 from stumpc.model.transforms import Transform
+from stumpc.model.trees import Trees
 from stumpc.model.views import View
 
 __all__ = [
@@ -47,11 +48,9 @@ __all__ = [
     "Identity",
     "InSet",
     "Input",
-    "Inspection",
     "Label",
     "Lbp",
     "Less",
-    "Look",
     "Mode",
     "Model",
     "Node",
@@ -64,15 +63,18 @@ __all__ = [
     "Rect",
     "Rule",
     "ScanPolicy",
+    "SecondStage",
     "Softmax",
     "Stage",
     "Staged",
+    "Step",
     "Sum",
     "SuperTree",
     "Suppression",
     "Test",
     "Threshold",
     "Transform",
+    "Trees",
     "View",
     "Window",
     "stump",

@@ -53,7 +53,9 @@ class ScanPolicy:
     with `weighted_votes`, one plus its score; of two overlapping groups, the weaker then goes.
 
     A window of cells steps one cell, and its votes are always weighted. `overhang` of an object's
-    width or height may lie outside the frame.
+    width or height may lie outside the frame. A second stage takes the groups of more than
+    `proposal_votes` votes. `suppression` thins its results, and makes those groups too, unless
+    `grouping` does.
 
     One scan finds objects that lean by up to `max_angle` degrees. A call that asks for more adds
     scans of the turned image. `calibration` pairs rising scores with the chance that an object of
@@ -69,6 +71,8 @@ class ScanPolicy:
     max_angle: int = 12
     calibration: tuple[tuple[float, float], ...] = ()
     coarse: CoarsePass | None = None
+    grouping: Suppression | None = None
+    proposal_votes: int = 0
 
     def check(self) -> None:
         if self.coarse:
@@ -84,4 +88,7 @@ class ScanPolicy:
             and len(scores) <= 256,
             "a calibration is up to 256 rising scores, each with a chance from 0 to 1",
         )
+        require(0 <= self.proposal_votes < 2**31, "a proposal's least votes are out of range")
         self.suppression.check()
+        if self.grouping:
+            self.grouping.check()

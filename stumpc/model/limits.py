@@ -3,8 +3,11 @@
 MAX_WINDOW_SIDE = 1024
 MAX_WINDOW_CELLS = 64
 MAX_VIEWS = 256
-MAX_LOOKS = 16
-MAX_LOOK_TREES = 32_000  # so that no total overflows, even with twins
+MAX_SECOND_STAGES = 32
+MAX_STEPS = 16  # of a second stage
+MAX_CLASSES = 256  # of a second stage
+MAX_CROP_TREES = 32_000  # of a second stage, so that no total overflows, even if mirrored
+MAX_CROP_TREE_DEPTH = 6
 MAX_LANDMARKS = 128
 MAX_PIXEL_PATCH_SIDE = 45  # so that a DCT total fits 32 bits
 MAX_COLUMNS = 1_000_000

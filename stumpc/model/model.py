@@ -7,8 +7,8 @@ from stumpc.model.detector import ScanPolicy
 from stumpc.model.ensemble import Ensemble
 from stumpc.model.heads import Head, Threshold
 from stumpc.model.inputs import OPTIONAL, CellWindow, Input, Label
-from stumpc.model.inspection import Inspection
 from stumpc.model.rules import All, Any, Rule
+from stumpc.model.second_stage import SecondStage
 from stumpc.model.views import View
 
 TRAINED_ON = "trained on"  # the note that holds the fingerprints of the training images
@@ -18,8 +18,8 @@ TRAINED_ON = "trained on"  # the note that holds the fingerprints of the trainin
 class Model:
     """`notes` hold facts about it, such as a certified loss. Only windows use the `policy`.
 
-    Only a window of cells has `views` or an `inspection`. Its `rule` is the first tests, which
-    all views share.
+    Only a window of cells has `views` and `second_stages`. Its `rule` is the first tests, which
+    all views share. Training makes one second stage, and each extension adds another.
 
     `leaf_counts` are an imported model's first trees, whose leaves count its training rows.
     """
@@ -31,7 +31,7 @@ class Model:
     notes: dict[str, Label] = field(default_factory=dict, hash=False)
     policy: ScanPolicy = field(default_factory=ScanPolicy)
     views: tuple[View, ...] = ()
-    inspection: Inspection | None = None
+    second_stages: tuple[SecondStage, ...] = ()
     leaf_counts: Ensemble | None = field(default=None, repr=False, compare=False, metadata=OPTIONAL)
 
     @property
@@ -50,8 +50,24 @@ class Model:
 
     @property
     def classes(self) -> list[str]:
-        """The different labels of the views, in order."""
-        return list(dict.fromkeys(str(view.label) for view in self.plain_views))
+        """The different labels that its objects get, in order."""
+        return list(dict.fromkeys(name for view in self.plain_views for name in self.labels(view)))
+
+    def labels(self, view: View) -> tuple[str, ...]:
+        """What the objects of one view may be called."""
+        stage = None if view.second_stage is None else self.second_stages[view.second_stage]
+        return stage.classes if stage and stage.classes else (str(view.label),)
+
+    @property
+    def makes_quarter_turns(self) -> bool:
+        """Can it find objects a quarter turn further round without turning the image?"""
+        window, stages = self.input, self.second_stages
+        is_square = isinstance(window, CellWindow) and window.width == window.height
+        return is_square and not any(stage.stretched for stage in stages)
+
+    @property
+    def landmarks(self) -> int:
+        return self.second_stages[0].landmarks if self.second_stages else 0
 
     @cached_property
     def whole_rule(self) -> Rule:

@@ -4,6 +4,7 @@ The image is halved again and again, and a window's pixels are blended from the 
 their size. Past the image's edges, its outermost pixels repeat.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,30 +41,36 @@ class Octaves:
 
     def cells_at(self, places: NDArray[Any]) -> NDArray[np.uint8]:
         """The cells of windows (N, 4) of x, y, width and height, as (N, ..., *window.shape)."""
-        return np.array([self._cells(*grid) for grid in grids(self._window, places).tolist()])
-
-    def cells_around(self, poses: NDArray[Any]) -> NDArray[np.uint8]:
-        """The cells of turned windows (N, 4): the centre, and the step of a pixel to the right."""
-        return np.array([self._turned_cells(*pose) for pose in fixed(poses).tolist()])
-
-    def _turned_cells(self, x: int, y: int, u: int, v: int) -> NDArray[np.uint8]:
         window = self._window
+        return np.array([self._cells(window, *grid) for grid in grids(window, places).tolist()])
+
+    def crop(self, window: CellWindow, pose: Sequence[int], stretched: bool) -> NDArray[np.uint8]:
+        """The cells of a second stage's window. Its pose is in units of `ONE`."""
+        x, y, u, v = pose
+        if stretched:
+            return self._cells(window, x - u * window.width // 2, y - v * window.height // 2, u, v)
         border = MARGIN * window.cell + 1
         size = window.width + 2 * border, window.height + 2 * border
         channels = grey_channels(_turned(self._planes[0], (x, y, u, v), size), window.cell)
-        pose, size = (x // window.cell, y // window.cell, u, v), (window.columns, window.rows)
-        channels += [_turned(each, pose, size) for each in self._planes[1:]]
+        cells, size = self._in_cells(window, x, y, u, v), (window.columns, window.rows)
+        channels += [_turned(each, cells, size) for each in self._planes[1:]]
         return np.stack(channels, -3).astype(np.uint8)
 
-    def _cells(self, x: int, y: int, x_pitch: int, y_pitch: int) -> NDArray[np.uint8]:
-        window, pitches = self._window, (x_pitch, y_pitch)
+    def _cells(self, window: CellWindow, x: int, y: int, u: int, v: int) -> NDArray[np.uint8]:
         border = MARGIN * window.cell + 1
-        corner = x - border * x_pitch, y - border * y_pitch
+        corner = x - border * u, y - border * v
         size = window.width + 2 * border, window.height + 2 * border
-        channels = grey_channels(_resampled(self._planes[0], corner, pitches, size), window.cell)
-        corner, size = (x // window.cell, y // window.cell), (window.columns, window.rows)
-        channels += [_resampled(each, corner, pitches, size) for each in self._planes[1:]]
+        channels = grey_channels(_resampled(self._planes[0], corner, (u, v), size), window.cell)
+        cells, size = self._in_cells(window, x, y, u, v), (window.columns, window.rows)
+        channels += [_resampled(each, cells[:2], cells[2:], size) for each in self._planes[1:]]
         return np.stack(channels, -3).astype(np.uint8)
+
+    def _in_cells(
+        self, window: CellWindow, x: int, y: int, u: int, v: int
+    ) -> tuple[int, int, int, int]:
+        """A place and the pitches of a window's cells, counted in the cells that colour is kept in."""
+        kept = self._window.cell
+        return x // kept, y // kept, u * window.cell // kept, v * window.cell // kept
 
 
 def _stretched(grey: Whole, *excesses: Whole) -> list[Whole]:

@@ -5,6 +5,7 @@ Each input, feature, rule and head checks itself. Here are the walk and the limi
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 
 from stumpc.errors import Error, require
 from stumpc.model import rules
@@ -12,7 +13,14 @@ from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import Graph, InSet, Test
 from stumpc.model.heads import check_head
 from stumpc.model.inputs import CellWindow, Input, Window
-from stumpc.model.limits import COUNTED_TREES, MAX_NESTING, MAX_NODES, MAX_SET_BITS, MAX_VIEWS
+from stumpc.model.limits import (
+    COUNTED_TREES,
+    MAX_NESTING,
+    MAX_NODES,
+    MAX_SECOND_STAGES,
+    MAX_SET_BITS,
+    MAX_VIEWS,
+)
 from stumpc.model.model import Model
 
 
@@ -30,22 +38,26 @@ def validate(model: Model) -> Model:
     nodes = sum(len(graph.nodes) for graph in graphs)
     nodes += sum(len(v.transforms[1:]) * len(g.nodes) for v in model.views for g in v.graphs)
     require(nodes <= MAX_NODES, f"the model has {nodes:,} nodes; the limit is {MAX_NODES:,}")
+    check_graphs(graphs, model.input)
+    _check_sets(rules.All(tuple(every_rule)))
+    _check_views(model)
+    _check_coarse_pass(model)
+    _check_second_stages(model)
+    if model.leaf_counts:
+        model.leaf_counts.check(model.input)
+        require(0 < len(model.leaf_counts.outputs) <= COUNTED_TREES, "too many trees are counted")
+    return model
+
+
+def check_graphs(graphs: Iterable[Graph[object]], source: Input) -> None:
     features = set()
     for graph in graphs:
         _check_edges(graph)
         for node in graph.nodes:
             _check_test(node.test)
             features.add(node.test.feature)
-    _check_sets(rules.All(tuple(every_rule)))
     for feature in features:
-        feature.check(model.input)
-    _check_views(model)
-    _check_coarse_pass(model)
-    _check_inspection(model)
-    if model.leaf_counts:
-        model.leaf_counts.check(model.input)
-        require(0 < len(model.leaf_counts.outputs) <= COUNTED_TREES, "too many trees are counted")
-    return model
+        feature.check(source)
 
 
 def _check_views(model: Model) -> None:
@@ -57,17 +69,19 @@ def _check_views(model: Model) -> None:
         view.check(model.input)
 
 
-def _check_inspection(model: Model) -> None:
-    if not (inspection := model.inspection):
-        return
-    if not isinstance(model.input, CellWindow):
-        raise Error(f"an inspection needs a window of cells, not {model.input}")
-    for graph in inspection.graphs:
-        _check_edges(graph)
-    inspection.check(model.input)
-    for node in (node for graph in inspection.graphs for node in graph.nodes):
-        _check_test(node.test)
-        node.test.feature.check(inspection.window)
+def _check_second_stages(model: Model) -> None:
+    stages = model.second_stages
+    require(
+        len(stages) <= MAX_SECOND_STAGES, f"a model has up to {MAX_SECOND_STAGES} second stages"
+    )
+    require(
+        {view.second_stage for view in model.views} - {None} == set(range(len(stages))),
+        "the second stages that the views name must be those of the model",
+    )
+    for stage in stages:
+        assert isinstance(model.input, CellWindow)  # since it has views
+        stage.check(model.input)
+        require(stage.landmarks == model.landmarks, "second stages must have the same landmarks")
 
 
 def _check_coarse_pass(model: Model) -> None:

@@ -25,7 +25,8 @@ class View:
 
     By default it is tried from `min_scale` to `max_scale` image pixels for each of the window's.
     It is tried once for each of its `transforms`, which leave the model's own rule as it is.
-    Its objects lean by `angle` degrees, anticlockwise.
+    Its objects lean by `angle` degrees, anticlockwise. With a `second_stage`, which is a place
+    among the model's, they are only proposals for it.
     """
 
     label: Label
@@ -37,6 +38,7 @@ class View:
     refiners: tuple[Refiner, ...] = field(default=(), repr=False)
     transforms: tuple[Transform, ...] = (Transform(),)
     angle: float = 0.0
+    second_stage: int | None = None
 
     @property
     def graphs(self) -> list[Graph[object]]:

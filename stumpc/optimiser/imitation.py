@@ -9,7 +9,7 @@ from stumpc.model.samples import Samples, prepare
 from stumpc.optimiser import exits
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
-from stumpc.trainers.boosting import Booster
+from stumpc.trainers.boosting.booster import Booster
 from stumpc.trainers.settings import Family
 from stumpc.trainers.weak.pools import ColumnPool, PatchPool, Pool
 from stumpc.trainers.weak.search import Search

@@ -32,13 +32,11 @@ def detect_at_angles(
         raise Error("this library is from a stumpc that had no max_angle; compile the model again")
     check_sides(pixels)
     calls, window, most = library.calls.poses, description.input, math.ceil(max_angle)
-    has_cells, size = isinstance(window, CellWindow), (pixels.shape[1], pixels.shape[0])
+    size = pixels.shape[1], pixels.shape[0]
     in_colour = isinstance(window, CellWindow) and window.colour and pixels.ndim == 3
     canvases = np.empty((_MOST_CANVASES, 5), np.int32)
-    count = calls.list_canvases(
-        description.policy.max_angle, most, has_cells and window.shape[1] == window.shape[2], *size,
-        ffi.from_buffer("int32_t[]", canvases),
-    )  # fmt: skip
+    angles = description.policy.max_angle, most, description.makes_quarter_turns
+    count = calls.list_canvases(*angles, *size, ffi.from_buffer("int32_t[]", canvases))
     upright, *others = canvases[: count if pixels.size else 1].tolist()
     if any(width * height > _LARGEST_CANVAS for _, width, height, *_ in others):
         raise Error(

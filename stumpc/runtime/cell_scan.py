@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from stumpc.errors import Error
 from stumpc.model import CellWindow
-from stumpc.model.octaves import ONE, fixed, grids
+from stumpc.model.octaves import ONE, grids
 from stumpc.runtime.description import Description
 from stumpc.runtime.findings import Detections, Findings, finding_type, settled
 from stumpc.runtime.library import HIT, SHEET, Library, ffi
 from stumpc.runtime.scan import MAX_IMAGE_SIDE, Hits, Scan, as_hits, pixel_source, whole_number
 from stumpc.runtime.threads import scratch
 
-_SCORE_ONE = 256
-_FURTHEST_POSE = (1 << 22, 1 << 22, 1 << 14, 1 << 14)
+_FURTHEST_POSE = ONE * np.array([1 << 22, 1 << 22, 1 << 14, 1 << 14])
 
 
 class CellScan(Scan):
@@ -52,45 +51,36 @@ class CellScan(Scan):
             raise Error("a window must have a size, and lie near the image")
         return self._cut(grids(self._window, boxes), self._window, are_poses=False)
 
-    def cells_around(self, poses: ArrayLike) -> NDArray[np.uint8]:
-        """The cells of turned windows: the inspection's if the model has one, or else the scan's.
-
-        A pose is the centre's x and y, and the step (u, v) for one window pixel to the right.
-        """
-        if self._library.calls.tables and not self._description.closer:
-            raise Error("a compiled model turns windows only for its inspection; interpret it")
-        return self._cut(_as_poses(poses), self._description.closer or self._window, are_poses=True)
-
-    def proposals(self) -> Hits:
-        """The groups that the inspection looks at."""
-        return _suppress(self._library, self._find(), self._least_votes())
-
-    def poses(self, groups: Hits) -> NDArray[np.float64]:
-        """The pose that the inspection of each group starts from."""
-        self._least_votes()
-        given, poses = own_hits(self._description, groups), np.empty((len(groups), 4), np.int64)
-        self._library.calls.cells.first_poses(
-            self._library.tables, ffi.from_buffer(given), len(given), ffi.from_buffer(poses)
+    def proposals(self) -> Findings:
+        """What the second stage starts from, the surest first, each with the pose of its crop."""
+        if not (self._description.closer and self._description.has_poses):
+            raise Error("the detector has no second stage of this release")
+        groups, calls = self._proposed(), self._library.calls.cells
+        found = self._room_for(groups)
+        calls.propose(
+            self._library.tables, ffi.from_buffer(groups), len(groups), ffi.from_buffer(found)
         )
-        return poses / ONE
+        return found
 
-    def inspect(
-        self, poses: ArrayLike, scores: ArrayLike = 0
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The poses and scores after every look, before `weight`. A rejected one scores NaN."""
-        self._least_votes()
-        moved = _as_poses(poses)
-        totals = np.full(len(moved), np.multiply(scores, _SCORE_ONE)).astype(np.int64)
-        self._library.calls.cells.inspect(
-            self._image, ffi.from_buffer(moved), ffi.from_buffer("int64_t[]", totals), len(moved),
-            self._workspace(),
-        )  # fmt: skip
-        return moved / ONE, np.where(totals == -(2**63), np.nan, totals / _SCORE_ONE)
+    def refined(self, proposals: Findings) -> Findings:
+        """Those that the first second stage keeps, with their corrected poses."""
+        found, spare = self._checked(proposals).copy(), np.empty(len(proposals), HIT)
+        refine = self._library.calls.cells.refine
+        return found[
+            : refine(
+                self._image,
+                ffi.from_buffer(found),
+                len(found),
+                ffi.from_buffer(spare),
+                self._workspace(),
+            )
+        ]
 
-    def _least_votes(self) -> int:
-        if self._description.least_votes is None:
-            raise Error("the model has no inspection")
-        return self._description.least_votes
+    def crops(self, proposals: Findings) -> NDArray[np.uint8]:
+        """The cells at their poses, in the last window of the first second stage."""
+        poses = self._checked(proposals)["pose"]
+        assert self._description.closer
+        return self._cut(poses, self._description.closer, are_poses=True)
 
     def detections(self, min_neighbors: int) -> Detections:
         found = self.findings(whole_number(min_neighbors, "the neighbour count"))
@@ -98,14 +88,39 @@ class CellScan(Scan):
         return settled(self._library, self._description, found, self._size, thin)
 
     def findings(self, min_neighbors: int) -> Findings:
-        is_inspected = min_neighbors > 0 and self._description.closer
-        groups = self.proposals() if is_inspected else self._finish(self._find(), min_neighbors)
-        found = np.empty(len(groups), finding_type(self._description.landmarks))
+        is_refined = min_neighbors > 0 and self._description.closer
+        groups = self._proposed() if is_refined else self._finish(self._find(), min_neighbors)
+        found, options = self._room_for(groups), self._options(min_neighbors)
         count = self._library.calls.cells.describe(
-            self._image, self._options(min_neighbors), ffi.from_buffer(groups), len(groups),
-            self._workspace(), ffi.from_buffer(found),
-        )  # fmt: skip
+            self._image,
+            options,
+            ffi.from_buffer(groups),
+            len(groups),
+            self._workspace(),
+            ffi.from_buffer(found),
+        )
         return found[:count]
+
+    def _proposed(self) -> Hits:
+        assert self._description.least_votes is not None
+        return _suppress(self._library, self._find(), self._description.least_votes)
+
+    def _room_for(self, groups: Hits) -> Findings:
+        return np.empty(len(groups), self.finding_type)
+
+    @property
+    def finding_type(self) -> np.dtype[np.void]:
+        return finding_type(self._description.landmarks, self._description.has_poses)
+
+    def _checked(self, proposals: Findings) -> Findings:
+        """C would follow any others out of its memory."""
+        described = self._description
+        if not (described.closer and described.has_poses and proposals.dtype == self.finding_type):
+            raise Error("these are not proposals of this detector")
+        poses, lowest = proposals["pose"], 0 if described.stretches else -_FURTHEST_POSE[2]
+        if (abs(poses) > _FURTHEST_POSE).any() or (poses[:, 2:] < lowest).any():
+            raise Error("a crop must lie near the image")
+        return proposals
 
     def _cut(
         self, places: NDArray[np.int64], window: CellWindow, are_poses: bool
@@ -131,8 +146,8 @@ class CellScan(Scan):
         self._hits_a_window = len(self._description.views) * (4 if most > 45 else 1)
         # Nothing is found in an empty image, but C needs a pixel to repeat.
         self._pixels = pixels if pixels.size else np.zeros((1, 1), np.uint8)
-        self._memory = np.empty(calls.measure_picture(tables, *self._size, most), np.uint8)
-        source, memory = pixel_source(self._pixels), ffi.from_buffer(self._memory)
+        self._picture = np.empty(calls.measure_picture(tables, *self._size, most), np.uint8)
+        source, memory = pixel_source(self._pixels), ffi.from_buffer(self._picture)
         return calls.make_picture(tables, source, *self._angles, memory)
 
     def _grid(self) -> NDArray[np.int64]:
@@ -151,13 +166,6 @@ class CellScan(Scan):
 
     def _finish(self, hits: Hits, min_neighbors: int) -> Hits:
         return suppressed(self._library, hits, min_neighbors)
-
-
-def _as_poses(poses: ArrayLike) -> NDArray[np.int64]:
-    given = np.asarray(poses, np.float64).reshape(-1, 4)
-    if not (np.abs(given) <= _FURTHEST_POSE).all():
-        raise Error("a pose must lie near the image")
-    return np.ascontiguousarray(fixed(given))
 
 
 def own_hits(description: Description, hits: Hits) -> Hits:

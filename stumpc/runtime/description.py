@@ -37,8 +37,11 @@ class Description:
     views: tuple[ViewFacts, ...] = ()
     outputs: int = 1
     turns: bool = False  # whether the library can turn an image
-    closer: CellWindow | None = None  # the window of the inspection, if there is one
-    least_votes: int | None = None
+    closer: CellWindow | None = None  # the last window of the first second stage
+    least_votes: int | None = None  # of a proposal, if there is a second stage
+    stretches: bool = False  # whether a second stage stretches its crops
+    classes: tuple[str, ...] = ()  # if a second stage tells them apart
+    has_poses: bool = False  # whether the library's findings hold the pose of a crop
     landmarks: int = 0
     counted: str = ""  # the shortened model, packed, if the code leaves out some of its forms
     trained_on: str = ""  # fingerprints of its training images
@@ -50,14 +53,26 @@ class Description:
         return loads(zlib.decompress(packed).decode()) if packed else None
 
     @cached_property
-    def labels(self) -> NDArray[np.str_]:
-        """What the objects of each view are called. Without views, there is one name."""
+    def names(self) -> NDArray[np.str_]:
+        """The classes. Without views, there is one."""
         accepted = self.head.labels[1]
         only = accepted if isinstance(accepted, str) else self.name
-        return np.array([view.label for view in self.views] or [only])
+        of_views = dict.fromkeys(view.label for view in self.views)
+        return np.array(self.classes or list(of_views) or [only])
+
+    @cached_property
+    def calibration(self) -> list[NDArray[np.float64]]:
+        """Some scores and their chances, or nothing."""
+        return list(map(np.array, zip(*self.policy.calibration, strict=True)))
+
+    @property
+    def makes_quarter_turns(self) -> bool:
+        window = self.input
+        is_square = isinstance(window, CellWindow) and window.width == window.height
+        return is_square and not self.stretches
 
 
-def describe(model: Model, counted: Model | None = None) -> bytes:
+def describe(model: Model, counted: Model | None = None, is_interpreted: bool = False) -> bytes:
     plain = unshortened(model.rule)
     stages = len(plain.rules) if isinstance(plain, All) else 1
     by_score = isinstance(model.rule, Sum | SuperTree)
@@ -68,11 +83,16 @@ def describe(model: Model, counted: Model | None = None) -> bytes:
         model.name, model.input, model.head, model.policy, stages, by_score, views, outputs, True
     )
     description = replace(description, trained_on=str(model.notes.get(TRAINED_ON, "")))
-    if closer := model.inspection:
+    if stages_of_crops := model.second_stages:
         description = replace(
-            description, closer=closer.window, least_votes=closer.least_votes,
-            landmarks=closer.landmarks,
-        )  # fmt: skip
+            description,
+            closer=stages_of_crops[0].steps[-1].window,
+            least_votes=model.policy.proposal_votes,
+            stretches=any(stage.stretched for stage in stages_of_crops),
+            classes=tuple(model.classes) if any(s.classes for s in stages_of_crops) else (),
+            landmarks=model.landmarks,
+        )
+    description = replace(description, has_poses=is_interpreted or bool(stages_of_crops))
     if counted:
         packed = base64.b64encode(zlib.compress(dumps(counted).encode()))
         description = replace(description, counted=packed.decode())

@@ -14,7 +14,7 @@ from stumpc.errors import Error
 from stumpc.formats.arrays import as_rows, as_samples
 from stumpc.formats.files import PathLike, naming, write_atomically
 from stumpc.formats.images import ImageLike, in_rgb_order, rgb
-from stumpc.formats.native import VERSION, dumps_version_1, loads
+from stumpc.formats.native import VERSION, dumps_earlier, loads
 from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Columns, PixelPatch, Threshold, Window
 from stumpc.model.reference import Outcome, evaluate
@@ -25,7 +25,7 @@ from stumpc.runtime.ensemble import EnsembleCalls
 from stumpc.runtime.findings import Detections, Extras
 from stumpc.runtime.library import Library, ffi, open_saved
 from stumpc.runtime.rows import classify_rows
-from stumpc.runtime.scan import Hits, Scan, Size, grouped, whole_number
+from stumpc.runtime.scan import Hits, Scan, Size, grouped, is_number, whole_number
 from stumpc.runtime.segment import segment_image
 from stumpc.runtime.threads import scratch
 
@@ -44,8 +44,13 @@ class Detector:
     """Made by `stumpc.compile` and `stumpc.load`. Any number of threads may share one."""
 
     def __init__(
-        self, library: Library, recipe: Recipe, saved_form: Callable[[], bytes] | None = None
+        self,
+        library: Library,
+        recipe: Recipe,
+        saved_form: Callable[[], bytes] | None = None,
+        model_file: bytes = b"",
     ) -> None:
+        self._model_file = model_file
         self._library, self._recipe, self._saved_form = library, recipe, saved_form
         self._described = described = read_description(library.description)
         self.name, self.input, self.head = described.name, described.input, described.head
@@ -73,14 +78,14 @@ class Detector:
     def fingerprint(self, model_version: int = VERSION) -> str:
         """Differs between models, but not between machines. It is a digest of the model's text."""
         content, *options = self._recipe()[1]
-        if model_version == 1 and isinstance(content, str):
-            content = dumps_version_1(loads(content))
+        if model_version < VERSION and isinstance(content, str):
+            content = dumps_earlier(loads(content), model_version, self._model_file)
         return hashlib.sha256(repr((content, *options)).encode()).hexdigest()
 
     @property
     def names(self) -> list[str]:
         """The classes that a detector of objects finds, in their order."""
-        return list(dict.fromkeys(self._described.labels.tolist()))
+        return list(self._described.names.tolist())
 
     @property
     def trained_on(self) -> str:
@@ -108,6 +113,7 @@ class Detector:
         scale_factor: float | None = None,
         min_neighbors: int | None = None,
         *,
+        confidence: float | None = None,
         min_size: Size = None,
         max_size: Size = None,
         threads: int | None = None,
@@ -116,22 +122,44 @@ class Detector:
     ) -> Detections:
         """Find objects in a file, a Pillow image, or a grey or RGB array.
 
-        Boxes lie within `min_size` and `max_size`, each (width, height). The scale factor and the
-        neighbour count default to the model's; `min_neighbors=0` gives every accepted window.
+        `confidence`, from 0 to 1, keeps the objects of at least that chance. `min_neighbors` holds
+        their scores to a threshold instead. It and the scale factor default to the model's.
+        Boxes lie within `min_size` and `max_size`, each (width, height).
         `order="bgr"` takes the arrays of cv2. `max_angle`, up to 180, finds objects that lean by so
         many degrees either way; by default it is the model's own range.
         """
         colours = in_rgb_order(image, order)
         settings = scale_factor, min_size, max_size, threads, False
-        least = self.policy.min_neighbors if min_neighbors is None else min_neighbors
+        least = self.threshold(min_neighbors, confidence)
         if max_angle is None:
-            return self._scan(colours, *settings).detections(least)
-        self.window.check()
-        return detect_at_angles(
-            self._library, self._described, colours, max_angle,
-            whole_number(least, "the neighbour count"),
-            lambda turned, angles: self._scan(turned, *settings, angles),
-        )  # fmt: skip
+            found = self._scan(colours, *settings).detections(least)
+        else:
+            self.window.check()
+
+            def scan(turned: NDArray[np.uint8], angles: tuple[int, int]) -> Scan:
+                return self._scan(turned, *settings, angles)
+
+            library, described = self._library, self._described
+            found = detect_at_angles(library, described, colours, max_angle, least, scan)
+        return found[found.chances >= confidence] if confidence else found
+
+    def threshold(self, min_neighbors: int | None, confidence: float | None) -> int:
+        """The score that a box must pass, before any is dropped for its chance."""
+        if confidence is None:
+            least = self.policy.min_neighbors if min_neighbors is None else min_neighbors
+            least = whole_number(least, "the neighbour count")
+            return max(least, 1) if self._described.classes else least  # a window has no class yet
+        if min_neighbors is not None:
+            raise Error("give a confidence or min_neighbors, not both")
+        if not (is_number(confidence) and 0 <= confidence <= 1):
+            raise Error(f"the confidence must be from 0 to 1, not {confidence!r}")
+        if not self.policy.calibration:
+            raise Error(
+                f"the model {self.name!r} gives no chances; "
+                "hold its scores to a threshold with min_neighbors"
+            )
+        too_low = (score for score, chance in self.policy.calibration if chance < confidence)
+        return max(math.floor(max(too_low, default=1)), 1)
 
     def scan(
         self,

@@ -23,9 +23,10 @@ class Detections:
     `neighbors` counts each box's windows, `views` says which view of a multi-view model fired,
     and `totals` is the largest last-stage sum among the windows.
 
-    `labels` names each object's class. `angles` are in degrees, anticlockwise, and `landmarks` are
-    (N, K, 2) of x and y, where K is 0 for a model without any. `chances` say how likely each object
-    is to be real, and are NaN unless the model is calibrated.
+    `labels` names each object's class, and `class_ids` are its place in the detector's `names`.
+    `angles` are in degrees, anticlockwise, and `landmarks` are (N, K, 2) of x and y, where K is 0
+    for a model without any. `chances` say how likely each object is to be real, and are NaN unless
+    the model is calibrated.
     """
 
     boxes: NDArray[np.int32]
@@ -37,9 +38,15 @@ class Detections:
     angles: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
     landmarks: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 0, 2)))
     chances: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    class_ids: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    def __getitem__(self, kept: NDArray[Any] | slice) -> "Detections":
+        """The objects that a mask, a slice or an array of indexes picks."""
+        columns = vars(self).values()
+        return Detections(*(each[kept] if len(each) == len(self) else each for each in columns))
 
 
 class Extras(NamedTuple):
@@ -52,33 +59,33 @@ class Extras(NamedTuple):
 
     @classmethod
     def of(cls, model: Description) -> "Extras":
-        leans = bool(model.closer) or any(view.angle for view in model.views)
-        return cls(
-            len({view.label for view in model.views}) > 1,
-            leans,
-            bool(model.policy.calibration),
-            model.landmarks,
-        )
+        turns_crops = bool(model.closer) and not model.stretches
+        leans = turns_crops or any(view.angle for view in model.views)
+        return cls(len(model.names) > 1, leans, bool(model.policy.calibration), model.landmarks)
 
 
 @cache
-def finding_type(landmarks: int) -> np.dtype[np.void]:
+def finding_type(landmarks: int, has_pose: bool = False) -> np.dtype[np.void]:
     whole = [(name, "i4") for name in ("neighbors", "view", "label", "angle", "box_angle")]
     points = "points", "i4", (max(landmarks, 1), 2)
-    return np.dtype([("score", "f8"), ("total", "f8"), ("box", "i4", 4), *whole, points], True)
+    fields: list[Any] = [("score", "f8"), ("total", "f8"), ("box", "i4", 4), *whole, points]
+    return np.dtype([*fields, ("pose", "i8", 4)] if has_pose else fields, align=True)
 
 
 def as_detections(found: NDArray[np.void], boxes: Any, description: Description) -> Detections:
     """Of findings, or of hits, which are upright and have no landmarks."""
     scores, neighbors, views, totals = (found[name].copy() for name in _OF_HITS)
-    angles, landmarks = np.zeros(len(found)), np.empty((len(found), 0, 2))
     if "angle" in (found.dtype.fields or ()):
-        angles = found["angle"] / _DEGREE
+        ids, angles = found["label"].copy(), found["angle"] / _DEGREE
         landmarks = found["points"][:, : description.landmarks] / _PIXEL
-    labels = description.labels.take(found["view"], mode="clip")
-    knots = np.array(description.policy.calibration)
-    chances = np.interp(scores, knots[:, 0], knots[:, 1]) if len(knots) else scores * np.nan
-    return Detections(boxes, scores, neighbors, views, totals, labels, angles, landmarks, chances)
+    else:
+        ids, angles = np.zeros(len(found), np.int32), np.zeros(len(found))
+        landmarks = np.empty((len(found), 0, 2))
+    labels, knots = description.names.take(ids), description.calibration
+    chances = np.interp(scores, *knots) if knots else scores * np.nan
+    return Detections(
+        boxes, scores, neighbors, views, totals, labels, angles, landmarks, chances, ids
+    )
 
 
 def settled(

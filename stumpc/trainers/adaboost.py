@@ -30,7 +30,7 @@ from stumpc.model import (
 from stumpc.model.heads import linked
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
-from stumpc.trainers.boosting import Booster
+from stumpc.trainers.boosting.booster import Booster
 from stumpc.trainers.parameters import Allowed, Between, check_parameters
 from stumpc.trainers.settings import Family, Variant
 from stumpc.trainers.weak.catalogue import window_for

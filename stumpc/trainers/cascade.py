@@ -25,16 +25,13 @@ from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
-from stumpc.trainers.augment.pasting import pasted
-from stumpc.trainers.channels.rounds import Rounds
-from stumpc.trainers.checkpoint import Layer, features_of
+from stumpc.trainers.checkpoint import Layer, header_of
+from stumpc.trainers.detector.training import DetectorTraining
 from stumpc.trainers.inputs import FEWEST_POSITIVES
 from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.parameters import Between
-from stumpc.trainers.poses.training import Poses
-from stumpc.trainers.positives import count_objects
-from stumpc.trainers.settings import HAAR_ONLY, Settings, variety_for
+from stumpc.trainers.settings import HAAR_ONLY, Settings
 
 _SMALLEST_CROP = 28  # pixels, as the root of the area; a smaller one has too few cells
 
@@ -44,6 +41,7 @@ def train_cascade(
     backgrounds: Source | None = None,
     window: tuple[int, int] | None = None,
     *,
+    min_size: float | tuple[int, int] | None = None,
     boxes: EachImage | None = None,
     labels: EachImage | None = None,
     label: str | None = None,
@@ -80,6 +78,7 @@ def train_cascade(
     """
     deadline, threads = _deadline(time_budget), thread_count(threads)
     size = None if window is None else _checked_size(window)
+    least = None if min_size is None else _checked_min_size(min_size)
     if output:
         if _is_xml(output):
             options.setdefault("strategy", "viola-jones")
@@ -92,19 +91,16 @@ def train_cascade(
     objects = read_positives(positives, size, label, images, split, several, boxes, labels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     remembered = training_note(objects, scenes)
-    is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
     features = features or _features_for(objects, size)
     on_channels = features == "channels"
-    is_varied = is_flat or not on_channels or options.get("strategy") == "poses"
-    usual = {} if is_varied else variety_for(count_objects(objects))
-    settings = Settings.of(**usual | {"mirror": not is_flat} | options | {"features": features})
-    if is_flat:
-        objects = pasted(objects, scenes, settings.rotation, settings.seed)
+    is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
+    usual = {"mirror": False, "turn": False} if is_flat and on_channels else {}
+    settings = Settings.of(**usual | options | {"features": features})
     sheet = mistakes_sheet(output) if output and on_channels else None
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:
-        job = Job(settings, workers, report, _name(output), size, sheet, deadline)
-        kind = Poses if settings.strategy == "poses" else Rounds if on_channels else Trainer
+        job = Job(settings, workers, report, _name(output), size, sheet, deadline, least)
+        kind = DetectorTraining if on_channels else Trainer
         training: Training = kind.start(job, objects, scenes)
         if unfinished:
             training.restore(unfinished)
@@ -168,6 +164,15 @@ def _checked_size(window: Any) -> tuple[int, int]:
     return width, height
 
 
+def _checked_min_size(size: Any) -> float:
+    sides = np.atleast_1d(size)
+    if sides.shape not in ((1,), (2,)) or not all(
+        side in Between(1.0, 1e5) for side in sides.tolist()
+    ):
+        raise Error(f"min_size must be a number of pixels, or (width, height), not {size!r}")
+    return float(sides.prod() ** (1 / len(sides)))
+
+
 def _deadline(time_budget: float | None) -> float:
     if time_budget is not None and time_budget not in (allowed := Between(0.0, with_low=False)):
         raise Error(f"time_budget must be {allowed}, in seconds, not {time_budget!r}")
@@ -193,7 +198,7 @@ def _features_asked_for(options: dict[str, Any], unfinished: Path | None) -> str
     if options.get("strategy") == "viola-jones" or options.keys() & HAAR_ONLY:
         return "haar"
     if unfinished:
-        return "channels" if features_of(unfinished) == "channels" else "haar"
+        return "channels" if header_of(unfinished)["features"] == "channels" else "haar"
     return None
 
 

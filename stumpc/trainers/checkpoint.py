@@ -18,7 +18,8 @@ from stumpc.model import Model
 from stumpc.model.validate import validate
 from stumpc.trainers.weak.kernels import Array
 
-VERSION = 2
+VERSION = 3
+TWO_STAGES = 3  # before this version, a detector on channels was trained in another way
 _ARRAYS = ("header", "model", "queue", "stock", "rate")
 _WAY_OUT = "delete the checkpoint or pass --restart to start again"
 
@@ -68,7 +69,7 @@ def save(path: Path, recipe: dict[str, Any], state: State) -> None:
 def restoring(path: Path, recipe: dict[str, Any]) -> Iterator[State]:
     """The block checks that the state fits its run, and its errors name the file."""
     with _opened(path, _ARRAYS) as (header, file):
-        if header["version"] != VERSION:
+        if header["version"] not in (2, VERSION):
             raise Error("this checkpoint is from another version of stumpc")
         for name, now in recipe.items():
             if (then := header["recipe"].get(name)) != now:
@@ -79,9 +80,9 @@ def restoring(path: Path, recipe: dict[str, Any]) -> Iterator[State]:
         yield State(model, layers, file["stock"], [*map(index, file["queue"])], file["rate"].item())
 
 
-def features_of(path: Path) -> str:
+def header_of(path: Path) -> dict[str, Any]:
     with _opened(path, _ARRAYS[:1]) as (header, _):
-        return str(header["recipe"]["features"])
+        return {"version": index(header["version"]), "features": str(header["recipe"]["features"])}
 
 
 def require_fit(fits: object, what_does: str) -> None:

@@ -17,7 +17,7 @@ from stumpc.model.columns import from_columns, tabulate
 from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
-from stumpc.trainers.boosting import Booster
+from stumpc.trainers.boosting.booster import Booster
 from stumpc.trainers.weak.pools import ColumnPool
 from stumpc.trainers.weak.search import Search
 

@@ -29,7 +29,8 @@ from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
 from stumpc.trainers.cascade import check_output
-from stumpc.trainers.channels.extension import with_more_views
+
+with_more_views = None
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.job import Job
 from stumpc.trainers.loop import Trainer

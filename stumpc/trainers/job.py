@@ -27,6 +27,12 @@ class Job:
     window: tuple[int, int] | None = None
     sheet: Path | None = None  # where to save the worst mistakes
     deadline: float = math.inf  # on the monotonic clock
+    min_size: float | None = None
+
+    @property
+    def smallest(self) -> float | None:
+        """The size of the smallest object to find, if the user gave one."""
+        return self.min_size or (self.window and math.sqrt(math.prod(self.window)))
 
     @property
     def threads(self) -> Workers:
@@ -68,6 +74,6 @@ class Training(Protocol):
 
 
 def count_learners(model: Model) -> int:
-    verifiers = [look.verifier for look in model.inspection.looks] if model.inspection else []
-    rules = model.rule, *(view.rule for view in model.views), *verifiers
-    return sum(len(graphs(rule)) for rule in rules if rule)
+    rules = model.rule, *(view.rule for view in model.views)
+    later = (trees for stage in model.second_stages for trees in stage.trees)
+    return sum(len(graphs(rule)) for rule in rules if rule) + sum(map(len, later))

@@ -1,15 +1,14 @@
 """Everything that shapes a trained cascade, apart from its data."""
 
 import difflib
-import math
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, get_args
 
-from stumpc.errors import Error
+from stumpc.errors import Error, require
+from stumpc.model.limits import MAX_CROP_TREE_DEPTH
 from stumpc.trainers.parameters import FLAG, Allowed, Between, check_parameters, warn_of_idle
 
 Strategy = Literal["soft", "viola-jones", "psl", "bdc", "bdc-modified", "mcboost", "poses"]
-Sharing = Literal["fixed", "mcboost", "flat", "separate"]
 Family = Literal["haar", "haar-extended", "haar-tilted", "lbp"]
 Features = Literal["auto", "channels", Family]
 Variant = Literal["discrete", "real", "gentle"]
@@ -24,8 +23,10 @@ class Settings:
 
     strategy: Strategy = "soft"
     features: Family | Literal["channels"] = "haar"
-    colour: bool | None = None  # channels: by default, if it does better on the held-out images
-    held_out: float = 0.2  # channels: the share of the images that only judge, until the last round
+    colour: bool | None = None  # channels: by default, if the images have any
+    held_out: float = (
+        0.15  # channels: the share of the images that only judge, until the last round
+    )
     compact: bool = True  # only features that the vector scan computes in one step
     variant: Variant = "gentle"
     depth: int = 1  # of each weak learner; 1 gives stumps
@@ -47,7 +48,6 @@ class Settings:
 
     views: int = 3  # MCBoost: sums in each layer
 
-    sharing: Sharing = "fixed"  # poses: how the views share the objects and the first tests
     overturned: bool = False  # poses: objects on their sides or upside down are negatives
 
     stage_size: int = 10  # PSL, BDC: learners in one stage
@@ -56,7 +56,8 @@ class Settings:
     drop_trailing: int = 0  # PSL, BDC: stages to take off each layer of the result
 
     augment_to: int = 30_000  # add varied copies until there are this many positives
-    mirror: bool = True
+    mirror: bool | None = True  # channels: by default, the classes that it does no harm
+    turn: bool | None = None  # channels: by quarter turns; by default, if that does better
     rotation: float = 5.0  # degrees each way
     shift: float = 0.04  # of the window's side, each way
     zoom: float = 0.05  # each way
@@ -75,17 +76,19 @@ class Settings:
             )
             raise Error(f"there is no training option {name!r}{close}")
         on_channels = options.get("features") == "channels"
-        if options.get("strategy") == "poses":
-            if not on_channels or options.get("depth", 1) not in range(1, 7):
-                raise Error("the poses strategy needs channel features, and a depth of 1 to 6")
-            warn_of_idle(options, _NOT_FOR_POSES, "on poses layers")
-            options = _FOR_POSES | options
-        settings = cls(**CHANNEL_DEFAULTS | options if on_channels else options)
+        is_poses = options.get("strategy") == "poses"
+        require(on_channels or not is_poses, "the poses strategy needs channel features")
+        defaults = (CHANNEL_DEFAULTS if on_channels else {}) | (_FOR_POSES if is_poses else {})
+        settings = cls(**defaults | options)
+        if on_channels and settings.depth > MAX_CROP_TREE_DEPTH:
+            raise Error(f"on channels the depth is at most {MAX_CROP_TREE_DEPTH}")
         unused = HAAR_ONLY if on_channels else CHANNELS_ONLY
         warn_of_idle(options, unused, f"with {settings.features} features")
         idle = [name for name, users in _ONLY_FOR.items() if settings.strategy not in users]
-        if on_channels and settings.strategy == "soft":
-            idle += ["min_hit_rate", "max_false_alarm"]
+        if on_channels:
+            idle = [name for name in idle if name not in ("max_learners", "learning_rate")]
+        if on_channels and settings.strategy in ("soft", "poses"):
+            idle += ["min_hit_rate", "max_false_alarm", "min_false_rate", "variant"]
         warn_of_idle(options, set(idle) - set(unused), f"on {settings.strategy} layers")
         if settings.strategy == "soft" and not settings.sparse and not on_channels:
             warn_of_idle(options, ["slack"], "without sparse")
@@ -100,27 +103,23 @@ class Settings:
         check_parameters(self, _ALLOWED)
 
 
-def variety_for(objects: int) -> dict[str, float]:
-    """Channels' defaults for the copies, which vary the more, the fewer objects there are."""
-    more = min(max(math.sqrt(_MANY_OBJECTS / objects), 1), 3)
-    return {name: round(more * CHANNEL_DEFAULTS[name], 3) for name in _VARIED}
-
-
-_MANY_OBJECTS = 150
-_VARIED = ("rotation", "stretch", "lighting")
-HAAR_ONLY = ("compact", "haste", "slack", "sparse", "layer_positives")
-CHANNELS_ONLY = ("colour", "held_out", "sharing", "overturned")
+HAAR_ONLY = ("compact", "haste", "slack", "sparse", "layer_positives", "shift", "orientations")
+CHANNELS_ONLY = ("colour", "held_out", "overturned", "turn")
 CHANNEL_DEFAULTS: dict[str, Any] = {
-    "depth": 3, "learning_rate": 0.4, "max_learners": 512, "augment_to": 6000, "negatives": 4000,
-    "min_false_rate": 0.0, "max_false_alarm": 0.1, "min_hit_rate": 0.995, "zoom": 0.06,
-    "stretch": 0.03, "rotation": 3.0, "lighting": 0.6, "shift": 0.02, "occlusion": 0.15,
-}  # fmt: skip
-_FOR_POSES: dict[str, Any] = {
-    "depth": 5, "learning_rate": 0.12, "max_learners": 400, "augment_to": 30_000,
-    "negatives": 30_000, "rotation": 45.0, "stretch": 0.08, "occlusion": 0.2, "held_out": 0.15,
-    "lighting": 1.0,
-}  # fmt: skip
-_NOT_FOR_POSES = ("variant", "min_false_rate", "shift", "zoom", "orientations")
+    "depth": 6,
+    "learning_rate": 0.1,
+    "max_learners": 2000,
+    "augment_to": 45_000,
+    "negatives": 100_000,
+    "min_false_rate": 0.0,
+    "max_false_alarm": 0.3,
+    "min_hit_rate": 0.98,
+    "mirror": None,
+    "rotation": 12.0,
+    "zoom": 0.25,
+    "stretch": 0.08,
+}
+_FOR_POSES: dict[str, Any] = {"rotation": 45.0, "occlusion": 0.2, "turn": False}
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")
 _ONLY_FOR = {
@@ -129,11 +128,11 @@ _ONLY_FOR = {
     "slack": ("soft",),
     "drop_trailing": _PARALLEL,
     "views": ("mcboost",),
-    "sharing": ("poses",),
     "overturned": ("poses",),
-    "learning_rate": ("poses", "soft", "viola-jones", *_PARALLEL),
+    "turn": ("soft", "viola-jones", "mcboost", *_PARALLEL),
+    "learning_rate": ("soft", "viola-jones", *_PARALLEL),
     "min_hit_rate": _TO_TARGETS,
-    "max_learners": ("poses", *_TO_TARGETS),
+    "max_learners": _TO_TARGETS,
     "stage_size": _PARALLEL,
     "stages_per_layer": _PARALLEL,
     "base_size": ("bdc", "bdc-modified"),
@@ -143,10 +142,10 @@ _CHOICES = {
     "features": get_args(Features),
     "colour": (*FLAG, None),
     "variant": get_args(Variant),
-    "sharing": get_args(Sharing),
+    "turn": (*FLAG, None),
     "overturned": FLAG,
     "compact": FLAG,
-    "mirror": FLAG,
+    "mirror": (*FLAG, None),
     "sparse": FLAG,
     "fully_labelled": FLAG,
 }
@@ -156,7 +155,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "min_hit_rate": (0.5, 1.0), "max_learners": (1, 10_000), "stage_size": (1, 10_000),
     "stages_per_layer": (1, 1000), "base_size": (10, 1_000_000), "drop_trailing": (0, 1000),
     "augment_to": (0, 1_000_000), "rotation": (0.0, 180.0), "shift": (0.0, 0.25),
-    "zoom": (0.0, 0.25), "views": (1, 64), "orientations": (1, 256), "haste": (0.0, 100.0),
+    "zoom": (0.0, 0.5), "views": (1, 64), "orientations": (1, 256), "haste": (0.0, 100.0),
     "slack": (0.0, 10.0), "learning_rate": (0.01, 1.0), "layer_positives": (10, 1_000_000),
     "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0), "held_out": (0.0, 0.5),
 }  # fmt: skip

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stumpc.model import CellWindow, Window
-from stumpc.trainers.boosting import Booster
+from stumpc.trainers.boosting.booster import Booster
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 from stumpc.trainers.weak.trees import TreeSearch

@@ -10,7 +10,7 @@ import pytest
 
 import stumpc
 from stumpc.model import All, Columns, Model, PixelPatch, Softmax, Sum, Window
-from tests.cell_models import FINE_GREY, inspecting_detector, random_detector
+from tests.cell_models import FINE_GREY, two_stage_detector, random_detector
 from tests.compiler.test_gate import gated
 from tests.pictures import portrait
 from tests.random_ensembles import random_ensemble
@@ -42,7 +42,7 @@ _MAKERS = {
     "rules": lambda rng: _cascade(rng, Columns(4), RULES),
     "classes": lambda rng: replace(random_ensemble(0, outputs=3), head=Softmax(tuple("abc"))),
     "segmenter": lambda rng: random_segmenter(rng, PixelPatch(7, 5), ("sum",)),
-    "channels": inspecting_detector,
+    "channels": two_stage_detector,
     "channels_in_floats": lambda rng: random_detector(rng, FINE_GREY, whole=False),
 }
 KINDS = tuple(_MAKERS)

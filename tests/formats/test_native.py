@@ -9,7 +9,7 @@ import pytest
 
 import stumpc
 from stumpc import Error
-from stumpc.formats.native import dumps, dumps_version_1, loads
+from stumpc.formats.native import dumps, dumps_earlier, loads
 from stumpc.model import (
     Columns,
     Model,
@@ -63,7 +63,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_stored_version_1_files_keep_opening(name):
     assert stumpc.read(STORED / f"{name}.json") == MODELS[name]
-    assert dumps_version_1(MODELS[name]) == (STORED / f"{name}.json").read_text("utf-8")
+    assert dumps_earlier(MODELS[name], 1) == (STORED / f"{name}.json").read_text("utf-8")
 
 
 @pytest.mark.parametrize("key", ["name", "bias", "width", "ceilings"])

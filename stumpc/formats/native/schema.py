@@ -12,7 +12,12 @@ from numpy.typing import NDArray
 
 from stumpc.model import Graph
 
-_ELEMENTS = {NDArray[np.bool_]: "?", NDArray[np.int32]: "<i4", NDArray[np.float64]: "<f8"}
+_ELEMENTS = {
+    NDArray[np.bool_]: "?",
+    NDArray[np.int8]: "i1",
+    NDArray[np.int32]: "<i4",
+    NDArray[np.float64]: "<f8",
+}
 
 
 def tag(kind: Any) -> str:

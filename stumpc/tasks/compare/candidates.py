@@ -41,12 +41,12 @@ def made(
 
 
 def _coarser(model: Model) -> list[Model]:
-    """Fewer scales give an object fewer windows, so it needs fewer, unless it is inspected."""
+    """Fewer scales give an object fewer windows, so it needs fewer, unless it has a second stage."""
     policy, found = model.policy, []
     for times in _WIDER_STEPS:
         factor = round(1 + times * (policy.scale_factor - 1), 3)
         least = policy.min_neighbors
-        if least and not model.inspection:
+        if least and not model.second_stages:
             least = max(round((least + 1) / times**0.75) - 1, 1)
         found.append(
             replace(model, policy=replace(policy, scale_factor=factor, min_neighbors=least))

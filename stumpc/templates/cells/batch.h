@@ -101,39 +101,3 @@ static void regress_packed(const forest_tables *forest, const part_row *regressi
         add_vector_round(&at, packed, PACKED_SCALE, 4, running);
     memcpy(moves, running, sizeof running);
 }
-
-#if HAS_INSPECTION
-/* A tree of depth 5 is two of depth 4, below its root. */
-INLINE void add_deep_trees(cursor *at, const uint8_t *packed, lane_totals *totals)
-{
-    int32_t tree;
-    for (tree = at->round->trees; tree; tree--, at->taps += 2 * 31, at->bytes += 31 + 32) {
-        const vec below = leaf_values(at, packed, PACKED_SCALE, 1, 4, at->bytes + 31);
-        const vec above = leaf_values(at, packed, PACKED_SCALE, 2, 4, at->bytes + 31 + 16);
-        add_bytes(totals, (vec)choose_bytes(answers(at, packed, PACKED_SCALE, 0), (byte_vec)above, (byte_vec)below));
-    }
-}
-
-/* As `run_tail`, from totals of 0, for a sum that may need more than 16 bits. */
-static window_set run_long_sum(const forest_tables *forest, const part_row *sum, const uint8_t *packed, int32_t count, int32_t *totals)
-{
-    cursor at = packed_start_of(forest, sum);
-    const round_row *end = at.round + sum->count;
-    window_set live = windows_before(count), left;
-    memset(totals, 0, (size_t)count * sizeof *totals);
-    for (; at.round < end && live; at.round++) {
-        lane_totals running = {{0}, {0}}, added;
-        if (DEPTHS >> 5 & 1 && at.round->depth == 5)
-            add_deep_trees(&at, packed, &running);
-        else
-            add_vector_round(&at, packed, PACKED_SCALE, 1, &running);
-        added = running;
-        for (left = live; left; left &= left - 1) {
-            const int32_t x = first_window(left);
-            totals[x] += total_of(&added, x);
-            live ^= totals[x] < at.round->floor ? left & (0 - left) : 0;
-        }
-    }
-    return live;
-}
-#endif

@@ -13,12 +13,10 @@ typedef struct {
 #define ROW_BYTES ((CHANNELS + 1) * TILE_STRIDE)
 #define SUBJECT_HEAD ((sizeof(subject) + 63) / 64 * 64)
 
-static inline int makes_quarter_turns(const detector_row *d) { return d->columns == d->rows; }
-
 static size_t turned_tap_bytes(const detector_row *d, int32_t max_angle)
 {
     const size_t bytes = 3 * sizeof(tap_type) * (size_t)(d->tap_count + d->feature_taps);
-    return makes_quarter_turns(d) && max_angle > d->own_angle && max_angle > 45 ? (bytes + 64) / 64 * 64 : 0;
+    return d->makes_quarter_turns && max_angle > d->own_angle && max_angle > 45 ? (bytes + 64) / 64 * 64 : 0;
 }
 
 /* The channel that a quarter turn makes of this one. */

@@ -7,6 +7,9 @@ typedef struct {
 #if HAS_BATCHES && VECTOR_BYTES
     vec packed[WINDOW_ROWS * (CHANNELS + 1) * WINDOW_COLUMNS];
 #endif
+#if HAS_SECOND_STAGE
+    crop_batch crops;
+#endif
     channel_maker maker;
 #if HAS_BATCHES && VECTOR_BYTES
     waiting_windows waiting[4][VIEW_COUNT];
@@ -37,7 +40,7 @@ static int32_t framed_edge(const ladder *at, int32_t corner, int32_t edge, int32
     return place < low ? low : place > high ? high : (int32_t)place;
 }
 
-/* A hit's view counts on through the quarter turns. Only an inspection gets boxes that are not cut
+/* A hit's view counts on through the quarter turns. Only a second stage gets boxes that are not cut
  * at the frame's edges. `moves` are the box regression's, if it has run already. */
 static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cells, score_type score, const int32_t *moves)
 {
@@ -45,7 +48,7 @@ static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cell
     const int32_t column = s->left + place % ROW_BYTES, row = s->top + place / ROW_BYTES;
     const ladder *at = &s->at;
     const view_row *view = at->forest->views + index;
-    const int32_t beyond = HAS_INSPECTION && at->forest->inspection->columns ? MAX_IMAGE_SIDE : 0;
+    const int32_t beyond = HAS_SECOND_STAGE && view->stage >= 0 ? MAX_IMAGE_SIDE : 0;
     const int32_t width = at->frame->width + beyond, height = at->frame->height + beyond;
     int32_t edges[4], i;
     hit h;
@@ -53,7 +56,7 @@ static void add_hit(scanner *s, int32_t turn, int32_t index, const uint8_t *cell
     for (i = 0; moves && i < 4; i++)
         edges[i] += moves[i];
     if (HAS_REGRESSION && view->regression && !moves)
-        regress(at->of->forests + turn, view->regression, cells, 4, edges);
+        regress(at->of->forests + turn, at->forest->parts + view->regression, cells, edges);
     turn_edges(edges, window_side(at->forest->detector), turn);
     h.x = framed_edge(at, column, edges[LEFT], -beyond, width - 1);
     h.y = framed_edge(at, row, edges[TOP], -beyond, height - 1);
@@ -241,7 +244,7 @@ static void scan_tile(scanner *s, region windows, region read)
     const int32_t across = windows.right - windows.left;
     int32_t top = 0, row, turn, x, y;
     s->left = windows.left, s->top = windows.top;
-    open_channels(&s->memory->maker, s->at.frame, first, across + read.right - read.left - 1);
+    open_channels(&s->memory->maker, s->at.frame, first, across + read.right - read.left - 1, s->at.frame->cell_bits);
     for (y = read.top; y < read.bottom - 1; y++)
         make_cells(&s->memory->maker, cells[y] + read.left);
     for (row = windows.top; row < windows.bottom; row++, top++) {

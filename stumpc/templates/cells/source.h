@@ -1,7 +1,7 @@
 /* ---- One scan of an exported detector ---------------------------------------------------- */
 
 #define READS_ANY_SOURCE 1
-#define TURNS_ITS_TAPS makes_quarter_turns(FOREST.detector)
+#define TURNS_ITS_TAPS FOREST.detector->makes_quarter_turns
 
 static uint64_t source_bytes(int32_t width, int32_t height, int32_t max_angle)
 {
@@ -24,6 +24,7 @@ static int describe_in_place(const scanner *s, size_t groups, finding *found, in
             is_whole = 0;
             continue;
         }
+        is_whole &= some == groups || !FOREST.detector->thins_proposals;
         for (i = groups; i && waiting != next; i--)
             waiting[i - 1] = next[i - 1];
         *count += describe(s->at.of, s->at.options, waiting, (int32_t)some, s->memory, found + *count);

@@ -18,6 +18,9 @@ static inline int64_t shared_area(const hit *a, const hit *b)
 
 static inline const view_row *view_of(const forest_tables *forest, const hit *h) { return forest->views + h->view % forest->detector->views; }
 
+/* Without the tables, a hit's view is its label. */
+static inline int32_t label_of(const forest_tables *forest, const hit *h) { return forest ? view_of(forest, h)->label : h->view; }
+
 /* The nearest whole quotient, for a dividend of either sign. */
 static inline int32_t rounded(int64_t dividend, int64_t divisor)
 {
@@ -90,16 +93,15 @@ static int32_t rebuild_heap(hit *hits, int32_t size)
 
 /* Hits have their votes as their scores, and their scores as their totals. One that is taken has no
  * neighbours. Returns how many the leader takes, itself included. */
-static int32_t gather(const forest_tables *forest, hit *hits, const banding *bands, hit *best)
+static int32_t gather(const forest_tables *forest, const suppression_row *rules, hit *hits, const banding *bands, hit *best)
 {
-    const detector_row *rules = forest->detector;
     const int32_t first = band_at(bands, best->y - bands->tallest), last = band_at(bands, best->y + best->height);
     int64_t left = 0, top = 0, right = 0, bottom = 0, strength = 0, others = 0;
     int32_t members = 0, taken = 0, i;
     for (i = first ? bands->ends[first - 1] : 0; i < bands->ends[last]; i++) {
         hit *h = hits + i;
         const int64_t shared = h->neighbors == WAITING ? shared_area(best, h) : 0;
-        const int is_alike = shared && view_of(forest, h)->label == view_of(forest, best)->label;
+        const int is_alike = shared && label_of(forest, h) == label_of(forest, best);
         if (h != best && !(shared && overlaps_too_much(&rules->limits, is_alike, shared, area_of(best), area_of(h))))
             continue;
         h->neighbors = 0;
@@ -123,12 +125,28 @@ static int32_t gather(const forest_tables *forest, hit *hits, const banding *ban
     return taken;
 }
 
+/* From the surest down, each hit that still waits leads a group. */
+static void gather_groups(const forest_tables *forest, const suppression_row *rules, hit *hits, int32_t count)
+{
+    int32_t waiting = count, size;
+    banding bands;
+    sort_into_bands(hits, count, &bands);
+    for (size = rebuild_heap(hits, count); waiting;) {
+        hit *best = hits + hits[0].link;
+        hits[0].link = hits[--size].link;
+        sift_down(hits, size, 0);
+        if (best->neighbors == WAITING)
+            waiting -= gather(forest, rules, hits, &bands, best);
+        if (waiting < size / 2)
+            size = rebuild_heap(hits, size);
+    }
+}
+
 /* Replaces hits by their groups of more than `threshold` votes, the surest first, and returns how
  * many. With a threshold below 0, it only puts the hits in order. */
 static int32_t suppress(const forest_tables *forest, hit *hits, int32_t count, int32_t threshold)
 {
-    int32_t waiting = count, size, kept = 0, i;
-    banding bands;
+    int32_t kept = 0, i;
     if (threshold < 0) {
         sort_hits(hits, count, is_earlier);
         return count;
@@ -138,16 +156,7 @@ static int32_t suppress(const forest_tables *forest, hit *hits, int32_t count, i
         hits[i].score = as_score(view_of(forest, hits + i)->weight * strength_of(hits[i].score) >> SCORE_BITS);
         hits[i].neighbors = WAITING;
     }
-    sort_into_bands(hits, count, &bands);
-    for (size = rebuild_heap(hits, count); waiting;) {
-        hit *best = hits + hits[0].link;
-        hits[0].link = hits[--size].link;
-        sift_down(hits, size, 0);
-        if (best->neighbors == WAITING)
-            waiting -= gather(forest, hits, &bands, best);
-        if (waiting < size / 2)
-            size = rebuild_heap(hits, size);
-    }
+    gather_groups(forest, &forest->detector->grouping, hits, count);
     for (i = 0; i < count; i++) {
         hits[i].link = 0;
         if (hits[i].neighbors && as_fixed(hits[i].score) > (int64_t)threshold << SCORE_BITS)

@@ -3,28 +3,55 @@
 #define BOX_BITS 6 /* of fraction, in a box's window pixels */
 
 typedef struct {
+    overlap_limits limits;
+    int32_t merge, pooled;
+} suppression_row;
+
+typedef struct {
     int32_t cell_bits, colour, stretches_tones, columns, rows;
     int32_t views, has_view_rules;
     int32_t shares_batches;                        /* is each view all tail, so that one batch serves them all? */
     int32_t overhang;                              /* the share of a box that may leave the frame */
     int32_t own_angle;                             /* the degrees that one scan covers, each way */
     int32_t tap_count, feature_taps;               /* that the scan reads, in `taps` and `features` */
-    overlap_limits limits;                         /* how hits are suppressed */
-    int32_t merge, pooled;
+    int32_t makes_quarter_turns;                   /* can it turn its taps, and not the frame? */
+    int32_t stages, proposal_votes;                /* the second stages, and what a group needs to reach one */
+    int32_t thins_proposals;                       /* must a second stage see them all at once? */
+    suppression_row grouping;
 } detector_row;
 
-/* The looks at each group, after the scan. With no columns, there are none. */
+/* Full trees on a crop. The answer at level n is bit n of the leaf's number, and a leaf has a byte for
+ * each output. With a test for each level they are oblivious; else level n has 2^n tests. */
 typedef struct {
-    int32_t columns, rows, size, least_votes, looks;
-    int32_t outline; /* the part that adds to the shape, or 0 */
-    int32_t weight, bias;
-} inspection_row;
+    int32_t count, depth, tests, outputs;
+    int32_t first_test, first_leaf;
+} trees_row;
 
 typedef struct {
-    int32_t verifier, alignment; /* parts, or 0 */
-    int32_t carry;
-    int32_t suits_batches; /* is the verifier at most 5 tests deep? */
-} look_row;
+    int32_t first_step, steps;
+    int32_t stretched; /* or else its crops are turned */
+    int32_t first_shape, weight, bias;
+    trees_row shape_regression;
+} stage_row;
+
+typedef struct {
+    int32_t cell_bits, columns, rows;
+    int32_t width, height; /* of the proposal's box in the crop */
+    int32_t unit, carry, floor, mirrored;
+    int32_t first_class, first_exit, suppresses;
+    trees_row classifier, regression;
+    suppression_row suppression;
+} step_row;
+
+/* One output of a classifier. With a label of -1, the view's stays. */
+typedef struct {
+    int32_t label, bias;
+} class_row;
+
+/* After so many trees, a crop leaves unless an output has this total. Each classifier ends with one. */
+typedef struct {
+    int32_t trees, total;
+} exit_row;
 
 /* A class, shape or pose. */
 typedef struct {
@@ -32,6 +59,7 @@ typedef struct {
     int32_t left, top, width, height; /* the object's box in the window */
     int32_t first_column, first_row, end_column, end_row; /* the cells that it reads */
     int32_t label, weight;
+    int32_t stage; /* the second stage that its groups go to, or -1 */
     int32_t angle;
     direction leaning;
     int32_t rule;       /* the part that follows part 0, or 0 for none */
@@ -62,9 +90,13 @@ typedef struct {
 typedef struct {
     const detector_row *detector;
     const view_row *views;
-    const inspection_row *inspection;
-    const look_row *looks;
-    const int32_t *shape; /* a box's centre and size, and then each landmark */
+    const stage_row *stages;
+    const step_row *steps;
+    const class_row *classes;
+    const exit_row *exits;
+    const int32_t *shapes;     /* a box's centre and size, and then each landmark */
+    const uint16_t *crop_taps; /* two for each test */
+    const int8_t *crop_thresholds, *crop_leaves;
     const part_row *parts; /* the first tests, which all views share, are part 0 */
     const round_row *rounds;
     const tap_type *taps;

@@ -77,10 +77,20 @@ INLINE void add_round(cursor *at, const uint8_t *cells, const int32_t count, int
         add_leaves(at, cells, 3, count, totals);
     else if (DEPTHS >> 4 & 1 && depth == 4)
         add_leaves(at, cells, 4, count, totals);
-    else if (DEPTHS >> 5 & 1 && depth == 5)
-        add_leaves(at, cells, 5, count, totals);
     else
         add_any_leaves(at, cells, count, totals);
+}
+
+/* Moves the four edges of one window's box. */
+static void regress(const forest_tables *forest, const part_row *regression, const uint8_t *cells, int32_t *edges)
+{
+    cursor at = start_of(forest, regression);
+    const round_row *end = at.round + regression->count;
+    int32_t moves[4] = {0}, k; /* a copy, which no store can change */
+    for (; at.round < end; at.round++)
+        add_round(&at, cells, 4, moves);
+    for (k = 0; k < 4; k++)
+        edges[k] += moves[k];
 }
 
 static inline int conclude_sum(const part_row *sum, int32_t total, int32_t *score)

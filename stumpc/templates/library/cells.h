@@ -60,25 +60,25 @@ static size_t list_sheets(const void *const *tables, const void *frame, const vo
     return count;
 }
 
-/* The places are grids of the scan's window, or else poses of the inspection's if there is one. */
+/* The places are grids of the scan's window, or else poses of the last crop of its first second stage. */
 static void cut_cells(const void *const *tables, const void *frame, const void *places, size_t count, int are_poses,
                       void *workspace, void *results)
 {
-    const detector_row *window = FOREST_OF(tables)->detector;
-    const inspection_row *closer = FOREST_OF(tables)->inspection;
-    const int32_t columns = are_poses && closer->columns ? closer->columns : window->columns;
-    const int32_t rows = are_poses && closer->columns ? closer->rows : window->rows;
+    const forest_tables *forest = FOREST_OF(tables);
+    const detector_row *window = forest->detector;
+    const step_row *last = are_poses ? forest->steps + forest->stages->steps - 1 : NULL;
+    const int32_t columns = last ? last->columns : window->columns, rows = last ? last->rows : window->rows;
     const picture *from = &((const subject *)frame)->frame;
     scan_memory *memory = (scan_memory *)aligned(workspace);
     uint8_t *cells = (uint8_t *)results;
     int32_t channel, y;
     size_t i;
     for (i = 0; i < count; i++, cells += channels_of(window) * rows * columns) {
-        if (!are_poses)
-            open_channels(&memory->maker, from, ((const grid *)places)[i], columns);
-#if HAS_INSPECTION
+        if (!last)
+            open_channels(&memory->maker, from, ((const grid *)places)[i], columns, window->cell_bits);
+#if HAS_SECOND_STAGE
         else
-            open_turned_channels(&memory->maker, from, ((const pose *)places)[i], columns, rows);
+            open_crop(&memory->maker, from, forest->stages, last, ((const pose *)places)[i]);
 #endif
         for (y = 0; y < rows; y++) {
             make_cells(&memory->maker, memory->cells[0]);
@@ -93,41 +93,29 @@ static int32_t suppress_hits(const void *const *tables, void *hits, int32_t coun
     return suppress(FOREST_OF(tables), (hit *)hits, count, threshold);
 }
 
-static void first_poses(const void *const *tables, const void *groups, int32_t count, void *poses)
+static void propose(const void *const *tables, const void *groups, int32_t count, void *found)
 {
-#if HAS_INSPECTION
-    for (; count; count--)
-        ((pose *)poses)[count - 1] = first_pose(FOREST_OF(tables), (const hit *)groups + count - 1);
-#endif
+    int32_t i;
+    for (i = 0; i < count; i++)
+        ((finding *)found)[i] = finding_of(FOREST_OF(tables), (const hit *)groups + i);
 }
 
-/* Changes each pose and score. What is rejected gets the least score there is. */
-static void inspect_poses(const void *frame, void *poses, int64_t *scores, int32_t count, void *workspace)
+static int32_t refine_findings(const void *frame, void *found, int32_t count, void *spare_hits, void *workspace)
 {
-#if HAS_INSPECTION
-    scan_memory *memory = (scan_memory *)aligned(workspace);
+#if HAS_SECOND_STAGE
     const subject *of = (const subject *)frame;
-    pose *at = (pose *)poses;
-    int32_t some, i;
-    clear_zeros(memory);
-    for (; (some = smaller(count, inspected_at_once(of->forests->inspection))) != 0; count -= some, at += some, scores += some) {
-        inspected seen[ROW_WINDOWS];
-        for (i = 0; i < some; i++)
-            seen[i].aligned = at[i], seen[i].score = scores[i];
-        inspect(of, memory, seen, some);
-        for (i = 0; i < some; i++)
-            at[i] = seen[i].aligned, scores[i] = seen[i].cells ? seen[i].score : INT64_MIN;
-    }
+    count = refine(of, of->forests->stages, (finding *)found, count, (hit *)spare_hits, (scan_memory *)aligned(workspace));
 #endif
+    return count;
 }
 
-static int32_t describe_groups(const void *frame, const void *options, const void *groups, int32_t count, void *workspace, void *found)
+static int32_t describe_groups(const void *frame, const void *options, void *groups, int32_t count, void *workspace, void *found)
 {
-    return describe((const subject *)frame, (const options_type *)options, (const hit *)groups, count,
+    return describe((const subject *)frame, (const options_type *)options, (hit *)groups, count,
                     (scan_memory *)aligned(workspace), (finding *)found);
 }
 
 static const stumpc_cell_calls CELL_CALLS = {measure_picture, make_picture, list_sheets, cut_cells, suppress_hits,
-                                             first_poses, inspect_poses, describe_groups};
+                                             propose, refine_findings, describe_groups};
 
 #define KERNELS VECTOR_BYTES, SCAN_BYTES, TILE_COLUMNS * TILE_ROWS, classify, scan, .cells = &CELL_CALLS

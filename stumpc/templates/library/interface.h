@@ -16,9 +16,10 @@ typedef struct {
     void (*cut_cells)(const void *const *tables, const void *picture, const void *places, size_t count, int are_poses,
                       void *workspace, void *cells);
     int32_t (*suppress)(const void *const *tables, void *hits, int32_t count, int32_t threshold);
-    void (*first_poses)(const void *const *tables, const void *groups, int32_t count, void *poses);
-    void (*inspect)(const void *picture, void *poses, int64_t *scores, int32_t count, void *workspace);
-    int32_t (*describe)(const void *picture, const void *options, const void *groups, int32_t count, void *workspace,
+    /* These two are for training, and only if the description says that findings have poses. */
+    void (*propose)(const void *const *tables, const void *groups, int32_t count, void *findings);
+    int32_t (*refine)(const void *picture, void *findings, int32_t count, void *spare_hits, void *workspace);
+    int32_t (*describe)(const void *picture, const void *options, void *groups, int32_t count, void *workspace,
                         void *findings);
 } stumpc_cell_calls;
 

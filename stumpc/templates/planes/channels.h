@@ -18,12 +18,13 @@ typedef struct {
     uint16_t grey_plan[2][LINE_PIXELS], colour_plan[2][TILE_STRIDE];
     int32_t grey_starts[LINE_PIXELS / 8 + 1], colour_starts[TILE_STRIDE / 8 + 1];
     resampler grey, colour;
-#if HAS_INSPECTION
+#if HAS_TURNED_CROPS
     turner turned_grey, turned_colour;
     rows_ahead ahead[3];
     int32_t is_turned;
 #endif
     const picture *from;
+    int32_t cell_bits;
     int32_t columns, pixel_rows, cell_rows; /* the rows count those made so far */
     int32_t held[2];                        /* which rows are in `across` */
 #if FIRST_KEPT_OCTAVE
@@ -57,7 +58,7 @@ static void add_pixel_row(channel_maker *m)
 {
     uint16_t *to = m->pixels[m->pixel_rows++ % (LARGEST_CELL + 2)];
     int32_t place;
-#if HAS_INSPECTION
+#if HAS_TURNED_CROPS
     if (m->is_turned) {
         turned_row(&m->turned_grey, m->from, GREY_OCTAVES, m->ahead[GREY_OCTAVES], to);
         next_turned_row(&m->turned_grey);
@@ -135,9 +136,9 @@ static void add_cell_row(channel_maker *m)
     uint16_t(*to)[TILE_STRIDE] = m->smoothed[m->cell_rows++ % (2 * MARGIN + 1)];
     const int32_t columns = m->columns;
     int32_t x, k;
-    for (k = 0; k < 1 << m->from->cell_bits; k++)
+    for (k = 0; k < 1 << m->cell_bits; k++)
         add_pixel_row(m);
-    if (SMALLEST_CELL == 2 && (LARGEST_CELL == 2 || m->from->cell_bits == 1))
+    if (SMALLEST_CELL == 2 && (LARGEST_CELL == 2 || m->cell_bits == 1))
         total_cells(m, 2);
     else
         total_cells(m, LARGEST_CELL);
@@ -154,10 +155,11 @@ static void add_cell_row(channel_maker *m)
 }
 
 /* Makes the rows that come before the first of the cells. */
-static void begin_rows(channel_maker *m, const picture *from, int32_t columns)
+static void begin_rows(channel_maker *m, const picture *from, int32_t columns, int32_t cell_bits)
 {
     int32_t i;
     m->from = from;
+    m->cell_bits = cell_bits;
     m->columns = columns;
     m->pixel_rows = m->cell_rows = 0;
     add_pixel_row(m);
@@ -167,34 +169,36 @@ static void begin_rows(channel_maker *m, const picture *from, int32_t columns)
 }
 
 /* Prepares for rows of so many cells, the first of which has its corner at the grid's. */
-static void open_channels(channel_maker *m, const picture *from, grid at, int32_t columns)
+static void open_channels(channel_maker *m, const picture *from, grid at, int32_t columns, int32_t bits)
 {
-    const int32_t bits = from->cell_bits, border = (MARGIN << bits) + 1;
+    const int32_t kept = from->cell_bits, border = (MARGIN << bits) + 1;
     grid wider = at;
     m->grey.places = m->grey_plan[0], m->grey.weights = m->grey_plan[1], m->grey.starts = m->grey_starts;
     m->colour.places = m->colour_plan[0], m->colour.weights = m->colour_plan[1], m->colour.starts = m->colour_starts;
     wider.x -= border * at.x_pitch, wider.y -= border * at.y_pitch;
     plan_rows(&m->grey, wider, (columns << bits) + 2 * border, from->width, from->height);
-    at.x >>= bits, at.y >>= bits;
+    at.x >>= kept, at.y >>= kept;
+    at.x_pitch *= 1 << (bits - kept), at.y_pitch *= 1 << (bits - kept);
     if (from->colour)
-        plan_rows(&m->colour, at, columns, halved(from->width, bits), halved(from->height, bits));
+        plan_rows(&m->colour, at, columns, halved(from->width, kept), halved(from->height, kept));
     m->held[0] = m->held[1] = -1;
-#if HAS_INSPECTION
+#if HAS_TURNED_CROPS
     m->is_turned = 0;
 #endif
-    begin_rows(m, from, columns);
+    begin_rows(m, from, columns, bits);
 }
 
-#if HAS_INSPECTION
+#if HAS_TURNED_CROPS
 /* Prepares for the rows of one window. */
-static void open_turned_channels(channel_maker *m, const picture *from, pose at, int32_t columns, int32_t rows)
+static void open_turned_channels(channel_maker *m, const picture *from, pose at, int32_t columns, int32_t rows, int32_t bits)
 {
-    const int32_t bits = from->cell_bits, border = 2 * ((MARGIN << bits) + 1);
+    const int32_t kept = from->cell_bits, border = 2 * ((MARGIN << bits) + 1);
     m->turned_grey = plan_turned_rows(at, (columns << bits) + border, (rows << bits) + border, from->width, from->height);
-    at.x >>= bits, at.y >>= bits;
-    m->turned_colour = plan_turned_rows(at, columns, rows, halved(from->width, bits), halved(from->height, bits));
+    at.x >>= kept, at.y >>= kept;
+    at.u *= 1 << (bits - kept), at.v *= 1 << (bits - kept);
+    m->turned_colour = plan_turned_rows(at, columns, rows, halved(from->width, kept), halved(from->height, kept));
     m->is_turned = 1;
-    begin_rows(m, from, columns);
+    begin_rows(m, from, columns, bits);
 }
 #endif
 
@@ -202,7 +206,7 @@ static void open_turned_channels(channel_maker *m, const picture *from, pose at,
 static void add_colour_rows(channel_maker *m)
 {
     int32_t place, k;
-#if HAS_INSPECTION
+#if HAS_TURNED_CROPS
     if (m->is_turned) {
         for (k = 0; k < 2; k++)
             turned_row(&m->turned_colour, m->from, BLUE_OCTAVES + k, m->ahead[BLUE_OCTAVES + k], m->totals[k]);

@@ -7,6 +7,11 @@ typedef struct {
     int64_t x, y, x_pitch, y_pitch;
 } grid;
 
+/* A crop's centre. If it is stretched, u and v are the size of a pixel; if turned, the step to the next. */
+typedef struct {
+    int64_t x, y, u, v;
+} pose;
+
 typedef struct {
     uint16_t *places;  /* of each pixel's two sources, a byte each, counted from its block's start */
     uint16_t *weights; /* of those sources, in sixteenths */

@@ -1,10 +1,5 @@
 /* ---- Rows of pixels of a turned window --------------------------------------------------- */
 
-/* A window's centre, and the step in the frame for one of its pixels to the right. */
-typedef struct {
-    int64_t x, y, u, v;
-} pose;
-
 typedef struct {
     int64_t x, y; /* of the next row's first pixel */
     int32_t u, v, down_u, down_v; /* the steps to the next pixel, and to the next row */
@@ -69,7 +64,7 @@ static void blend_turned_row(const turner *t, const picture *p, int32_t plane, u
     }
 }
 
-#define TURNED_PIXELS (LARGEST_CELL * (WINDOW_COLUMNS + 4) + 2 * LANES)
+#define TURNED_PIXELS (LARGEST_CELL * (CROP_COLUMNS + 4) + 2 * LANES)
 
 /* Rows that were made ahead of their turn. */
 typedef uint16_t rows_ahead[VECTOR_BYTES == 64 ? 4 : 1][VECTOR_BYTES == 64 ? TURNED_PIXELS : 1];

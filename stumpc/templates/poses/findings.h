@@ -8,6 +8,9 @@ typedef struct {
     int32_t x, y, width, height;
     int32_t neighbors, view, label, angle, box_angle;
     int32_t points[LANDMARKS ? LANDMARKS : 1][2];
+#if HAS_SECOND_STAGE
+    pose at; /* of its next crop */
+#endif
 } finding;
 
 /* In 256ths: how much two findings may share of their union, of the smaller, and if their labels differ. */

@@ -75,7 +75,7 @@ static size_t search(const pixel_source *frame, const options_type *options, int
         scans++;
     }
     *count = place_findings(found, *count, frame->width, frame->height);
-    if (options->min_neighbors > 0 && (scans > 1 || HAS_INSPECTION))
+    if (options->min_neighbors > 0 && (scans > 1 || HAS_SECOND_STAGE))
         *count = keep_surest(found, *count, &limits);
     return as_size(needed);
 }

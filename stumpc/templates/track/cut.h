@@ -73,14 +73,12 @@ static void cut_channels(const picture *p, const lattice *at, const lattice *typ
     const int32_t cell = 1 << CELL_BITS, border = 2 * (MARGIN * cell + 1);
     const int32_t fine = octave_for(typical, 1.0 / (cell * cell));
     uint8_t cells[RED + 1][TILE_STRIDE];
-    picture by_cells = *p;
     channel_maker m;
     int32_t y, k, x;
-    by_cells.cell_bits = CELL_BITS;
     m.turned_grey = plan(p, GREY_OCTAVES, at, fine, 1.0 / cell, columns * cell + border, rows * cell + border);
     m.turned_colour = plan(p, BLUE_OCTAVES, at, octave_for(typical, 1), 1, columns, rows);
     m.is_turned = 1;
-    begin_rows(&m, &by_cells, columns);
+    begin_rows(&m, p, columns, CELL_BITS);
     for (y = 0; y < rows; y++) {
         make_cells(&m, cells[0]);
         for (k = 0; k <= RED; k++)

@@ -1,62 +1,64 @@
-"""Scenes made from one or a few pictures of a flat object, as opencv_createsamples makes them."""
+"""Makes scenes from crops, by pasting them on backgrounds."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
-from stumpc.data.samples import Sample
-from stumpc.errors import Error
-from stumpc.formats.images import pixels
-from stumpc.trainers.augment.geometry import turning, warped
-from stumpc.trainers.augment.lighting import recoloured
+from stumpc.formats.images import Pixels, pixels
+from stumpc.trainers.augment.scenes import Objects, Scene
+from stumpc.trainers.weak.kernels import Array
 
-_SCENES = 400
-_SIZES = 32, 100  # of an object, as the root of its area
-_SLANT = 0.15  # how far it stretches and shears, as when seen from a side
-_LEAST_TURN = 12.0  # degrees each way
+ACROSS = 4  # crops each way
+_SPACING = 1.9  # times the longest side of an object
+_WIDEST_RIM = 0.35  # of a crop's size
 
 
-def pasted(
-    objects: Sequence[Sample], backgrounds: Sequence[Sample], degrees: float, seed: int
-) -> list[Sample]:
-    """Each scene is part of a background with one object on it. Transparent pixels stay clear."""
-    if not backgrounds:
-        raise Error("training from a few crops needs backgrounds to paste them on")
-    rng, sources = np.random.default_rng([seed, 2]), [_source(picture) for picture in objects]
-    scenes = []
-    for number in range(_SCENES):
-        source = sources[number % len(sources)]
-        own = math.sqrt(source.width * source.height)
-        least = min(_SIZES[0], own)
-        scale = least * (_SIZES[1] / _SIZES[0]) ** rng.random() / own
-        sides = np.maximum(np.rint(np.multiply(source.size, scale)), 1)
-        source = source.resize((int(sides[0]), int(sides[1])), Image.Resampling.BICUBIC)
-        size = int(2 * sides.max() + 32), int(2 * sides.max() + 32)
-        stretch, shear, turn = rng.uniform(-1, 1, 3)
-        slant = np.eye(2) + _SLANT * np.array([[stretch, shear / 2], [shear / 2, -stretch]])
-        steps = turning(turn * math.radians(max(degrees, _LEAST_TURN))) @ slant
-        rimmed = Image.fromarray(np.pad(np.asarray(source), ((1, 1), (1, 1), (0, 0))))
-        layer = warped(rimmed, sides / 2 + 1, steps, size)
-        scene = _part(backgrounds[int(rng.integers(len(backgrounds)))], size, rng)
-        face = Image.fromarray(recoloured(np.asarray(layer)[..., :3], 1.5, rng))
-        scene.paste(face.convert(scene.mode), mask=layer.getchannel("A"))
-        extent = sides / np.diag(slant)
-        scenes.append(Sample(np.asarray(scene), np.array([[*(size - extent) / 2, *extent]])))
-    return scenes
+def mosaic(
+    crops: Sequence[Scene], background: Scene, size: float, rng: np.random.Generator
+) -> Scene:
+    """The one object of each crop, at about this size, on a part of the background."""
+    own = Objects.joined([crop.objects for crop in crops])
+    scales = size * np.exp(rng.uniform(-0.15, 0.15, len(own))) / np.sqrt(own.sides.prod(1))
+    sides = own.sides * scales[:, None]
+    tile = _SPACING * sides.max(0)
+    image = _part(background, np.ceil(ACROSS * tile).astype(int), rng)
+    places = np.column_stack(np.divmod(rng.permutation(ACROSS**2)[: len(own)], ACROSS))
+    centres = (places + rng.uniform(0.4, 0.6, places.shape)) * tile
+    corners = np.rint(centres - own.centres * scales[:, None]).astype(int)
+    for crop, corner, scale in zip(crops, corners, scales, strict=True):
+        layer, rim = _layer(pixels(crop.source), scale, rng)
+        image.paste(layer, tuple((corner - rim).tolist()), layer)
+    boxes = np.hstack([own.boxes[:, :2] * scales[:, None] + corners, sides])
+    landmarks = own.landmarks * scales[:, None, None] + corners[:, None]
+    objects = Objects.upright(boxes, own.class_ids, landmarks)
+    return replace(crops[0], source=np.asarray(image), size=image.size, objects=objects)
 
 
-def _source(picture: Sample) -> Image.Image:
-    image = Image.fromarray(pixels(picture.source)).convert("RGBA")
-    image = image.crop(image.getchannel("A").getbbox())
-    image.thumbnail((4 * _SIZES[1], 4 * _SIZES[1]))
-    return image
+def _layer(crop: Pixels, scale: float, rng: np.random.Generator) -> tuple[Image.Image, int]:
+    """The crop with a rim that fades out, and the rim's width. Transparent pixels stay clear.
+
+    With any one kind of rim, or none, a detector would learn the rim.
+    """
+    height, width = crop.shape[:2]
+    size = math.ceil(width * scale), math.ceil(height * scale)
+    layer = Image.fromarray(crop).convert("RGBA").resize(size, Image.Resampling.BILINEAR)
+    colours = np.asarray(layer)
+    if colours[..., 3].min() < 255:
+        return layer, 0
+    rim = int(_WIDEST_RIM * rng.random() * math.sqrt(math.prod(size)))
+    widths = (rim, rim), (rim, rim), (0, 0)
+    rimmed = np.pad(colours, widths, "reflect" if rng.random() < 0.5 else "edge")
+    across, down = (np.pad(np.full(side, 255), rim, "linear_ramp") for side in size)
+    rimmed[..., 3] = np.minimum(across, down[:, None])
+    return Image.fromarray(rimmed), rim
 
 
-def _part(background: Sample, size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
-    whole = pixels(background.source)
-    image = Image.fromarray(whole if whole.ndim == 2 else whole[..., :3])
-    side = min(size[0] * 2 ** rng.random(), *image.size)
-    x, y = rng.uniform(0, np.subtract(image.size, side)).tolist()
-    return image.resize(size, Image.Resampling.BILINEAR, (x, y, x + side, y + side))
+def _part(background: Scene, size: Array, rng: np.random.Generator) -> Image.Image:
+    image = Image.fromarray(background.pixels())
+    sides = size * min(2 ** rng.random(), *(image.size / size))
+    x, y = rng.random(2) * (image.size - sides).clip(0)
+    box = x, y, min(x + sides[0], image.width), min(y + sides[1], image.height)
+    return image.resize(tuple(size.tolist()), Image.Resampling.BILINEAR, box).convert("RGB")

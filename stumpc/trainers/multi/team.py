@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from stumpc.model import Graph, NoisyOr, Sum
-from stumpc.trainers.boosting import Booster
+from stumpc.trainers.boosting.booster import Booster
 from stumpc.trainers.multi.clusters import shares_of
 from stumpc.trainers.multi.likelihood import any_odds, gradient, log_likelihoods, view_odds
 from stumpc.trainers.multi.mixture import SHUT

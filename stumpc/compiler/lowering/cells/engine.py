@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from stumpc.compiler.lowering.cells.forest import Forest, whole_threshold
+from stumpc.compiler.lowering.cells.second_stage import SecondStages, crop_constants, crop_memory
 from stumpc.compiler.lowering.cells.tile import FIRST_SMALL_OCTAVE, Tile
-from stumpc.compiler.lowering.cells.views import Views, inspection_tables
+from stumpc.compiler.lowering.cells.views import Views
 from stumpc.compiler.lowering.exact.rules import plan_rules
 from stumpc.compiler.lowering.exact.tables import ExactTables
 from stumpc.compiler.lowering.plan import Plan
@@ -34,42 +35,36 @@ class _ExactRules(ExactTables):
 
 
 def lower_cells(model: Model, window: CellWindow, target: Target) -> Plan:
-    tile = Tile.of(_largest_window(model, window), target)
+    crops = [step.window for stage in model.second_stages for step in stage.steps]
+    tile = Tile.of(window, crops, target)
     as_code = target.window_nodes == math.inf
     exact = _ExactRules(model.whole_rule, tile)
     exact_target = replace(target, vectors=False, row_nodes=math.inf if as_code else 0)
     plan = plan_rules("cells", model.whole_rule, exact, exact_target)
     forest = Forest(tile)
     views = Views(model, forest, as_code, target.vectors)
-    scanned_taps, closer = forest.tap_count, model.inspection.window if model.inspection else window
-    has_batches = any(own.tail for own in views.parts) or (target.vectors and model.inspection)
+    has_tails = any(own.tail for own in views.parts)
     plan.tables["forest"] = [
-        *views.tables(window, (scanned_taps, len(exact.taps))),
-        *inspection_tables(model.inspection, forest),
-        *forest.tables((scanned_taps, window.columns, closer.columns) if has_batches else None),
+        *views.tables(window, (forest.tap_count, len(exact.taps))),
+        *SecondStages(model).tables(),
+        *forest.tables(has_tails),
         Table("features", "tap_type", np.array(exact.taps, tile.tap_type)),
     ]
     plan.types["tap"] = C_TYPES[tile.tap_type]
-    plan.constants |= tile.constants() | {
+    plan.constants |= tile.constants() | crop_constants(model, target.interpreted)
+    plan.constants |= {
         "SMALLEST_CELL": window.cell,
         "FIRST_KEPT_OCTAVE": FIRST_SMALL_OCTAVE if target.small else 0,
         "VIEW_COUNT": len(views.parts),
         "DEPTHS": forest.depths,
-        "HAS_BATCHES": int(bool(has_batches or target.interpreted)),
+        "HAS_BATCHES": int(has_tails or target.interpreted or (target.vectors and bool(crops))),
         "HAS_REGRESSION": int(any(own.regression for own in views.parts)),
-        "HAS_INSPECTION": int(bool(model.inspection or target.interpreted)),
-        "LANDMARKS": model.inspection.landmarks if model.inspection else 0,
         "HAS_EXACT": int(not all(own.is_exact for own in views.parts)),
     }
     if target.interpreted:
-        plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "DEPTHS": 0b1111110}
+        plan.constants |= {"SMALLEST_CELL": 2, "VIEW_COUNT": MAX_VIEWS, "DEPTHS": 0b11110}
         plan.constants |= {"HAS_REGRESSION": 1, "HAS_EXACT": 1, "HAS_GATE": 0}
     plan.vector = target.vectors
-    plan.scan_bytes = tile.scan_bytes(len(views.parts)) if target.small else 0
+    if target.small:
+        plan.scan_bytes = tile.scan_bytes(len(views.parts)) + crop_memory(plan.constants)
     return plan
-
-
-def _largest_window(model: Model, window: CellWindow) -> CellWindow:
-    closer = model.inspection.window if model.inspection else window
-    width, height = max(window.width, closer.width), max(window.height, closer.height)
-    return replace(window, width=width, height=height)

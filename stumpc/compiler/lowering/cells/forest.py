@@ -18,7 +18,6 @@ from stumpc.compiler.lowering.table import Table, records
 from stumpc.model import (
     All,
     Any,
-    CellWindow,
     Graph,
     Less,
     NoisyOr,
@@ -26,7 +25,6 @@ from stumpc.model import (
     Rule,
     Sum,
     SuperTree,
-    inspection,
 )
 from stumpc.model.ensemble import Ensemble
 from stumpc.model.graphs import depth
@@ -78,23 +76,6 @@ class Forest:
     def tap_count(self) -> int:
         return len(self._taps)
 
-    def add_verifier(self, rule: Sum, mirrored: CellWindow | None) -> int:
-        """Its trees may be deeper than a scan's. With a window, each is followed by its twin."""
-        if mirrored:
-            floors = chain(*((-math.inf, floor) for floor in rule.floors))
-            rule = replace(
-                rule, terms=tuple(chain(*zip(*[rule.terms] * 2, strict=True))), floors=tuple(floors)
-            )
-        self._parts.append(part := self._begun(_Part()))
-        is_exact = self._lower_sum(rule, part, deepest=inspection.DEEPEST)
-        assert is_exact
-        if mirrored:
-            sizes = [2 * (2 ** max(depth(term), 1) - 1) for term in rule.terms]
-            taps, is_twin = np.array(self._taps[part.first_tap :], int), np.arange(len(sizes)) % 2
-            twins = self._tile.mirrored(taps, mirrored)
-            self._taps[part.first_tap :] = np.where(is_twin.repeat(sizes), twins, taps).tolist()
-        return len(self._parts) - 1
-
     def add_regression(self, terms: Sequence[Graph[tuple[int, ...]]]) -> int:
         """Its part, or 0 if it has no trees."""
         if not terms:
@@ -134,15 +115,9 @@ class Forest:
         self._parts.append(tail)
         return len(self._parts) - 1
 
-    def tables(self, packing: tuple[int, int, int] | None) -> list[Table]:
-        """For batches: how many taps the scan has, its window's columns, and those of the rest."""
+    def tables(self, has_batches: bool) -> list[Table]:
         taps = np.array(self._taps, self._tile.tap_type)
-        packed = taps[:0]
-        if packing:
-            scanned, columns, later_columns = packing
-            packed = self._tile.packed(
-                taps, np.where(np.arange(len(taps)) < scanned, columns, later_columns)
-            )
+        packed = self._tile.packed(taps) if has_batches else taps[:0]
         parts = [tuple(vars(part).values()) for part in self._parts]
         return [
             Table("parts", "part_row", records(parts, *["i4"] * len(parts[0]))),
@@ -178,11 +153,9 @@ class Forest:
                 typing.assert_never(rule)
         return False
 
-    def _lower_sum(
-        self, rule: Sum, part: _Part, count: int | None = None, deepest: int = DEEPEST
-    ) -> bool:
+    def _lower_sum(self, rule: Sum, part: _Part, count: int | None = None) -> bool:
         """With a `count`, only the floors of so many terms may reject."""
-        terms = list(takewhile(lambda term: depth(term) <= deepest, rule.terms[:count]))
+        terms = list(takewhile(lambda term: depth(term) <= DEEPEST, rule.terms[:count]))
         is_whole = count is None and len(terms) == len(rule.terms)
         unit, is_exact = _unit(rule, np.array([leaf for term in terms for leaf in term.leaves]))
 

@@ -1,5 +1,6 @@
 """The memory that holds a tile's cells: rows of channels, each `stride` bytes long."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stumpc.compiler.lowering.target import Target
-from stumpc.model import CellWindow, Channel, Feature, Transform
+from stumpc.model import CellWindow, Feature
 from stumpc.model.channels import MARGIN
 from stumpc.model.features.cells import Cell, CellPair
 from stumpc.model.limits import MAX_WINDOW_CELLS
@@ -30,17 +31,24 @@ class Tile:
     """`columns` and `rows` count windows. After `spare_rows` rows, the cells slide up."""
 
     window: CellWindow
+    columns_read: int  # of the model's own window, which may be narrower
+    largest_cell: int
     columns: int = 192
     rows: int = 128
     spare_rows: int = 64
     lanes: int = _LANES
 
     @classmethod
-    def of(cls, window: CellWindow, target: Target) -> Self:
+    def of(cls, window: CellWindow, crops: Sequence[CellWindow], target: Target) -> Self:
+        """The rows of a second stage's `crops` are made in it too."""
+        cell = max(each.cell for each in (window, *crops))
         if target.small:
             columns = 20 if window.colour else 40  # narrower, to leave room for colour's octaves
-            return cls(window, columns, rows=512, spare_rows=2, lanes=1)
-        return cls(_LARGEST if target.interpreted else window)
+            columns = max([columns, *(crop.columns - window.columns + 1 for crop in crops)])
+            return cls(window, window.columns, cell, columns, rows=512, spare_rows=2, lanes=1)
+        if target.interpreted:
+            return cls(_LARGEST, window.columns, _LARGEST.cell)
+        return cls(window, window.columns, cell)
 
     @cached_property
     def stride(self) -> int:
@@ -71,22 +79,14 @@ class Tile:
         row = feature.other_y * self.row_bytes
         return first, row + feature.other_channel * self.stride + feature.other_x
 
-    def mirrored(self, taps: NDArray[Any], window: CellWindow) -> NDArray[Any]:
-        channels, x = np.divmod(taps % self.row_bytes, self.stride)
-        twins = np.array(
-            [Transform(mirrored=True).channel(each) for each in range(len(Channel) + 1)]
-        )
-        moved = taps + (twins[channels] - channels) * self.stride + window.columns - 1 - 2 * x
-        return np.where(taps == self.zero, taps, moved)
-
-    def packed(self, taps: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
-        """The same taps in `templates/cells/batch.h`, for windows so many cells wide."""
+    def packed(self, taps: NDArray[Any]) -> NDArray[Any]:
+        """The same taps in `templates/cells/batch.h`."""
         rows, x = np.divmod(taps, self.stride)
-        return np.asarray(_PACKED_UNIT * (rows * columns + x), taps.dtype)
+        return np.asarray(_PACKED_UNIT * (rows * self.columns_read + x), taps.dtype)
 
     def scan_bytes(self, views: int) -> int:
         """At least the size of a `scan_memory` and a `picture` without vectors, on any CPU."""
-        cell, line = self.window.cell, self.stride + 2 * MARGIN
+        cell, line = self.largest_cell, self.stride + 2 * MARGIN
         maker = (2 * cell + 15) * (cell * line + 8) + 121 * line
         return (self.window.rows + self.spare_rows) * self.row_bytes + maker + 64 * views + 2048
 
@@ -95,7 +95,7 @@ class Tile:
             "CHANNELS": self.window.shape[0],
             "WINDOW_ROWS": self.window.rows,
             "WINDOW_COLUMNS": self.window.columns,
-            "LARGEST_CELL": self.window.cell,
+            "LARGEST_CELL": self.largest_cell,
             "TILE_COLUMNS": self.columns,
             "TILE_ROWS": self.rows,
             "TILE_STRIDE": self.stride,

@@ -1,21 +1,19 @@
 """The rows of `templates/cells/tables.h` that say what to look for. Their trees go to a forest."""
 
 import math
-from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
 
 from stumpc.compiler.lowering.cells.forest import SCORE_ONE, Forest
+from stumpc.compiler.lowering.cells.second_stage import SUPPRESSION_ROW, suppression_row
 from stumpc.compiler.lowering.table import Table, records
-from stumpc.model import CellWindow, Graph, Inspection, Model, Sum, View, rules
-from stumpc.model.graphs import depth
+from stumpc.model import CellWindow, Graph, Model, Sum, View, rules
 from stumpc.model.octaves import ONE
 from stumpc.model.refiners import BOX_UNIT
 
 _DEGREE = 64
 _LARGEST_SCALE = 1 << 22  # no frame holds a box of this scale
-_DEEPEST_IN_BATCHES = 5
 _LONG_GATE = 32  # shared trees after which few enough windows are left to pack them all
 
 
@@ -56,26 +54,34 @@ class Views:
 
     def tables(self, window: CellWindow, tap_counts: tuple[int, int]) -> list[Table]:
         model, policy = self._model, self._model.policy
-        grouping = (model.inspection and model.inspection.grouping) or policy.suppression
-        *limits, merge, pooled = (round(SCORE_ONE * share) for share in astuple(grouping))
+        steps = [step for stage in model.second_stages for step in stage.steps]
         detector = (
             *(window.cell // 2, window.colour, window.stretches_tones),
             *(window.columns, window.rows),
             *(len(self.parts), model.whole_rule is not model.rule, self._shares_batches),
             *(round(SCORE_ONE * policy.overhang), policy.max_angle, *tap_counts),
-            *(limits, merge, pooled),
+            *(model.makes_quarter_turns, len(model.second_stages), policy.proposal_votes),
+            any(step.suppression for step in steps),
+            suppression_row(policy.grouping or policy.suppression),
         )
         shared_cells = _cells_read(rules.graphs(model.rule))
         views = [
             (*self._facts(view, shared_cells), *parts)
             for view, parts in zip(model.plain_views, self.parts, strict=True)
         ]
-        detector_fields = *["i4"] * 12, ("i4", 3), "i4", "i4"
-        view_fields = "i8", "i8", *["i4"] * 11, ("i4", 2), *["i4"] * 4
+        detector_fields = *["i4"] * 16, SUPPRESSION_ROW
+        view_fields = "i8", "i8", *["i4"] * 12, ("i4", 2), *["i4"] * 4
         return [
             Table("detector", "detector_row", records([detector], *detector_fields)),
             Table("views", "view_row", records(views, *view_fields)),
         ]
+
+    def _label(self, view: View) -> int:
+        """Proposals that have no class yet are grouped only with those of their second stage."""
+        names, stage = self._model.classes, view.second_stage
+        if stage is not None and self._model.second_stages[stage].classes:
+            return len(names) + stage
+        return names.index(str(view.label))
 
     def _facts(self, view: View, shared_cells: set[tuple[int, int]]) -> tuple[object, ...]:
         columns, rows = zip(*shared_cells | _cells_read(view.graphs) or [(0, 0)], strict=True)
@@ -83,34 +89,12 @@ class Views:
             *_pitches(view),
             *(round(BOX_UNIT * length) for length in view.box),
             *(min(columns), min(rows), max(columns) + 1, max(rows) + 1),
-            self._model.classes.index(str(view.label)),
+            self._label(view),
             round(SCORE_ONE * view.weight),
+            -1 if view.second_stage is None else view.second_stage,
             round(_DEGREE * view.angle),
             [round(ONE * turn(math.radians(view.angle))) for turn in (math.cos, math.sin)],
         )
-
-
-def inspection_tables(inspection: Inspection | None, forest: Forest) -> list[Table]:
-    row, looks, shape = (0,) * 8, [], []
-    if inspection:
-        for look in inspection.looks:
-            mirrored = inspection.window if look.mirrored else None
-            verifier = forest.add_verifier(look.verifier, mirrored) if look.verifier else 0
-            carry = round(SCORE_ONE * look.carry)
-            deepest = max(map(depth, look.verifier.terms if look.verifier else ()), default=0)
-            alignment = forest.add_regression(look.alignment)
-            looks.append((verifier, alignment, carry, deepest <= _DEEPEST_IN_BATCHES))
-        shape = [round(BOX_UNIT * length) for length in inspection.shape]
-        row = (
-            *(inspection.window.columns, inspection.window.rows, round(BOX_UNIT * inspection.size)),
-            *(inspection.least_votes, len(looks), forest.add_regression(inspection.outline)),
-            *(round(SCORE_ONE * inspection.weight), round(SCORE_ONE * inspection.bias)),
-        )
-    return [
-        Table("inspection", "inspection_row", records([row], *["i4"] * 8)),
-        Table("looks", "look_row", records(looks, *["i4"] * 4)),
-        Table("shape", "int32_t", np.array(shape, "i4")),
-    ]
 
 
 def _pitches(view: View) -> tuple[int, int]:

@@ -84,6 +84,21 @@ INLINE vec magnitude(vec v) { return greatest(v, -v); }
 INLINE vec weigh_bytes(vec v, vec by) { return (v & 255) * (by & 255) + (v >> 8) * (by >> 8); }
 #endif
 
+/* Some signed bytes from here, as 16 bits each. */
+#define WIDENED (VECTOR_BYTES > 16 ? 16 : 8)
+typedef int16_t widened __attribute__((vector_size(2 * WIDENED)));
+
+INLINE widened widen(const int8_t *from)
+{
+#if VECTOR_BYTES > 16
+    return (widened)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(const void *)from));
+#else
+    int8_t bytes __attribute__((vector_size(WIDENED)));
+    __builtin_memcpy(&bytes, from, sizeof bytes);
+    return __builtin_convertvector(bytes, widened);
+#endif
+}
+
 /* Byte i of the 16 from here, in every byte. With a shuffle, one load serves them all. */
 INLINE byte_vec byte_of_block(const int8_t *block, int32_t i)
 {

@@ -1,0 +1,1 @@
+"""Boosting: AdaBoost for any search, and gradient boosting of trees on cells."""

@@ -1,0 +1,94 @@
+"""Small detectors, quickly trained, that show what is worth doing for the real one.
+
+They are judged on the held-out images: how the images may be mirrored and turned, and whether the
+smallest objects can be found at all.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from stumpc.data.metrics import confusion_matrix
+from stumpc.model import Model
+from stumpc.trainers.detector import first_stage, second_stage
+from stumpc.trainers.detector.learner import Learner
+from stumpc.trainers.detector.tuning import LEVEL_WORTH, coarser, runnable
+from stumpc.trainers.detector.validation import Trial, Validation
+from stumpc.trainers.weak.kernels import Array
+
+_PLAN = second_stage.Plan(28, 6, 500, 320, 128, jitter=0.09, overlaps=(0.25, 0.7), carry=0.05)
+_SWAPPED = 0.25  # the share of two classes' objects that a mirror must exchange
+_DOUBT = 2  # objects, so that a handful of them shows little
+_HARMFUL = 0.05  # the loss in AP that shows mirrored objects to be wrong ones
+
+
+class Choices(NamedTuple):
+    mirrored: Array  # for each class
+    quarter_turns: bool
+    coarser_levels: int = 0
+
+
+def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation) -> Choices:
+    """What the settings leave open. The learner's augmenter neither mirrors nor turns."""
+    settings, classes = learner.job.settings, validation.classes
+    is_turned = settings.strategy == "poses"
+    soft = replace(learner.job, settings=replace(settings, strategy="soft"))
+    quick = replace(learner, job=soft, haste=learner.haste / 2)
+    proposer = first_stage.trained(bare, quick, first_stage.ROUNDS[:2])
+
+    def pilot(choices: Choices) -> Model:
+        augmenter = replace(
+            learner.miner.augmenter, mirrored=choices.mirrored, quarter_turns=choices.quarter_turns
+        )
+        own = replace(learner, miner=replace(learner.miner, augmenter=augmenter))
+        model = second_stage.with_step(proposer, _PLAN, aspect, classes, is_turned)
+        return runnable(second_stage.trained(model, _PLAN, own, False)[0], mirrored=False)
+
+    choices = Choices(np.full(len(classes), bool(settings.mirror)), bool(settings.turn))
+    trial = validation.trial(model := pilot(choices))
+    if not learner.job.smallest:
+        choices = choices._replace(coarser_levels=_idle_levels(model, validation))
+    if settings.mirror is None and (symmetric := ~_taken_for_others(model, learner, classes)).any():
+        mirroring = choices._replace(mirrored=symmetric)
+        mirrored = validation.trial(pilot(mirroring))
+        if _pooled(mirrored) > _pooled(trial) - _HARMFUL:
+            choices, trial = mirroring, mirrored
+    if settings.turn is None and not is_turned and choices.mirrored.all():
+        turning = choices._replace(quarter_turns=True)
+        turned = validation.trial(pilot(turning))
+        if turned.quality > trial.quality and _pooled(turned) > _pooled(trial):
+            choices = turning
+    return choices
+
+
+def _pooled(trial: Trial) -> float:
+    """The mean AP of the objects' classes. A rare class would make a mean of the classes unsteady."""
+    each = trial.figures.classes.values() or [trial.figures]
+    return float(np.average([own.map50 for own in each], weights=[own.objects for own in each]))
+
+
+def _taken_for_others(model: Model, learner: Learner, classes: tuple[str, ...]) -> Array:
+    """For each class, whether a mirror makes another of it, as it does of a left arrow."""
+    if len(classes) == 1:
+        return np.zeros(1, bool)
+    plain = Validation.of(learner.miner, classes, learner.rng)
+    shares = []
+    for validation in (plain, replace(plain, scenes=[scene.mirrored() for scene in plain.scenes])):
+        found = validation.trial(model).surest()
+        counts = confusion_matrix(found, validation.truths, len(classes))[:-1, :-1]
+        shares.append(counts / (counts.sum(1, keepdims=True) + _DOUBT))
+    gained = shares[1] - shares[0]
+    np.fill_diagonal(gained, 0)
+    return np.asarray(((gained + gained.T) / 2 > _SWAPPED).any(1))
+
+
+def _idle_levels(model: Model, validation: Validation) -> int:
+    """How many of the finest levels gain next to nothing. The real detector may do better on them."""
+    count, quality = 0, validation.trial(model).quality
+    for other in coarser(model):
+        own = validation.trial(other).quality
+        if quality == 0 or own < quality * (1 - LEVEL_WORTH):
+            break
+        count, quality = count + 1, own
+    return count

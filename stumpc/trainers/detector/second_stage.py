@@ -1,0 +1,241 @@
+"""The second stage. Each step learns from what it will meet: the proposals of a lenient first stage,
+where the steps before it have moved them.
+
+Its classifier has a logistic output for each class. The target rises with a crop's overlap with its
+object, so that a tight box outscores a loose one.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from stumpc.compiler.pipeline import interpret
+from stumpc.data.overlap import intersections
+from stumpc.errors import Error
+from stumpc.model import CellWindow, Model, SecondStage, Step, Trees
+from stumpc.model.octaves import ONE
+from stumpc.model.refiners import BOX_UNIT
+from stumpc.model.second_stage import SCALE_UNIT
+from stumpc.runtime.cell_scan import CellScan
+from stumpc.runtime.detector import Detector
+from stumpc.trainers.augment.scenes import Scene, draw_by_weight
+from stumpc.trainers.boosting.cell_search import CellTable
+from stumpc.trainers.boosting.gradient import Growth, Loss, totals
+from stumpc.trainers.detector.first_stage import VOTES_A_POINT, lenient
+from stumpc.trainers.detector.learner import Learner
+from stumpc.trainers.detector.mining import Columns, Rng, scan_of
+from stumpc.trainers.detector.poses import Stretched, Turned
+from stumpc.trainers.weak.kernels import Array
+
+_CELL = 4
+_LONGEST = 3.0  # a crop's object's long side over its short one
+_SLACK = (
+    3.0  # the first stage has seen these images, so only with lower floors does it err as on new
+)
+_SCORE_UNIT = 1 / 256
+_EACH = 72  # samples from a view
+_CORRECTABLE = 0.3  # the least overlap from which a box learns to move
+_HUBER = 0.06  # of a box's size
+_NEAR_MISS = 0.2  # the deviation of the crops that lie beside their objects, in their size
+_IN_IGNORED = 0.3  # the most of a negative that may lie in an ignored box
+_PURPOSES = np.array([1, 1, 0.5, 0.5])  # an edge moves by half of what a side grows
+
+
+class Plan(NamedTuple):
+    """The numbers of views and trees are those of the default settings."""
+
+    size: float  # of the object in the crop, in pixels
+    context: float  # pixels on each side of it
+    views: int
+    classifier_trees: int
+    regression_trees: int
+    jitter: float  # the deviation of the crops that are put on objects, in their size
+    overlaps: tuple[float, float]  # between which the target rises from 0 to 1
+    carry: float
+    rate: float = 0.1
+
+
+PLANS = (
+    Plan(24, 8, 1200, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
+    Plan(34, 7, 1400, 500, 400, jitter=0.07, overlaps=(0.3, 0.75), carry=1.0),
+    Plan(44, 6, 2000, 1000, 300, jitter=0.045, overlaps=(0.35, 0.8), carry=0.2, rate=0.08),
+)
+
+
+def with_step(
+    model: Model, plan: Plan, aspect: float, classes: tuple[str, ...], turned: bool
+) -> Model:
+    """The model with one more step, which has no trees yet."""
+    scanned = model.input
+    assert isinstance(scanned, CellWindow)
+    across = np.clip(aspect, 1 / _LONGEST, _LONGEST) ** 0.5
+    sides = np.rint(plan.size * np.array([across, 1 / across]))
+    width, height = (_CELL * np.rint((sides + 2 * plan.context) / _CELL).astype(int)).tolist()
+    size = (plan.size, plan.size) if turned else (float(sides[0]), float(sides[1]))
+    window = replace(scanned, width=width, height=height, cell=_CELL)
+    step = Step(window, size, biases=(0.0,) * len(classes), carry=plan.carry)
+    before = model.second_stages[0].steps if model.second_stages else ()
+    stage = SecondStage(
+        (*before, step), (width / 2, height / 2, *sides.tolist()), classes, not turned
+    )
+    views = tuple(replace(view, second_stage=0) for view in model.views)
+    return replace(model, views=views, second_stages=(stage,))
+
+
+def with_last_step(model: Model, **changes: object) -> Model:
+    (stage,) = model.second_stages
+    steps = *stage.steps[:-1], replace(stage.steps[-1], **changes)  # type: ignore[arg-type]
+    return replace(model, second_stages=(replace(stage, steps=steps),))
+
+
+def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tuple[Model, int, int]:
+    """The model with more trees in its last step, and the numbers of positives and negatives."""
+    (stage,) = model.second_stages
+    step = stage.steps[-1]
+    cells, overlaps, class_ids, moves, shapes = _mined(model, plan, learner)
+    if not (is_near := overlaps > _CORRECTABLE).any():
+        raise Error("no crop shows an object of a size that the scan looks for; lower min_size")
+
+    targets = np.zeros((len(cells), len(stage.classes)), np.float32)
+    targets[np.arange(len(cells)), class_ids] = np.interp(overlaps, plan.overlaps, (0, 1))
+    shares = targets.mean(0).clip(1e-4, 1 - 1e-4)
+    priors = np.rint(np.log(shares / (1 - shares)) / _SCORE_UNIT) * _SCORE_UNIT
+    biases = step.biases if step.classifier else tuple(priors.tolist())
+    fit = partial(_boosted, learner)
+    loss, length = Loss(targets, np.array(biases)), (plan.classifier_trees, plan.rate)
+    classifier = fit(CellTable(cells), step.classifier, loss, _SCORE_UNIT, *length)
+
+    table, pixel = CellTable(cells[is_near]), 1 / (BOX_UNIT * np.array(step.size))
+    del cells
+    units = _PURPOSES * np.append(pixel, [1 / SCALE_UNIT] * 2)
+    loss, length = Loss(_PURPOSES * moves[is_near], threshold=_HUBER), (plan.regression_trees, 0.1)
+    regression = fit(table, step.regression, loss, units, *length)
+    model = with_last_step(model, classifier=classifier, biases=biases, regression=regression)
+    if with_shape:
+        model = _with_shape(model, table, shapes[is_near], overlaps[is_near], learner)
+    positives = int(np.sum(overlaps >= 0.5))
+    return model, positives, len(overlaps) - positives
+
+
+def _with_shape(
+    model: Model, table: CellTable, shapes: Array, overlaps: Array, learner: Learner
+) -> Model:
+    """The box and the landmarks, from the crops that are on their objects."""
+    (stage,) = model.second_stages
+    step, known = stage.steps[-1], np.isfinite(shapes).all((1, 2))
+    if not known.any():
+        raise Error("no object has all the landmarks; mark them all on some, or on none")
+    known &= overlaps >= np.quantile(overlaps[known], 0.25)
+    middles = np.tile([step.window.width / 2, step.window.height / 2], (shapes.shape[1], 1))
+    middles[1] = 0  # the box's sides
+    pixels = (shapes[known] * step.size + middles).reshape(known.sum(), -1)
+    mean = stage.shape if stage.shape_regression else np.rint(BOX_UNIT * pixels.mean(0)) / BOX_UNIT
+    size = np.sqrt(np.prod(step.size))
+    loss = Loss((pixels - mean) / size, threshold=_HUBER)
+    table, unit = CellTable(table.cells[known]), 1 / (BOX_UNIT * size)
+    trees = _boosted(learner, table, stage.shape_regression, loss, unit, 400, 0.1)
+    stage = replace(stage, shape=tuple(np.array(mean).tolist()), shape_regression=trees)
+    return replace(model, second_stages=(stage,))
+
+
+def _boosted(
+    learner: Learner,
+    table: CellTable,
+    before: Trees | None,
+    loss: Loss,
+    unit: Array | float,
+    trees: int,
+    rate: float,
+) -> Trees:
+    settings = learner.job.settings
+    count, rate = learner.scaled(trees, rate)
+    if before is not None:
+        loss = replace(loss, start=loss.start + unit * totals(table, before))
+    growth = Growth(count, settings.depth, rate, unit, effort=settings.effort)
+    more = learner.boost(table, loss, growth)
+    return more if before is None else before + more
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    """Its samples are cells and, of the nearest object, the overlap, class, move and shape."""
+
+    detector: Detector
+    crops: Stretched
+    first_size: tuple[float, float]
+    last_size: tuple[float, float]
+    class_weights: Array
+    jitter: float
+    on_objects: float  # the share of the samples that are put on or beside objects
+    overturned: bool
+    each: int
+
+    def __call__(self, view: Scene, rng: Rng) -> Columns:
+        scan, targets = scan_of(self.detector, view), self.crops.of(view.objects)
+        count = round(self.each * self.on_objects / 2) if len(targets) else 0
+        beside, on = targets[self._some(view, count, rng)], targets[self._some(view, count, rng)]
+        beside = self.crops.jittered(beside, rng.normal(0, _NEAR_MISS, beside.shape))
+        if self.overturned and isinstance(self.crops, Turned):
+            beside[::3] = self.crops.overturned(beside[::3], rng)
+        errors = rng.normal(0, self.jitter, on.shape) * rng.uniform(0.3, 1.7, (len(on), 1))
+        moved = self._moved(scan, beside, self.each - 2 * count, rng)
+        poses = np.concatenate([moved, self.crops.jittered(on, errors)])
+
+        overlaps = self.crops.overlaps(poses, targets)
+        best = overlaps.max(1, initial=0)
+        kept = (best >= 0.5) | self._is_clear(view, poses, best)
+        poses, best = poses[kept], best[kept]
+        found = np.zeros(len(poses), scan.finding_type)
+        found["pose"] = ONE * poses / (1, 1, *self.last_size)
+        cells = scan.crops(found)
+        if not len(targets):
+            shapes = np.zeros((len(poses), 2 + view.objects.landmarks.shape[1], 2))
+            return cells, best, np.zeros(len(poses), int), np.zeros((len(poses), 4)), shapes
+        nearest = overlaps[kept].argmax(1)
+        objects = view.objects[nearest]
+        points = np.concatenate([objects.centres[:, None], objects.landmarks], 1)
+        points = self.crops.seen_from(poses, points)
+        moves = np.hstack([points[:, 0], self.crops.growth(poses, targets[nearest])])
+        shapes = np.insert(points, 1, self.crops.sides(poses, objects), 1)
+        return cells, best, objects.class_ids, moves, shapes
+
+    def _some(self, view: Scene, count: int, rng: Rng) -> Array:
+        weights = self.class_weights[view.objects.class_ids]
+        return draw_by_weight(weights, count, rng) if count else np.empty(0, int)
+
+    def _moved(self, scan: CellScan, others: Array, count: int, rng: Rng) -> Array:
+        """Some proposals, the surest most often, and other poses, after the earlier steps."""
+        proposals = scan.proposals()
+        order = np.argsort(rng.random(len(proposals)) * (np.arange(len(proposals)) + count / 2))
+        found = np.zeros(min(count, len(proposals)) + len(others), proposals.dtype)
+        found["neighbors"] = 1
+        found["pose"][len(others) :] = proposals["pose"][order[:count]]
+        found["pose"][: len(others)] = ONE * others / (1, 1, *self.first_size)
+        return np.asarray(scan.refined(found)["pose"] / ONE * (1, 1, *self.last_size))
+
+    def _is_clear(self, view: Scene, poses: Array, best: Array) -> Array:
+        """Whether it is known that a crop shows no other object."""
+        boxes = self.crops.boxes(poses)
+        ignored = intersections(boxes, view.ignored).max(1, initial=0) / boxes[:, 2:].prod(1)
+        return np.asarray((ignored < _IN_IGNORED) & (view.complete | (best > _CORRECTABLE)))
+
+
+def _mined(model: Model, plan: Plan, learner: Learner) -> Columns:
+    (stage,) = model.second_stages
+    settings, first, last = learner.job.settings, stage.steps[0], stage.steps[-1]
+    bare = with_last_step(model, classifier=None, regression=None)
+    bare = replace(bare, second_stages=(replace(bare.second_stages[0], shape_regression=None),))
+    cutter = partial(
+        _Cutter,
+        interpret(lenient(bare, _SLACK)),
+        Stretched() if stage.stretched else Turned(),
+        first.size,
+        last.size,
+        learner.miner.augmenter.class_weights,
+        plan.jitter,
+        np.clip(settings.augment_to / (settings.augment_to + settings.negatives), 0.1, 0.8),
+        settings.overturned,
+    )
+    return learner.mine(cutter, plan.views, _EACH)
