@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from stumpc.cli.display import print_lines, print_table
 from stumpc.cli.options import ModelFile
 from stumpc.formats.parsing import brief
@@ -13,7 +15,10 @@ from stumpc.model import (
     Ensemble,
     Model,
     PixelPatch,
+    ScanPolicy,
+    SecondStage,
     Threshold,
+    Trees,
     View,
     Window,
     rules,
@@ -31,6 +36,11 @@ def info(model: ModelFile) -> None:
     if found.views:
         print_lines()
         print_table(("View", "Box", "Sizes", "Angle", "Copies", "Trees"), map(_view, found.views))
+    for stage in found.second_stages:
+        print_lines()
+        print_table(
+            ("Second stage", "Crop", "Object", "Classifier", "Box regression"), _steps(stage)
+        )
     if isinstance(found.rule, All):
         print_lines()
         print_table(
@@ -61,17 +71,39 @@ def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
     graphs = rules.graphs(model.rule) + [tree for view in model.views for tree in view.graphs]
     later = [trees for stage in model.second_stages for trees in stage.trees]
     nodes = sum(len(tree.nodes) for tree in graphs) + sum(t.thresholds.size for t in later)
-    yield "Shared trees", _size(model.rule)[0]
+    yield "Labels", ", ".join(model.classes)
     yield "Trees", f"{len(graphs) + sum(map(len, later)):,}"
     yield "Nodes", f"{nodes:,}"
-    yield "Labels", ", ".join(model.classes)
+    if len(model.views) > 1:
+        yield "Shared trees", _size(model.rule)[0]
     for stage in model.second_stages:
-        crops = ", ".join(f"{step.window.width}x{step.window.height}" for step in stage.steps)
-        yield "Second stage", f"{'stretched' if stage.stretched else 'turned'} crops of {crops}"
-    if model.second_stages:
+        crops = "stretched to each box" if stage.stretched else "turned to each object's angle"
+        yield "First stage", f"{len(graphs):,} trees propose boxes"
+        yield "Second stage", f"{sum(map(len, stage.trees)):,} trees on crops {crops}"
+    if model.landmarks:
         yield "Landmarks", model.landmarks
     yield "Calibrated", "yes" if model.policy.calibration else "no"
     yield from _notes(model)
+
+
+def _steps(stage: SecondStage) -> Iterator[tuple[object, ...]]:
+    def described(trees: Trees | None) -> str:
+        return f"{len(trees):,} trees of depth {trees.depth}" if trees else "-"
+
+    for number, step in enumerate(stage.steps, 1):
+        crop, size = f"{step.window.width}x{step.window.height}", "{:.0f}x{:.0f}".format(*step.size)
+        classifier = described(step.classifier) + (", mirrored too" if step.mirrored else "")
+        yield f"step {number}", crop, size, classifier, described(step.regression)
+    if stage.shape_regression:
+        yield "shape", crop, size, "-", described(stage.shape_regression)
+
+
+def _threshold(policy: ScanPolicy) -> str:
+    score = f"a score over {policy.min_neighbors}"
+    if not policy.calibration:
+        return score
+    chance = np.interp(policy.min_neighbors, *zip(*policy.calibration, strict=True))
+    return f"confidence {chance:.2f} ({score})"
 
 
 def _notes(model: Model) -> Iterator[tuple[str, object]]:
@@ -85,7 +117,7 @@ def _view(view: View) -> tuple[object, ...]:
     least, most = height * view.min_scale, height * view.max_scale
     sizes = f"{least:.0f} and up" if math.isinf(most) else f"{least:.0f} to {most:.0f}"
     facts = f"{width:.0f}x{height:.0f}", sizes, f"{view.angle:g}", len(view.transforms)
-    return brief(view.label), *facts, f"{len(view.graphs):,}"
+    return brief(view.label) or "every class", *facts, f"{len(view.graphs):,}"
 
 
 def _input(model: Model) -> Iterator[tuple[str, object]]:
@@ -95,8 +127,9 @@ def _input(model: Model) -> Iterator[tuple[str, object]]:
     elif isinstance(source, CellWindow):
         kind = ("colour or grey" if source.takes_grey else "colour") if source.colour else "grey"
         yield "Input", f"{source.width}x{source.height} window, {kind}, in cells of {source.cell}"
-        defaults = f"scale factor {policy.scale_factor:g}, {policy.min_neighbors} weighted votes"
-        yield "Defaults", f"{defaults}, {policy.max_angle} degrees each way"
+        defaults = f"scale factor {policy.scale_factor:g}, {_threshold(policy)}"
+        leans = any(view.angle for view in model.views)
+        yield "Defaults", defaults + (f", {policy.max_angle} degrees each way" if leans else "")
     elif isinstance(source, Window):
         yield "Input", f"{source.width}x{source.height} window"
         grid = "OpenCV's windows" if source.opencv_scan else "every window"

@@ -2,139 +2,211 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from stumpc.cli.display import messages, print_lines, progress_bar
 from stumpc.cli.options import size
 from stumpc.trainers.parameters import warn_of_idle
-from stumpc.trainers.settings import (
-    CHANNEL_DEFAULTS,
-    Features,
-    Settings,
-    Sharing,
-    Strategy,
-    Variant,
-)
+from stumpc.trainers.settings import CHANNEL_DEFAULTS, Features, Settings, Strategy, Variant
 
 if TYPE_CHECKING:
     from stumpc.trainers.checkpoint import Layer
 
 
 _USUAL = Settings()
+_SHOWN = ("reached", "looks for", "advice", "mistakes")
 
 
-def _panel(title: str) -> Any:
-    """Gives a maker of options. One that names its setting shows both of its defaults."""
+def _option(help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, **more)
 
-    def option(help: str, setting: str = "") -> Any:
+
+def _rare(title: str) -> Any:
+    """Gives a maker of options for `--help-all`. One that names its setting shows both defaults."""
+
+    def option(help: str, setting: str = "", **more: Any) -> Any:
         both = setting and f"{CHANNEL_DEFAULTS[setting]:g}; Haar: {getattr(_USUAL, setting):g}"
-        return typer.Option(help=help, rich_help_panel=title, show_default=both or True)
+        return _option(help, hidden=True, rich_help_panel=title, show_default=both or True, **more)
 
     return option
 
 
-_data, _layers, _soft, _learners, _psl, _copies = map(
-    _panel, ("Data", "Layers", "Soft Haar cascades", "Weak learners", "PSL and BDC", "Augmentation")
-)
-_SHOWN = ("reached", "looks for", "advice", "mistakes")
+_data = _rare("Data and workers")
+_trees = _rare("Features and trees")
+_augmentation = _rare("Augmentation")
+_layers = _rare("The papers' strategies")
+_haar = _rare("Haar and LBP only")
+
+
+def _listed(choices: Any) -> str:
+    return ", ".join(get_args(choices))
+
+
+def _show_all(context: typer.Context, asked: bool) -> None:
+    if asked:
+        for parameter in context.command.params:
+            parameter.hidden = False  # type: ignore[attr-defined]
+        typer.echo(context.get_help())
+        raise typer.Exit
 
 
 def train(
     context: typer.Context,
     positives: Annotated[
         list[Path],
-        typer.Option(
-            "--positives",
+        _option(
+            "Learn from this data set (YOLO, COCO, VOC or CSV), or these crops of the object.",
             "--data",
-            rich_help_panel="Data",
-            help="A labelled folder, annotations, crops (folder, .npz, .vec), or one picture.",
+            "--positives",
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The model: .json, or .xml for OpenCV.")
+        Path, _option("Write the model here: a .json file, or .xml for OpenCV.", "--output", "-o")
     ],
     backgrounds: Annotated[
-        list[Path] | None, _data("Images without the object: folder, .npz or bg.txt.")
+        list[Path] | None, _option("These images do not show the object. Crops need some.")
     ] = None,
-    window: Annotated[
-        str | None, _data("WIDTHxHEIGHT of the smallest object. By default from the data.")
+    label: Annotated[
+        str | None, _option("Learn only this class. By default it learns them all.")
     ] = None,
-    label: Annotated[str | None, _data("One class to learn. By default all.")] = None,
-    images: Annotated[Path | None, _data("The folder of the annotated images.")] = None,
-    split: Annotated[str | None, _data("By default train, if there are splits.")] = None,
+    min_size: Annotated[
+        str | None,
+        _option("Find objects down to this size, such as 16 or 24x12. By default the data decide."),
+    ] = None,
+    time_budget: Annotated[
+        float | None, _option("Finish within about this many seconds, with a weaker model.")
+    ] = None,
+    mirror: Annotated[
+        bool | None,
+        _option("Also learn mirrored objects. By default it does, for each class that allows it."),
+    ] = None,
+    turn: Annotated[
+        bool | None,
+        _option(
+            "Also learn objects on their sides and upside down. By default it does if that helps."
+        ),
+    ] = None,
+    colour: Annotated[
+        bool | None,
+        _option(
+            "Read colour, or only grey. By default it reads colour if the images have it.",
+            "--colour/--grey",
+        ),
+    ] = None,
+    extend: Annotated[
+        Path | None, _option("Teach the data to this model, which keeps what it knows.")
+    ] = None,
+    restart: Annotated[
+        bool, _option("Start an unfinished run again, or go on with it.", "--restart/--resume")
+    ] = False,
+    seed: Annotated[int, _option("The same seed gives the same model.")] = _USUAL.seed,
+    help_all: Annotated[
+        bool,
+        _option(
+            "Show the rare options too, and exit.", "--help-all", is_eager=True, callback=_show_all
+        ),
+    ] = False,
+    images: Annotated[Path | None, _data("The annotated images are in this folder.")] = None,
+    split: Annotated[str | None, _data("Learn from this split. By default it is train.")] = None,
     fully_labelled: Annotated[
         bool, _data("Annotated images show no other objects, so they give negatives.")
     ] = _USUAL.fully_labelled,
-    colour: Annotated[
-        bool | None,
-        typer.Option("--colour/--grey", help="By default colour, if it does better than grey."),
+    held_out: Annotated[
+        float, _data("Hold out this share of the images for validation.")
+    ] = _USUAL.held_out,
+    window: Annotated[
+        str | None, _data("The smallest object has this size and shape, as WIDTHxHEIGHT.")
     ] = None,
-    held_out: Annotated[float, _data("The share of the images that judge it.")] = _USUAL.held_out,
-    time_budget: Annotated[
-        float | None, typer.Option(help="Finish within about this many seconds.")
-    ] = None,
-    extend: Annotated[Path | None, typer.Option(help="Teach this cascade the positives.")] = None,
     false_growth: Annotated[
-        float, typer.Option(help="With --extend: the most that false windows may multiply by.")
+        float, _data("With --extend, false detections may multiply by this much.")
     ] = 2.0,
-    restart: Annotated[
-        bool, typer.Option("--restart/--resume", help="What to do with an unfinished run.")
-    ] = False,
-    threads: Annotated[int | None, typer.Option(help="By default every usable core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="Mine on this Dask scheduler.")] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = _USUAL.seed,
-    strategy: Annotated[Strategy, _layers("For an .xml output, viola-jones.")] = _USUAL.strategy,
-    stages: Annotated[int, _layers("The most layers.")] = _USUAL.stages,
-    min_false_rate: Annotated[
-        float, _layers("Stop at this share of windows.", "min_false_rate")
-    ] = _USUAL.min_false_rate,
-    negatives: Annotated[int, _layers("Mined for each layer.", "negatives")] = _USUAL.negatives,
-    layer_positives: Annotated[int, _layers("Drawn for each layer.")] = _USUAL.layer_positives,
-    min_hit_rate: Annotated[
-        float, _layers("Positives that a layer keeps.", "min_hit_rate")
-    ] = _USUAL.min_hit_rate,
-    max_false_alarm: Annotated[
-        float, _layers("Negatives that it may pass.", "max_false_alarm")
-    ] = _USUAL.max_false_alarm,
-    max_learners: Annotated[int, _layers("In one layer.", "max_learners")] = _USUAL.max_learners,
-    views: Annotated[int, _layers("For the mcboost strategy.")] = _USUAL.views,
-    sharing: Annotated[Sharing, _layers("For poses: how its views share.")] = _USUAL.sharing,
-    overturned: Annotated[
-        bool, _layers("For poses: overturned objects are negatives.")
-    ] = _USUAL.overturned,
-    haste: Annotated[float, _soft("Higher scans quicker, and misses more.")] = _USUAL.haste,
-    sparse: Annotated[bool, _soft("A sparse scan, with weighted votes.")] = _USUAL.sparse,
-    slack: Annotated[float, _soft("With --sparse: how far the last floors sink.")] = _USUAL.slack,
-    features: Annotated[Features, _learners("auto: channels, or haar for .xml.")] = "auto",
-    compact: Annotated[bool, _learners("Only features that scan in one step.")] = _USUAL.compact,
-    variant: Annotated[Variant, _learners("The kind of AdaBoost.")] = _USUAL.variant,
-    depth: Annotated[int, _learners("Of each tree; 1 gives stumps.", "depth")] = _USUAL.depth,
+    threads: Annotated[int | None, _data("By default it uses every usable core.")] = None,
+    scheduler: Annotated[str | None, _data("Mine on the workers of this Dask scheduler.")] = None,
+    features: Annotated[
+        Features,
+        _trees(
+            f"They are one of: {_listed(Features)}. Auto is channels, as a rule.", metavar="<name>"
+        ),
+    ] = "auto",
+    max_learners: Annotated[
+        int,
+        _trees("The numbers of trees follow this. It is the most in a Haar layer.", "max_learners"),
+    ] = _USUAL.max_learners,
+    depth: Annotated[int, _trees("Trees are this deep; 1 gives stumps.", "depth")] = _USUAL.depth,
     learning_rate: Annotated[
-        float, _learners("Shrinks their votes.", "learning_rate")
+        float, _trees("This shrinks each tree's leaves.", "learning_rate")
     ] = _USUAL.learning_rate,
-    effort: Annotated[float, _learners("How widely each round searches.")] = _USUAL.effort,
-    stage_size: Annotated[int, _psl("Learners in one stage.")] = _USUAL.stage_size,
-    stages_per_layer: Annotated[int, _psl("The most.")] = _USUAL.stages_per_layer,
-    base_size: Annotated[int, _psl("Positives that a BDC stage trains on.")] = _USUAL.base_size,
-    drop_trailing: Annotated[int, _psl("Stages to take off each layer.")] = _USUAL.drop_trailing,
+    effort: Annotated[float, _trees("More tries more features for each split.")] = _USUAL.effort,
+    stages: Annotated[int, _trees("Stop after this many layers.")] = _USUAL.stages,
+    negatives: Annotated[
+        int, _trees("Mine about this many hard negatives for a layer.", "negatives")
+    ] = _USUAL.negatives,
     augment_to: Annotated[
-        int, _copies("Add copies up to this many positives.", "augment_to")
+        int, _augmentation("Augment the positives to about this many.", "augment_to")
     ] = _USUAL.augment_to,
-    mirror: Annotated[bool, _copies("Mirror every other copy.")] = _USUAL.mirror,
-    rotation: Annotated[float, _copies("Degrees each way.", "rotation")] = _USUAL.rotation,
-    shift: Annotated[float, _copies("Share of the side, each way.", "shift")] = _USUAL.shift,
-    zoom: Annotated[float, _copies("Share of the size, each way.", "zoom")] = _USUAL.zoom,
-    stretch: Annotated[float, _copies("Share of the width, each way.", "stretch")] = _USUAL.stretch,
+    rotation: Annotated[
+        float, _augmentation("Rotate by up to this many degrees each way.", "rotation")
+    ] = _USUAL.rotation,
+    zoom: Annotated[
+        float, _augmentation("Zoom by up to this share each way.", "zoom")
+    ] = _USUAL.zoom,
+    stretch: Annotated[
+        float, _augmentation("Stretch by up to this share each way.", "stretch")
+    ] = _USUAL.stretch,
     lighting: Annotated[
-        float, _copies("How much tone, focus and noise vary.", "lighting")
+        float, _augmentation("Tone, focus and noise vary this much.")
     ] = _USUAL.lighting,
     occlusion: Annotated[
-        float, _copies("Share that are partly covered.", "occlusion")
+        float, _augmentation("Partly cover this share of the objects.")
     ] = _USUAL.occlusion,
+    strategy: Annotated[
+        Strategy,
+        _layers(
+            f"The first stage, or a Haar cascade, is one of: {_listed(Strategy)}.", metavar="<name>"
+        ),
+    ] = _USUAL.strategy,
+    overturned: Annotated[
+        bool, _layers("For poses, overturned objects are negatives.")
+    ] = _USUAL.overturned,
+    variant: Annotated[
+        Variant, _layers(f"The kind of AdaBoost is one of: {_listed(Variant)}.", metavar="<name>")
+    ] = _USUAL.variant,
+    min_false_rate: Annotated[
+        float, _layers("Stop once only this share of windows passes.", "min_false_rate")
+    ] = _USUAL.min_false_rate,
+    min_hit_rate: Annotated[
+        float, _layers("A layer keeps this share of its positives.", "min_hit_rate")
+    ] = _USUAL.min_hit_rate,
+    max_false_alarm: Annotated[
+        float, _layers("A layer may pass this share of its negatives.", "max_false_alarm")
+    ] = _USUAL.max_false_alarm,
+    views: Annotated[int, _layers("An MCBoost layer has this many sums.")] = _USUAL.views,
+    stage_size: Annotated[
+        int, _layers("A PSL or BDC stage has this many learners.")
+    ] = _USUAL.stage_size,
+    stages_per_layer: Annotated[
+        int, _layers("A PSL or BDC layer has up to this many stages.")
+    ] = _USUAL.stages_per_layer,
+    base_size: Annotated[
+        int, _layers("A BDC stage trains on this many positives.")
+    ] = _USUAL.base_size,
+    drop_trailing: Annotated[
+        int, _layers("Take this many stages off each PSL or BDC layer.")
+    ] = _USUAL.drop_trailing,
+    haste: Annotated[float, _haar("More scans quicker, and misses more.")] = _USUAL.haste,
+    sparse: Annotated[bool, _haar("Scan sparsely, with weighted votes.")] = _USUAL.sparse,
+    slack: Annotated[
+        float, _haar("With --sparse, the last rejection thresholds sink this far.")
+    ] = _USUAL.slack,
+    compact: Annotated[bool, _haar("Use only features that scan in one step.")] = _USUAL.compact,
+    layer_positives: Annotated[
+        int, _haar("A layer trains on up to this many positives.")
+    ] = _USUAL.layer_positives,
+    shift: Annotated[float, _haar("Shift positives by up to this share each way.")] = _USUAL.shift,
     orientations: Annotated[
-        int, _copies("Views of each background; past 8 they are warped.")
+        int, _haar("Mine this many forms of each background; past 8 they are warped.")
     ] = _USUAL.orientations,
 ) -> None:
     """Train a detector, or teach an existing one new objects. A run that was cut short resumes."""
@@ -149,7 +221,7 @@ def train(
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
     options |= {"split": split, "scheduler": scheduler}
-    idle = ("window", "restart", "time_budget") if extend else ("false_growth",)
+    idle = ("window", "min_size", "restart", "time_budget") if extend else ("false_growth",)
     warn_of_idle(given, idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:
         if extend:
@@ -159,9 +231,16 @@ def train(
             outcome = model.notes["extended"]
         else:
             model = train_cascade(
-                positives, backgrounds, size(window, "--window"), restart=restart, report=report,
-                on_layer=_show, time_budget=time_budget, **options,
-            )  # fmt: skip
+                positives,
+                backgrounds,
+                size(window, "--window"),
+                min_size=size(min_size, "--min-size"),
+                restart=restart,
+                time_budget=time_budget,
+                report=report,
+                on_layer=_show,
+                **options,
+            )
             outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
     print_lines(f"{output}: {count_learners(model):,} learners, {outcome}")
     if notes := [f"  {name}: {model.notes[name]}" for name in _SHOWN if name in model.notes]:
@@ -176,13 +255,14 @@ def _was_typed(context: typer.Context, name: str) -> bool:
 def _show(layer: "Layer") -> None:
     if layer.average_precision is None:
         facts = (
-            f"keep {layer.hit_rate:6.1%} of {layer.positives:,} positives and "
-            f"{layer.false_alarm:5.1%} of {layer.negatives:,} negatives; "
+            f"{layer.learners:3} learners keep {layer.hit_rate:6.1%} of {layer.positives:,} "
+            f"positives and {layer.false_alarm:5.1%} of {layer.negatives:,} negatives; "
             f"false rate {layer.false_rate:.1e}; {layer.seconds:.1f} s"
         )
     else:
         facts = (
-            f"reach precision {layer.precision:.0%}, recall {layer.recall:.0%} and average "
-            f"precision {layer.average_precision:.2f}; about {layer.seconds_left:.0f} s left"
+            f"held-out mAP50 {layer.average_precision:.2f}, precision {layer.precision:.0%}, "
+            f"recall {layer.recall:.0%}; {layer.learners:,} trees so far; "
+            f"about {layer.seconds_left:.0f} s left"
         )
-    messages.print(f"layer {layer.number:2}: {layer.learners:3} learners {facts}", soft_wrap=True)
+    messages.print(f"layer {layer.number:2}: {facts}", soft_wrap=True)

@@ -1,5 +1,6 @@
-"""Trains a cascade from a user's data: checks it, runs the loop, and saves after every layer."""
+"""Trains a detector from a user's data: checks it, runs the loop, and saves after every layer."""
 
+import logging
 import math
 import tempfile
 import time
@@ -30,9 +31,10 @@ from stumpc.trainers.detector.training import DetectorTraining
 from stumpc.trainers.inputs import FEWEST_POSITIVES
 from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
-from stumpc.trainers.parameters import Between
-from stumpc.trainers.settings import HAAR_ONLY, Settings
+from stumpc.trainers.parameters import Between, warn_of_idle
+from stumpc.trainers.settings import Settings
 
+_log = logging.getLogger("stumpc")
 _SMALLEST_CROP = 28  # pixels, as the root of the area; a smaller one has too few cells
 
 
@@ -56,14 +58,20 @@ def train_cascade(
     on_layer: Callable[[Layer], None] = lambda layer: None,
     **options: Any,
 ) -> Model:
-    """Train a detector. The model's notes say why it "stopped", what it "reached", and "advice".
+    """Train a detector of every class in the data: two stages of boosted trees on channels.
+
+    Its notes give the "mAP50" and what else it "reached" on held-out images, what it "looks for",
+    why it "stopped", and any "advice". An .xml `output`, and crops that are small or come with a
+    `window`, give a Haar cascade instead, and the "stumpc" logger says so.
 
     Parameters
     ----------
-    positives : crops (an array, a folder, .npz or .vec) or annotations (a data set's folder, or a
-        file in any known format). Annotated images also give negatives, away from their boxes.
-    backgrounds : images without the object: arrays, a folder, .npz or bg.txt.
-    window : (width, height) of the smallest object to find. By default the boxes decide.
+    positives : a data set (its folder, or annotations in any known format), images with `boxes`, or
+        crops (an array, a folder, .npz or .vec). Images also give negatives, beside their boxes.
+    backgrounds : images without the object: arrays, a folder, .npz or bg.txt. Crops need some.
+    window : (width, height) of the smallest object, which also sets the shape that is scanned for.
+    min_size : the smallest object to find, as a side or (width, height), in pixels. Only its area
+        counts. By default the boxes and the held-out images decide. Not for Haar and LBP.
     boxes, labels : with a list of images as `positives`, each one's rows of x, y, width and height,
         and the class of each row.
     label : one class to learn. By default one model learns them all.
@@ -71,37 +79,44 @@ def train_cascade(
     split : the part of a data set to learn from: by default its training split, if it has splits.
     output : a model file to write at the end. Until then the layers so far are in a partial model
         beside it, with a checkpoint. A run that was cut short resumes, unless `restart` is set.
-    time_budget : seconds by the clock, after which the model so far is returned.
-    threads : by default every usable core. It never changes the result.
+    time_budget : seconds by the clock. The work is scaled down to fit them.
+    threads : by default every usable core. Without a time budget, it never changes the result.
     scheduler : a Dask scheduler's address or a client, to mine on its workers. Nor does this.
-    options : the fields of `Settings`.
+    on_layer : is given each finished `Layer`, whose `average_precision` is its held-out mAP50.
+    options : the fields of `Settings`, such as `mirror`, `turn`, `colour`, `features` and `seed`.
+        One that the features or the strategy do not use gets a warning.
     """
     deadline, threads = _deadline(time_budget), thread_count(threads)
     size = None if window is None else _checked_size(window)
     least = None if min_size is None else _checked_min_size(min_size)
+    checkpoint = Path(f"{output}.checkpoint") if output else None
     if output:
         if _is_xml(output):
             options.setdefault("strategy", "viola-jones")
         fits_opencv = options.get("strategy") == "viola-jones" and not _needs_channels(options)
         check_output(output, fits_opencv, [positives, backgrounds])
-    checkpoint = Path(f"{output}.checkpoint") if output else None
     unfinished = checkpoint if checkpoint and checkpoint.exists() and not restart else None
-    features = _features_asked_for(options, unfinished)
+    features = _features_asked_for(options, output, unfinished)
     several = features in (None, "channels")
     objects = read_positives(positives, size, label, images, split, several, boxes, labels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     remembered = training_note(objects, scenes)
-    features = features or _features_for(objects, size)
+    features = features or _features_for(objects, size, _needs_channels(options))
     on_channels = features == "channels"
-    is_flat = len(objects) < FEWEST_POSITIVES and all(each.boxes is None for each in objects)
-    usual = {"mirror": False, "turn": False} if is_flat and on_channels else {}
-    settings = Settings.of(**usual | options | {"features": features})
+    settings = Settings.of(**options | {"features": features})
+    if not on_channels and least:
+        warn_of_idle(["min_size"], ["min_size"], f"with {features} features; give a window")
+    if on_channels and len(objects) < FEWEST_POSITIVES and _are_crops(objects):
+        # A few pictures are of a flat thing, such as a logo, and none is spare to try these on.
+        settings = replace(settings, mirror=bool(settings.mirror), turn=bool(settings.turn))
     sheet = mistakes_sheet(output) if output and on_channels else None
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:
         job = Job(settings, workers, report, _name(output), size, sheet, deadline, least)
         kind = DetectorTraining if on_channels else Trainer
         training: Training = kind.start(job, objects, scenes)
+        if isinstance(training, DetectorTraining) and not _holds_out(training):
+            _log.warning("no images could be held out, so its figures are of those it learns from")
         if unfinished:
             training.restore(unfinished)
         for layer in training.layers:
@@ -189,24 +204,43 @@ def _needs_channels(options: dict[str, Any]) -> bool:
     return bool(features == "channels" or (features == "auto" and implied))
 
 
-def _features_asked_for(options: dict[str, Any], unfinished: Path | None) -> str | None:
-    """By name, by an unfinished run, or by an option that only one kind has."""
+def _features_asked_for(
+    options: dict[str, Any], output: PathLike | None, unfinished: Path | None
+) -> str | None:
+    """By name, by the output's name, or by an unfinished run."""
     if (features := options.get("features", "auto")) != "auto":
         return str(features)
-    if _needs_channels(options):
-        return "channels"
-    if options.get("strategy") == "viola-jones" or options.keys() & HAAR_ONLY:
-        return "haar"
-    if unfinished:
-        return "channels" if header_of(unfinished)["features"] == "channels" else "haar"
-    return None
+    if output and _is_xml(output):
+        return _announced("haar", "an .xml file holds an OpenCV cascade")
+    if not unfinished:
+        return None
+    features = str(header_of(unfinished)["features"])
+    return features if features == "channels" else _announced(features, "the unfinished run did")
 
 
-def _features_for(objects: Sequence[Sample], window: tuple[int, int] | None) -> str:
+def _features_for(
+    objects: Sequence[Sample], window: tuple[int, int] | None, needs_channels: bool
+) -> str:
     """Channels, except for crops that are tiny or that come with the window to stretch them to."""
-    if any(picture.boxes is not None for picture in objects):
+    if not _are_crops(objects):
         return "channels"
-    if window:
-        return "haar"
-    areas = [picture.objects()[0, 2:].prod() for picture in objects[:: len(objects) // 20 + 1]]
-    return "channels" if np.median(areas) >= _SMALLEST_CROP**2 else "haar"
+    areas = (crop.objects()[0, 2:].prod() for crop in objects[:: len(objects) // 20 + 1])
+    if not window and np.median([*areas]) >= _SMALLEST_CROP**2:
+        return "channels"
+    if needs_channels:
+        return _announced("channels", "colour and poses need them")
+    why = "come with a window" if window else f"are smaller than {_SMALLEST_CROP} pixels"
+    return _announced("haar", f"the crops {why}")
+
+
+def _announced(features: str, reason: str) -> str:
+    _log.warning("training on %s features, since %s", features, reason)
+    return features
+
+
+def _are_crops(objects: Sequence[Sample]) -> bool:
+    return all(sample.boxes is None for sample in objects)
+
+
+def _holds_out(training: DetectorTraining) -> bool:
+    return bool(training.data.held_out.photos or training.data.held_out.crops)

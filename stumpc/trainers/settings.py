@@ -24,9 +24,7 @@ class Settings:
     strategy: Strategy = "soft"
     features: Family | Literal["channels"] = "haar"
     colour: bool | None = None  # channels: by default, if the images have any
-    held_out: float = (
-        0.15  # channels: the share of the images that only judge, until the last round
-    )
+    held_out: float = 0.15  # channels: the share of the images that are kept for validation
     compact: bool = True  # only features that the vector scan computes in one step
     variant: Variant = "gentle"
     depth: int = 1  # of each weak learner; 1 gives stumps
@@ -92,6 +90,10 @@ class Settings:
         warn_of_idle(options, set(idle) - set(unused), f"on {settings.strategy} layers")
         if settings.strategy == "soft" and not settings.sparse and not on_channels:
             warn_of_idle(options, ["slack"], "without sparse")
+        if settings.mirror is None and not on_channels:
+            settings = replace(settings, mirror=True)
+        if is_poses:
+            settings = replace(settings, turn=False)
         return settings if settings.strategy == "soft" else replace(settings, sparse=False)
 
     @property

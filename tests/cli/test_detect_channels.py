@@ -41,7 +41,7 @@ def test_records_hold_what_python_finds(files):
 
 def test_the_tables_name_the_classes(files, command):
     for arguments, words in (
-        (("info",), ("cat, dog", "3 looks", "colour")),
+        (("info",), ("cat, dog", "step 3", "colour")),
         (("detect", files / "a.png", "--max-angle", 40), ("label", "angle", "chance", "dog")),
     ):
         printed = command(arguments[0], files / "pets.json", *arguments[1:]).out

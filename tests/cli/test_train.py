@@ -1,4 +1,6 @@
 import json
+import re
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -6,6 +8,9 @@ from PIL import Image
 
 import stumpc
 from stumpc.cli.main import main
+from stumpc.trainers.detector.training import DetectorTraining
+from stumpc.trainers.loop import Trainer
+from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import marks, textures
 
 HAAR = "--features haar --window 12x12 --stages 2"
@@ -75,3 +80,74 @@ def test_a_mistake_gets_one_line(scenes, options, complaint):
 
 def test_a_misspelt_option_is_an_error(scenes):
     assert run("train --positives train.csv --stagse 3 -o model.json") == 2
+
+
+def test_help_has_a_dozen_options_and_a_second_page(command):
+    first, second = (
+        set(re.findall(r"^│[ *]+(--[\w-]+)", command("train", page).out, re.MULTILINE))
+        for page in ("--help", "--help-all")
+    )
+    assert {"--min-size", "--turn", "--help-all"} <= first and len(first) <= 14
+    assert {f"--{field.name.replace('_', '-')}" for field in fields(Settings)} | first <= second
+
+
+class Started(Exception):
+    pass
+
+
+@pytest.fixture
+def job_of(scenes, monkeypatch):
+    """The job that a command line starts."""
+
+    def stop(job, *data):
+        raise Started(job)
+
+    monkeypatch.setattr(DetectorTraining, "start", stop)
+    monkeypatch.setattr(Trainer, "start", stop)
+    np.save("small.npy", marks(20))
+
+    def started(options):
+        with pytest.raises(Started) as start:
+            main(f"train {options}".split())
+        return start.value.args[0]
+
+    return started
+
+
+def test_mirroring_and_turning_are_left_open_unless_given(job_of):
+    job = job_of("--data train.csv -o m.json")
+    assert (job.settings.mirror, job.settings.turn, job.min_size) == (None, None, None)
+    job = job_of("--data train.csv -o m.json --no-mirror --turn --min-size 8x18")
+    assert (job.settings.mirror, job.settings.turn, job.min_size) == (False, True, 12)
+    assert job_of("--data train.csv -o m.json --features haar").settings.mirror
+
+
+def test_an_option_does_not_change_the_features(job_of, caplog):
+    with pytest.warns(UserWarning, match="haste has no effect with channels features"):
+        job = job_of("--data train.csv -o m.json --haste 2 --strategy viola-jones")
+    assert job.settings.features == "channels" and "training on" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--data train.csv -o m.xml", "an .xml file"),
+        ("--data small.npy -o m.json", "the crops are smaller"),
+        ("--data small.npy -o m.json --window 12", "the crops come with a window"),
+    ],
+)
+def test_a_run_says_when_it_takes_haar_features(job_of, caplog, options, reason):
+    with pytest.warns(UserWarning, match="min_size has no effect with haar features"):
+        assert job_of(f"{options} --min-size 20").settings.features == "haar"
+    assert f"training on haar features, since {reason}" in caplog.text
+
+
+@pytest.mark.slow
+def test_each_layer_shows_its_map_and_info_shows_both_stages(scenes, command):
+    done = command(
+        "train", *f"--data train.csv {QUICK} --max-learners 32 --stages 2 -o m.json".split()
+    )
+    assert not done.status and "reached: " in done.out
+    assert len(re.findall(r"layer +\d: held-out mAP50 [01]\.\d\d", done.err)) == 2
+    shown = " ".join(command("info", "m.json").out.split())
+    assert all(words in shown for words in ("First stage", "step 2", "confidence 0.", "stretched"))
