@@ -16,7 +16,7 @@ from stumpc.formats.native import dumps
 from stumpc.formats.opencv import storage
 from stumpc.formats.opencv.writer import to_xml
 from stumpc.model import All, Columns, Gate, Mode, Model, NoisyOr, PixelPatch, ScanPolicy, Window
-from tests.cell_models import FINE_GREY, SQUARE, two_stage_detector, random_detector, random_sum
+from tests.cell_models import FINE_GREY, SQUARE, random_detector, random_sum, two_stage_detector
 from tests.random_ensembles import random_ensemble
 from tests.random_models import RULES, random_model, random_segmenter
 

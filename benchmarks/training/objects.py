@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import stumpc
+from benchmarks.training import timer
 from benchmarks.training.object_sets import SETS
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.matching import judge
@@ -107,9 +108,7 @@ def score(folder: Path, name: str, seeds: int) -> None:
 def exported(model: Path) -> Path:
     if not (program := model.with_suffix("") / "timer").exists():
         stumpc.export(model, program.parent, name="d")
-        sources = "d.c", Path(__file__).with_name("timer.c").absolute()
-        build = ["cc", "-O2", "-I.", *sources, "-lm", "-o", program.name]
-        subprocess.run(build, cwd=program.parent, check=True)
+        timer.build(program)
     return program
 
 
@@ -124,14 +123,12 @@ def scan(folder: Path, name: str) -> None:
 
     model, peer, test = folder / f"{name}-0.json", peer_of(folder, name), SETS[name]().test
     detector, times = stumpc.compile(model), []
-    with subprocess.Popen(exported(model), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as timer:
+    with subprocess.Popen(exported(model), **timer.PIPES) as program:
         for picture in test[:: len(test) // _TIMED_IMAGES]:
             image, theirs = pixels(picture.source), peer and zoomed(picture, peer.zoom)
             rounds = []
             for _ in range(_ROUNDS):
-                timer.stdin.write(np.int32(np.atleast_3d(image).shape).tobytes() + image.tobytes())
-                timer.stdin.flush()
-                in_c, count = map(float, timer.stdout.readline().split())
+                in_c, count = timer.ask(program, image)
                 python = seconds(detector.detect, image, threads=1)
                 rounds.append((python, in_c, seconds(peer.scan, theirs) if peer else np.nan))
             if count != len(detector.detect(image)):

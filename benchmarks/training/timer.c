@@ -8,9 +8,9 @@
 
 int main(void)
 {
-    static uint8_t pixels[1 << 24];
+    static uint8_t pixels[1 << 27];
     static d_object objects[10000];
-    const size_t bytes = 1 << 26;
+    const size_t bytes = 1 << 29; /* only what is used gets memory */
     void *workspace = malloc(bytes);
     int32_t shape[3];
     while (fread(shape, sizeof shape, 1, stdin) && fread(pixels, (size_t)shape[0] * shape[1], shape[2], stdin)) {
