@@ -7,7 +7,11 @@ import numpy as np
 from PIL import Image
 
 from stumpc.data.samples import Sample
+from stumpc.errors import require
+from stumpc.formats.images import grey, pixels
 from stumpc.trainers.augment.geometry import surroundings, turning, warped
+from stumpc.trainers.augment.pasting import mosaic, trimmed
+from stumpc.trainers.augment.scenes import Augmenter, Scene, opaque
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -15,6 +19,10 @@ _USUAL_AREA = 24 * 24
 _MOST_COPIES = 50
 _MARGIN = 0.25  # of the box, kept on each side for the copies to shift and turn into
 _DETAIL = 2  # larger objects are first shrunk to this many times the window
+_PASTED_SCENES, _PASTED_SIZES = 400, (24, 50)
+_SLANTING = Augmenter(
+    256, np.ones(1), np.zeros(1, bool), np.empty(0, int), rotation=12, stretch=0.15, lighting=1
+)
 
 
 def fitting_window(pictures: Sequence[Sample]) -> tuple[int, int]:
@@ -27,6 +35,20 @@ def fitting_window(pictures: Sequence[Sample]) -> tuple[int, int]:
 
 def count_objects(pictures: Sequence[Sample]) -> int:
     return sum(1 if picture.boxes is None else len(picture.boxes) for picture in pictures)
+
+
+def pasted(crops: Sequence[Sample], backgrounds: Sequence[Sample], seed: int) -> list[Sample]:
+    """Annotated scenes from a few pictures of a flat object, as opencv_createsamples makes them."""
+    require(backgrounds, "training from a few crops needs backgrounds to paste them on")
+    rng, samples = np.random.default_rng([seed, 2]), []
+    flats = [Scene.of(trimmed(pixels(crop.source)), is_object=True) for crop in crops]
+    for number in range(_PASTED_SCENES):
+        background = Scene.of(opaque(backgrounds[rng.integers(len(backgrounds))].source))
+        size = rng.uniform(*_PASTED_SIZES)
+        scene = mosaic([flats[number % len(flats)]], background, size, rng)
+        view = _SLANTING.view(scene, scene.pixels(), rng)
+        samples.append(Sample(grey(view.source), view.objects.boxes, view.ignored))
+    return samples
 
 
 def cut_positives(pictures: Sequence[Sample], size: tuple[int, int], settings: Settings) -> Array:
@@ -55,13 +77,13 @@ def _scenes(
     for picture in pictures:
         if picture.boxes is not None and not len(picture.boxes):
             continue
-        pixels = picture.pixels()
-        for box in picture.objects(pixels):
+        image = picture.pixels()
+        for box in picture.objects(image):
             centre, extent = box[:2] + box[2:] / 2, box[2:]
             if picture.boxes is not None:
                 # A scan cannot stretch, so a box takes the window's shape and keeps its area.
                 extent = np.array(size) * math.sqrt(extent.prod() / math.prod(size))
-            yield _surroundings(pixels, centre, extent, size)
+            yield _surroundings(image, centre, extent, size)
 
 
 def _surroundings(

@@ -27,7 +27,7 @@ NOT_RUN = {
     "installs software": r"^(pip|apt|git|make) ",
     "needs other machines": r"^dask |--scheduler ",
     "needs the public data sets, and minutes": r"\bpython -m benchmarks\b",
-    "trains for minutes; tests/trainers/test_poses.py has a small run": r"\bhands\.json",
+    "trains for minutes; tests/trainers/detector has a small run": r"\bhands\.json",
 }
 
 

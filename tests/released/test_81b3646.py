@@ -8,6 +8,7 @@ import hashlib
 import json
 import platform
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from PIL import Image
 
 import stumpc
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.sources import read_positives
 
 HERE = Path(__file__).parent / "81b3646"
 DETECTORS = ["grey", "colour", "poses", "haar"]
@@ -121,6 +123,10 @@ def test_an_unfinished_run_resumes_with_the_same_command(name, tmp_path):
 
     with pytest.raises(stumpc.Error, match=r"cannot resume.*seed"):
         stumpc.train_cascade(scenes, output=output, seed=1, **options)
+    samples = read_positives(scenes, label=options.get("label"), several=True)
+    moved = [replace(sample, source=Image.open(sample.source).rotate(180)) for sample in samples]
+    with pytest.raises(stumpc.Error, match=r"cannot resume.*other.*images"):
+        stumpc.train_cascade(moved, output=output, **options)
     model = stumpc.train_cascade(scenes, output=output, **options)
     assert stumpc.read(output) == model
     assert not any(file.exists() for file in files)

@@ -37,6 +37,12 @@ def mosaic(
     return replace(crops[0], source=np.asarray(image), size=image.size, objects=objects)
 
 
+def trimmed(crop: Pixels) -> Pixels:
+    """Without its transparent margins, which are no part of the object's box."""
+    image = Image.fromarray(crop)
+    return np.asarray(image.crop(image.getbbox())) if image.mode == "RGBA" else crop
+
+
 def _layer(crop: Pixels, scale: float, rng: np.random.Generator) -> tuple[Image.Image, int]:
     """The crop with a rim that fades out, and the rim's width. Transparent pixels stay clear.
 

@@ -64,6 +64,15 @@ class Scene:
     shrink: int = 1
     file: str = ""
 
+    @classmethod
+    def of(cls, image: Pixels, is_object: bool = False) -> Self:
+        """A background, or the crop of one object."""
+        size, count = (image.shape[1], image.shape[0]), int(is_object)
+        boxes = np.array([[0.0, 0, *size]])[:count]
+        return cls(
+            image, size, Objects.upright(boxes, np.zeros(count, int), np.empty((count, 0, 2)))
+        )
+
     def pixels(self) -> Pixels:
         return reduced(opaque(self.source), self.shrink)
 

@@ -59,7 +59,7 @@ class Booster:
         slots = 2 * tree.leaf + self.search.positive
         no, yes = np.bincount(slots, weights, 2 * len(tree.nodes) + 2).reshape(-1, 2).T
         if self.variant == "gentle":
-            return np.asarray((yes - no) / (yes + no))
+            return np.asarray((yes - no) / np.where(yes + no, yes + no, 1))  # a leaf may be empty
         if self.variant == "real":
             return _half_log_odds(yes, no)
         lead = yes - no

@@ -33,6 +33,7 @@ class Loss:
     """Logistic, for `targets` from 0 to 1, unless it is Huber's, with a `threshold`.
 
     The targets are (samples, outputs), and the scores `start` from any shape that broadcasts to it.
+    Huber's loss leaves out the targets that are NaN.
     """
 
     targets: Array
@@ -172,8 +173,9 @@ def _huber(
 ) -> None:
     for i in range(len(scores)):
         error = targets[i] - scores[i]
-        curvatures[i] = threshold / max(abs(error), threshold)
-        gradients[i] = error * curvatures[i]
+        curvature, is_known = threshold / max(abs(error), threshold), not np.isnan(error)
+        curvatures[i] = curvature if is_known else np.float32(0)
+        gradients[i] = error * curvature if is_known else np.float32(0)
 
 
 @kernel

@@ -72,9 +72,11 @@ ROUNDS = (
 )
 
 
-def untrained(aspect: float, sizes: tuple[float, float], colour: bool, tilt: float) -> Model:
+def untrained(
+    aspect: float, sizes: tuple[float, float], colour: bool, tilt: float, cell: int | None = None
+) -> Model:
     """For objects of this shape and these sizes, which lean by up to `tilt` degrees."""
-    cell = 4 if sizes[0] >= _SMALLEST_IN_LARGE_CELLS else 2
+    cell = cell or (4 if sizes[0] >= _SMALLEST_IN_LARGE_CELLS else 2)
     size, across = _OBJECT_CELLS * cell, np.clip(aspect, 1 / _LONGEST, _LONGEST) ** 0.5
     sides = np.rint(32 * size * np.array([across, 1 / across])) / 32
     cells = np.rint(sides / cell).astype(int) + 2 * _CONTEXT_CELLS
@@ -97,7 +99,9 @@ def trained(model: Model, learner: Learner, rounds: tuple[Round, ...] = ROUNDS) 
     """The papers' strategies take the place of the rounds after the first."""
     settings, first, later = learner.job.settings, rounds[0], rounds[1:]
     cells, is_positive, *_ = _mined(model, learner, _windows)
-    if is_positive.all() or not is_positive.any():
+    if not is_positive.any():
+        raise Error("every object is far smaller than the size to look for; lower min_size")
+    if is_positive.all():
         raise Error("there are no negatives: no image has room for a window beside its objects")
     model = replace(model, rule=_longer(model, Sum(()), first, cells, is_positive, learner))
     if settings.strategy not in ("soft", "poses"):

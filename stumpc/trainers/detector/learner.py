@@ -14,7 +14,13 @@ from stumpc.trainers.detector.mining import Columns, Cut, Miner
 from stumpc.trainers.job import Job
 from stumpc.trainers.settings import CHANNEL_DEFAULTS
 
-_FEWEST_TREES, _FEWEST_VIEWS, _FEWEST_EACH = 16, 80, 16
+_FEWEST_TREES, _FEWEST_VIEWS, _FEWEST_EACH = 16, 48, 24
+
+
+def share_of_samples(job: Job) -> float:
+    """Of those that the default settings ask for."""
+    usual = CHANNEL_DEFAULTS["augment_to"] + CHANNEL_DEFAULTS["negatives"]
+    return float((job.settings.augment_to + job.settings.negatives) / usual)
 
 
 @dataclass(frozen=True)
@@ -30,9 +36,7 @@ class Learner:
 
     def mine(self, cut: Callable[[int], Cut], views: int, each: int) -> Columns:
         """From so many views at the default settings. `cut` is told how many each is to give."""
-        settings = self.job.settings
-        usual = CHANNEL_DEFAULTS["augment_to"] + CHANNEL_DEFAULTS["negatives"]
-        share = self.haste * (settings.augment_to + settings.negatives) / usual
+        share = self.haste * share_of_samples(self.job)
         samples = share * views * each
         views = max(round(share * views), _FEWEST_VIEWS)
         each = max(round(samples / views), _FEWEST_EACH)

@@ -12,7 +12,7 @@ import numpy as np
 from stumpc.data.metrics import confusion_matrix
 from stumpc.model import Model
 from stumpc.trainers.detector import first_stage, second_stage
-from stumpc.trainers.detector.learner import Learner
+from stumpc.trainers.detector.learner import Learner, share_of_samples
 from stumpc.trainers.detector.tuning import LEVEL_WORTH, coarser, runnable
 from stumpc.trainers.detector.validation import Trial, Validation
 from stumpc.trainers.weak.kernels import Array
@@ -54,7 +54,9 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
         mirrored = validation.trial(pilot(mirroring))
         if _pooled(mirrored) > _pooled(trial) - _HARMFUL:
             choices, trial = mirroring, mirrored
-    if settings.turn is None and not is_turned and choices.mirrored.all():
+    # The pilots do not judge landmarks, which a turn may put in each other's places.
+    has_landmarks = learner.miner.part.objects.landmarks.size
+    if settings.turn is None and not (is_turned or has_landmarks) and choices.mirrored.all():
         turning = choices._replace(quarter_turns=True)
         turned = validation.trial(pilot(turning))
         if turned.quality > trial.quality and _pooled(turned) > _pooled(trial):
@@ -72,7 +74,7 @@ def _taken_for_others(model: Model, learner: Learner, classes: tuple[str, ...]) 
     """For each class, whether a mirror makes another of it, as it does of a left arrow."""
     if len(classes) == 1:
         return np.zeros(1, bool)
-    plain = Validation.of(learner.miner, classes, learner.rng)
+    plain = Validation.of(learner.miner, classes, learner.rng, share_of_samples(learner.job))
     shares = []
     for validation in (plain, replace(plain, scenes=[scene.mirrored() for scene in plain.scenes])):
         found = validation.trial(model).surest()

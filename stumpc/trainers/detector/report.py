@@ -99,7 +99,7 @@ class Report:
         if suspects := self._suspects():
             yield f"look for objects without a box in {some(suspects)}: it is sure of some there"
         if not self._is_held_out:
-            yield "no images could be held out, so add other photos to learn how it does on new ones"
+            yield "no images were held out, so evaluate it on others to learn how it really does"
         elif figures.map50 < _GOOD:
             yield from self._on_accuracy()
         elif figures.objects < _FEW_TO_JUDGE:

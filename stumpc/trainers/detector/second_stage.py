@@ -124,14 +124,12 @@ def _with_shape(
 ) -> Model:
     """The box and the landmarks, from the crops that are on their objects."""
     (stage,) = model.second_stages
-    step, known = stage.steps[-1], np.isfinite(shapes).all((1, 2))
-    if not known.any():
-        raise Error("no object has all the landmarks; mark them all on some, or on none")
-    known &= overlaps >= np.quantile(overlaps[known], 0.25)
+    step, known = stage.steps[-1], overlaps >= np.quantile(overlaps, 0.25)
     middles = np.tile([step.window.width / 2, step.window.height / 2], (shapes.shape[1], 1))
     middles[1] = 0  # the box's sides
     pixels = (shapes[known] * step.size + middles).reshape(known.sum(), -1)
-    mean = stage.shape if stage.shape_regression else np.rint(BOX_UNIT * pixels.mean(0)) / BOX_UNIT
+    usual = np.ma.masked_invalid(pixels).mean(0).filled(middles.ravel())  # NaN is unmarked
+    mean = stage.shape if stage.shape_regression else np.rint(BOX_UNIT * usual) / BOX_UNIT
     size = np.sqrt(np.prod(step.size))
     loss = Loss((pixels - mean) / size, threshold=_HUBER)
     table, unit = CellTable(table.cells[known]), 1 / (BOX_UNIT * size)

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from stumpc.model import Model
+from stumpc.model.views import SMALLEST_SCALE
 from stumpc.trainers.weak.kernels import Array
 
 SCALE_FACTOR = 1.414  # two levels to an octave
@@ -32,6 +35,19 @@ def smallest_size(sizes: Array, class_ids: Array) -> float:
     each = [np.quantile(sizes[class_ids == number], _MOST_OF_A_CLASS) for number in classes]
     caution = 1 - 0.8 / math.sqrt(len(sizes) + 4)  # few boxes say little about the next ones
     return float(caution * min([overall, *each]))
+
+
+def rescaled(model: Model, times: float) -> Model:
+    """For the same objects in images that are so many times as large."""
+
+    def scaled(scale: float) -> float:
+        return max(times * scale, SMALLEST_SCALE)
+
+    views = (
+        replace(view, min_scale=scaled(view.min_scale), max_scale=scaled(view.max_scale))
+        for view in model.views
+    )
+    return replace(model, views=tuple(views))
 
 
 def largest_size(sizes: Sequence[float] | Array) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from stumpc.data.samples import Sample
+from stumpc.errors import require
 from stumpc.model import CellWindow, Model
 from stumpc.model.validate import validate
 from stumpc.trainers import checkpoint
@@ -20,12 +21,12 @@ from stumpc.trainers.augment.scenes import Augmenter
 from stumpc.trainers.checkpoint import Layer
 from stumpc.trainers.detector import first_stage, pilot, second_stage
 from stumpc.trainers.detector.calibration import calibrated
-from stumpc.trainers.detector.learner import Learner
+from stumpc.trainers.detector.learner import Learner, share_of_samples
 from stumpc.trainers.detector.mining import Miner
 from stumpc.trainers.detector.pilot import Choices
 from stumpc.trainers.detector.report import Report
 from stumpc.trainers.detector.second_stage import PLANS
-from stumpc.trainers.detector.sizes import largest_size
+from stumpc.trainers.detector.sizes import largest_size, rescaled
 from stumpc.trainers.detector.training_set import Part, TrainingSet
 from stumpc.trainers.detector.tuning import runnable, tuned
 from stumpc.trainers.detector.validation import Validation
@@ -40,6 +41,7 @@ _OBJECTS_ACROSS, _SIDES = (
     (256, 448),
 )  # a view is so many of the smallest objects wide, within these
 _GREY_SHARE = 0.08
+_RECOGNISED = 0.25  # of the AP that an old model claimed, on the images that it is said to know
 _HELD_OUT_TIMES = 3  # how much more often the held-out images are shown at the end
 
 
@@ -96,6 +98,10 @@ class DetectorTraining:
     def finish(self, reason: str) -> Model:
         assert self.model
         job, data, validation = self.job, self.data, self._validation
+        if data.landmarks > self.model.landmarks:  # its time was up before their layer
+            plan = _LAYERS[len(self.layers) - 1]._replace(classifier_trees=0, regression_trees=0)
+            learner = self._learner(data.training, len(_LAYERS) + 2)
+            self.model = second_stage.trained(self.model, plan, learner, True)[0]
         job.report("choosing its thresholds", 1 - _SHARES[-1], 1)
         end = time.monotonic() + job.seconds_left() / 2
         detector = runnable(self.model, self._reads_mirrored)
@@ -134,32 +140,43 @@ class DetectorTraining:
         """The model of an earlier release's run becomes the first stage."""
         settings = self.job.settings
         recipe = {"strategy": settings.strategy, "seed": settings.seed}
-        with checkpoint.restoring(path, recipe) as (model, *_):
+        with checkpoint.restoring(path, recipe) as (model, layers, *_):
             checkpoint.require_fit(
                 isinstance(model.input, CellWindow) and model.views, "its model does"
             )
-        assert isinstance(model.input, CellWindow)
+            assert isinstance(model.input, CellWindow)
+            model = replace(model, input=replace(model.input, takes_grey=model.input.colour))
+            require(
+                self._has_learnt(model, layers),
+                "cannot resume: the unfinished run had other images",
+            )
         views = []
         for view in model.views:
             scale = max(0.8 * self.data.smallest / math.sqrt(math.prod(view.box[2:])), 0.25)
             own = replace(view, min_scale=scale, max_scale=math.inf, second_stage=None)
             views.append(replace(own, label="", weight=first_stage.VOTES_A_POINT))
         policy = replace(model.policy, grouping=first_stage.GROUPING, proposal_votes=0)
-        window = replace(model.input, takes_grey=model.input.colour)
         self.choices = self._pilot()
-        self.model = Model(window, model.rule, policy=policy, views=tuple(views))
+        self.model = Model(model.input, model.rule, policy=policy, views=tuple(views))
+
+    def _has_learnt(self, model: Model, layers: Sequence[Layer]) -> bool:
+        """That release's digest was of images as it reduced them, so its model has to tell."""
+        trial = self._validation_on(self.data.training).trial(rescaled(model, 1 / self.data.shrink))
+        claimed = min((layer.average_precision or 0 for layer in layers), default=0)
+        finds_them = trial.on_plain_images().figures.map50 >= _RECOGNISED * claimed
+        return finds_them and set(model.classes) == set(self.data.classes)
 
     def _first_stage(self) -> Model:
         self.choices = self._pilot()
         return first_stage.trained(self._untrained(), self._learner(self.data.training, 0))
 
-    def _untrained(self) -> Model:
+    def _untrained(self, cell: int | None = None) -> Model:
         job, training, smallest = self.job, self.data.training, self._smallest(self.choices)
         sizes = np.sqrt(training.objects.sides.prod(1))
         largest = math.inf if training.crops else max(largest_size(sizes), 2 * smallest)
         aspect = job.window[0] / job.window[1] if job.window else self.data.aspect
         tilt = job.settings.rotation if self._turns else 0
-        return first_stage.untrained(aspect, (smallest, largest), self.data.colour, tilt)
+        return first_stage.untrained(aspect, (smallest, largest), self.data.colour, tilt, cell)
 
     def _smallest(self, choices: Choices) -> float:
         return float(self.data.smallest * 2 ** (choices.coarser_levels / 2))
@@ -190,12 +207,8 @@ class DetectorTraining:
 
     def _shipped(self, detector: Model, notes: dict[str, Any]) -> Model:
         """For images of their own size."""
-        shrink = self.data.shrink
-        views = tuple(
-            replace(view, min_scale=view.min_scale * shrink, max_scale=view.max_scale * shrink)
-            for view in detector.views
-        )
-        return validate(replace(detector, views=views, name=self.job.name, notes=notes))
+        detector = rescaled(detector, self.data.shrink)
+        return validate(replace(detector, name=self.job.name, notes=notes))
 
     @property
     def _turns(self) -> bool:
@@ -260,7 +273,8 @@ class DetectorTraining:
         miner = self._miner(part, Choices(np.zeros(len(self.data.classes), bool), False))
         mild = replace(miner.augmenter, lighting=miner.augmenter.lighting / 2, grey=0, occlusion=0)
         rng = np.random.default_rng([self.job.settings.seed, 200])
-        return Validation.of(replace(miner, augmenter=mild), self.data.classes, rng)
+        share = share_of_samples(self.job)
+        return Validation.of(replace(miner, augmenter=mild), self.data.classes, rng, share)
 
     @property
     def _recipe(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from stumpc.data.samples import Sample, classes_of
 from stumpc.errors import Error, require
 from stumpc.formats.images import Pixels, pixels
 from stumpc.model.limits import MAX_CLASSES, MAX_LANDMARKS
+from stumpc.trainers.augment.pasting import trimmed
 from stumpc.trainers.augment.scenes import Objects, Scene, opaque, reduced
 from stumpc.trainers.detector.sizes import level_for, smallest_size
 from stumpc.trainers.inputs import NO_NEGATIVES, decoded_pictures
@@ -158,6 +159,7 @@ class _Reader:
         return Scene(kept, size, objects, ignored, self._job.settings.fully_labelled)
 
     def _crop(self, sample: Sample, image: Pixels) -> Scene:
+        image = trimmed(image) if sample.boxes is None else image
         times = max(int(math.sqrt(math.prod(image.shape[:2])) / _CROP_DETAIL), 1)
         kept = reduced(image, times)
         return Scene(kept, (kept.shape[1], kept.shape[0]), self._objects(sample, image, times))

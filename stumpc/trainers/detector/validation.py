@@ -16,6 +16,7 @@ from stumpc.runtime.workers import Workers
 from stumpc.trainers.augment.pasting import ACROSS
 from stumpc.trainers.augment.scenes import Scene
 from stumpc.trainers.detector.mining import Miner, Rng, views_of
+from stumpc.trainers.weak.kernels import Array
 
 _MOST_IMAGES = 300
 _MOST_MOSAICS = 100
@@ -32,14 +33,18 @@ class Validation:
     workers: Workers
 
     @classmethod
-    def of(cls, miner: Miner, classes: tuple[str, ...], rng: Rng) -> Self:
-        """On the miner's images. Its views should be ones that every object may appear in."""
+    def of(cls, miner: Miner, classes: tuple[str, ...], rng: Rng, share: float = 1) -> Self:
+        """On the miner's images. Its views should be ones that every object may appear in.
+
+        A run with a small `share` of the usual samples gets fewer views.
+        """
         photos, crops = miner.part.photos, miner.part.crops
         order = sorted(rng.permutation(len(photos)), key=lambda n: not len(photos[n].objects))
         scenes = [photos[number] for number in order[:_MOST_IMAGES]]
         mosaics = min(len(crops) // ACROSS + 10, _MOST_MOSAICS) if crops else 0
         scenes += [miner.pasted(rng).whole() for _ in range(mosaics)]
-        draws = miner.draws(max(_FEWEST_IMAGES - len(scenes), 0), rng)
+        wanted = round(_FEWEST_IMAGES * np.clip(10 * share, 0.25, 1))
+        draws = miner.draws(max(wanted - len(scenes), 0), rng)
         views = [view for draw in draws for view in views_of(miner.augmenter, draw)]
         decoded = [
             replace(scene, source=scene.pixels(), shrink=1) for scene in scenes[:_FEWEST_IMAGES]
@@ -53,7 +58,10 @@ class Validation:
         return list(map(_truth, self.scenes))
 
     def trial(self, model: Model) -> "Trial":
-        found = self.workers.map(partial(_detect, interpret(model)), self.scenes, 8)
+        """The model's classes are known by their names, and any others are left out."""
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        ids = np.array([numbers.get(name, -1) for name in model.classes])
+        found = self.workers.map(partial(_detect, interpret(model), ids), self.scenes, 8)
         return Trial(self, list(found))
 
 
@@ -88,9 +96,10 @@ class Trial:
         return replace(self, found=[each.where(each.scores > score) for each in self.found])
 
 
-def _detect(detector: Detector, scene: Scene) -> Predictions:
+def _detect(detector: Detector, ids: Array, scene: Scene) -> Predictions:
     found = detector.detect(scene.pixels(), min_neighbors=1, threads=1)
-    return Predictions(found.boxes, found.class_ids, found.scores)
+    class_ids = ids[found.class_ids]
+    return Predictions(found.boxes, class_ids, found.scores).where(class_ids >= 0)
 
 
 def _truth(scene: Scene) -> Truth:
