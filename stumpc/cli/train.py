@@ -220,8 +220,9 @@ def train(
         field.name: context.params[field.name] for field in fields(Settings) if field.name in given
     }
     options |= {"label": label, "images": images, "output": output, "threads": threads}
-    options |= {"split": split, "scheduler": scheduler}
-    idle = ("window", "min_size", "restart", "time_budget") if extend else ("false_growth",)
+    options |= {"split": split, "scheduler": scheduler, "time_budget": time_budget}
+    options["min_size"] = size(min_size, "--min-size")
+    idle = ("window", "restart") if extend else ("false_growth",)
     warn_of_idle(given, idle, f"{'with' if extend else 'without'} --extend")
     with progress_bar() as report:
         if extend:
@@ -234,9 +235,7 @@ def train(
                 positives,
                 backgrounds,
                 size(window, "--window"),
-                min_size=size(min_size, "--min-size"),
                 restart=restart,
-                time_budget=time_budget,
                 report=report,
                 on_layer=_show,
                 **options,

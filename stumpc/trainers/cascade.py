@@ -87,9 +87,9 @@ def train_cascade(
     options : the fields of `Settings`, such as `mirror`, `turn`, `colour`, `features` and `seed`.
         One that the features or the strategy do not use gets a warning.
     """
-    deadline, threads = _deadline(time_budget), thread_count(threads)
+    deadline, threads = deadline_after(time_budget), thread_count(threads)
     size = None if window is None else _checked_size(window)
-    least = None if min_size is None else _checked_min_size(min_size)
+    least = None if min_size is None else checked_min_size(min_size)
     checkpoint = Path(f"{output}.checkpoint") if output else None
     if output:
         if _is_xml(output):
@@ -181,7 +181,7 @@ def _checked_size(window: Any) -> tuple[int, int]:
     return width, height
 
 
-def _checked_min_size(size: Any) -> float:
+def checked_min_size(size: Any) -> float:
     sides = np.atleast_1d(size)
     if sides.shape not in ((1,), (2,)) or not all(
         side in Between(1.0, 1e5) for side in sides.tolist()
@@ -190,7 +190,7 @@ def _checked_min_size(size: Any) -> float:
     return float(sides.prod() ** (1 / len(sides)))
 
 
-def _deadline(time_budget: float | None) -> float:
+def deadline_after(time_budget: float | None) -> float:
     if time_budget is not None and time_budget not in (allowed := Between(0.0, with_low=False)):
         raise Error(f"time_budget must be {allowed}, in seconds, not {time_budget!r}")
     return time.monotonic() + (time_budget or math.inf)

@@ -15,6 +15,7 @@ from typing import Any as Anything
 import numpy as np
 
 from stumpc.compiler.pipeline import interpret
+from stumpc.data.arrays import EachImage
 from stumpc.data.fingerprints import training_note
 from stumpc.data.samples import Sample
 from stumpc.data.sources import Source, read_backgrounds, read_positives
@@ -28,9 +29,8 @@ from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
-from stumpc.trainers.cascade import check_output
-
-with_more_views = None
+from stumpc.trainers.cascade import check_output, checked_min_size, deadline_after
+from stumpc.trainers.detector.extension import turns_crops, with_more_views
 from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.job import Job
 from stumpc.trainers.loop import Trainer
@@ -43,7 +43,6 @@ _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
     "min_false_rate": 1e-5, "haste": 0.0, "lighting": 0.0,
 }  # fmt: skip
-_FOR_VIEWS = {"max_learners": 256, "stages": 2, "augment_to": 2000, "negatives": 1000}
 _UNUSED = {
     "strategy", "stage_size", "stages_per_layer", "base_size", "drop_trailing", "sparse", "slack",
 }  # fmt: skip
@@ -80,10 +79,14 @@ def extend_cascade(
     backgrounds: Source | None = None,
     *,
     false_growth: float = 2.0,
+    min_size: float | tuple[int, int] | None = None,
+    boxes: EachImage | None = None,
+    labels: EachImage | None = None,
     label: str | None = None,
     images: PathLike | None = None,
     split: str | None = None,
     output: PathLike | None = None,
+    time_budget: float | None = None,
     threads: int | None = None,
     scheduler: object = None,
     report: Report = silent,
@@ -95,19 +98,24 @@ def extend_cascade(
     The notes of the result give the misses and the false windows, before and after. The other
     arguments are those of `train_cascade`.
     """
+    deadline = deadline_after(time_budget)
+    least = None if min_size is None else checked_min_size(min_size)
     if output:
         check_output(output, fits_opencv=False, inputs=[model, positives, backgrounds])
     model = as_model(model)
     window, threads = model.input, thread_count(threads)
     if not isinstance(window, Window | CellWindow):
         raise Error(f"only a model of image windows can be extended; this one takes {window}")
-    settings, on_channels = _settings(window, false_growth, options), isinstance(window, CellWindow)
+    settings, on_channels = _settings(model, false_growth, options), isinstance(window, CellWindow)
+    if least and not on_channels:
+        warn_of_idle(["min_size"], ["min_size"], "on extending a Haar or LBP cascade")
     size = window.width, window.height
-    objects = read_positives(positives, size, label, images, split, several=on_channels)
+    objects = read_positives(positives, size, label, images, split, on_channels, boxes, labels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
     with open_workers(scheduler, threads) as workers:
         extend = with_more_views if on_channels else _with_rescue_stages
-        extended = extend(model, Job(settings, workers, report), objects, scenes, false_growth)
+        job = Job(settings, workers, report, model.name, deadline=deadline, min_size=least)
+        extended = extend(model, job, objects, scenes, false_growth)
     remembered = training_note(objects, scenes, model.notes.get(TRAINED_ON, ""))
     extended = replace(extended, notes=extended.notes | remembered)
     if "credit" in model.notes:  # the old data's licence may ask for it
@@ -150,9 +158,8 @@ def _with_rescue_stages(
     return validate(replace(extended, notes=notes))
 
 
-def _settings(
-    window: Window | CellWindow, false_growth: float, options: dict[str, Anything]
-) -> Settings:
+def _settings(model: Model, false_growth: float, options: dict[str, Anything]) -> Settings:
+    window = model.input
     if not 1 <= false_growth < math.inf:
         raise Error(f"false_growth must be at least 1, not {false_growth}")
     options = {
@@ -163,7 +170,9 @@ def _settings(
     if isinstance(window, CellWindow):
         warn_of_idle(options, ("features", "colour"), "on extending a channel detector")
         fixed = {"features": "channels", "colour": window.colour}
-        return Settings.of(**_FOR_VIEWS | used | fixed)
+        poses = {"strategy": "poses", "rotation": model.policy.max_angle}
+        return Settings.of(**(poses if turns_crops(model) else {}) | used | fixed)
+    assert isinstance(window, Window)
     if window.min_deviation is None and used.setdefault("features", "lbp") != "lbp":
         raise Error("this cascade does not normalise its windows, so it takes only LBP features")
     return Settings.of(**_DEFAULTS | used, sparse=False)

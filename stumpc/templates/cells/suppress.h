@@ -21,6 +21,12 @@ static inline const view_row *view_of(const forest_tables *forest, const hit *h)
 /* Without the tables, a hit's view is its label. */
 static inline int32_t label_of(const forest_tables *forest, const hit *h) { return forest ? view_of(forest, h)->label : h->view; }
 
+/* The votes of views with different second stages do not compare. */
+static inline int can_compete(const forest_tables *forest, const hit *a, const hit *b)
+{
+    return !forest || view_of(forest, a)->stage == view_of(forest, b)->stage;
+}
+
 /* The nearest whole quotient, for a dividend of either sign. */
 static inline int32_t rounded(int64_t dividend, int64_t divisor)
 {
@@ -102,7 +108,8 @@ static int32_t gather(const forest_tables *forest, const suppression_row *rules,
         hit *h = hits + i;
         const int64_t shared = h->neighbors == WAITING ? shared_area(best, h) : 0;
         const int is_alike = shared && label_of(forest, h) == label_of(forest, best);
-        if (h != best && !(shared && overlaps_too_much(&rules->limits, is_alike, shared, area_of(best), area_of(h))))
+        if (h != best && !(shared && can_compete(forest, h, best) &&
+                           overlaps_too_much(&rules->limits, is_alike, shared, area_of(best), area_of(h))))
             continue;
         h->neighbors = 0;
         taken++;
