@@ -104,10 +104,11 @@ def random_second_stage(rng, stretched, classes=(), landmarks=2):
     """Its steps differ in their windows and kinds of tree, and each way of rejecting is used."""
     outputs, small = max(len(classes), 1), CellWindow(20, 16)
     biases = tuple((rng.integers(512, size=outputs) / 256).tolist())
+    lift = 0.55 * np.log(outputs)  # the best of many totals is higher, by so many deviations
     steps = (
         Step(
             small, (14, 10 if stretched else 14), random_trees(rng, small, 70, 5, outputs), 1,
-            biases, 0.5, exits=((3, -60), (66, -700)),
+            biases, 0.5, exits=((3, round(127 * lift) - 60), (66, round(600 * lift) - 700)),
             regression=random_trees(rng, small, 5, 3, 4, 40, oblivious=False),
         ),
         Step(CROP, (22, 22), biases=biases, regression=random_trees(rng, CROP, 4, 6, 4, 40)),

@@ -12,7 +12,7 @@ from benchmarks.face import data
 from stumpc.data.samples import Sample
 
 SETTINGS = {
-    "strategy": "poses", "colour": True, "overturned": True, "held_out": 0.08,
+    "strategy": "poses", "colour": True, "mirror": True, "overturned": True, "held_out": 0.08,
     "augment_to": 150_000, "negatives": 150_000, "max_learners": 1200, "learning_rate": 0.11,
 }  # fmt: skip
 SMALLEST = 21, 26

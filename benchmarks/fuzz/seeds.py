@@ -54,6 +54,7 @@ def native() -> Iterator[str]:
 def native_channels() -> Iterator[str]:
     rng = np.random.default_rng(0)
     yield dumps(two_stage_detector(rng))
+    yield dumps(two_stage_detector(rng, stretched=True, classes=("a", "b"), landmarks=0))
     yield dumps(random_detector(rng, FINE_GREY, whole=False))
     yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 40, deepest=2)))  # in packed columns
     yield dumps(Model(SQUARE, random_sum(rng, SQUARE, 170, deepest=1)))  # with a tail

@@ -56,9 +56,13 @@ def detect(
         Path | None, _copies("Corrected boxes, as -o wrote them, to use in place of a scan.")
     ] = None,
     keep_sound: Annotated[bool, _copies("Copy a video's sound too.", "--keep-sound")] = False,
+    confidence: Annotated[
+        float | None,
+        _scan("Keep objects of at least this chance, from 0 to 1; by default the model's."),
+    ] = None,
     scale_factor: Annotated[float | None, _scan(SCALE_HELP)] = None,
     min_neighbors: Annotated[
-        int | None, _scan("A box needs more hits than this; 0 gives every hit.")
+        int | None, _scan("In place of --confidence: the score or hits that a box must pass.")
     ] = None,
     min_size: Annotated[str | None, _scan("The smallest box, such as 30 or 30x40.")] = None,
     max_size: Annotated[str | None, _scan("The largest box.")] = None,
@@ -91,6 +95,7 @@ def detect(
             model,
             inputs,
             scale_factor=scale_factor,
+            confidence=confidence,
             min_neighbors=min_neighbors,
             min_size=least,
             max_size=most,

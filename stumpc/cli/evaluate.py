@@ -40,6 +40,10 @@ def evaluate(
     rank_by: Annotated[
         Literal["scores", "neighbors"], typer.Option(help="What orders the detections.")
     ] = "scores",
+    confidence: Annotated[
+        float | None,
+        typer.Option(help="From 0 to 1: the threshold for precision, recall and mistakes."),
+    ] = None,
     scale_factor: Annotated[float | None, typer.Option(help=SCALE_HELP)] = None,
     min_neighbors: Annotated[
         int, typer.Option(help="A box needs more votes than this. Low gives the whole curve.")
@@ -76,6 +80,7 @@ def evaluate(
                 label=label,
                 report=report,
                 mistakes=mistakes,
+                confidence=confidence,
                 min_neighbors=min_neighbors,
                 scale_factor=scale_factor,
                 threads=threads,

@@ -35,7 +35,9 @@ def info(model: ModelFile) -> None:
     print_table(("Model", brief(found.name)), (tuple(map(brief, fact)) for fact in _facts(found)))
     if found.views:
         print_lines()
-        print_table(("View", "Box", "Sizes", "Angle", "Copies", "Trees"), map(_view, found.views))
+        print_table(
+            ("View", "Box", "Sizes", "Angle", "Copies", "Own trees"), map(_view, found.views)
+        )
     for stage in found.second_stages:
         print_lines()
         print_table(
@@ -74,8 +76,7 @@ def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
     yield "Labels", ", ".join(model.classes)
     yield "Trees", f"{len(graphs) + sum(map(len, later)):,}"
     yield "Nodes", f"{nodes:,}"
-    if len(model.views) > 1:
-        yield "Shared trees", _size(model.rule)[0]
+    yield "Shared trees", _size(model.rule)[0]
     for stage in model.second_stages:
         crops = "stretched to each box" if stage.stretched else "turned to each object's angle"
         yield "First stage", f"{len(graphs):,} trees propose boxes"

@@ -1,6 +1,7 @@
 """Fill the templates, and tidy the C that they make."""
 
 import json
+import math
 import re
 from functools import cache
 from pathlib import Path
@@ -70,12 +71,24 @@ def facts(model: Model, plan: Plan, name: str) -> dict[str, Any]:
         "columns": source if isinstance(source, Columns) else None,
         "score": "int64_t" if plan.constants["INTEGER"] and takes_windows else plan.types["total"],
         "hit_bytes": HIT.itemsize,
+        "pixels_per_hit": pixels_per_hit(model),
         "reads_colour": isinstance(source, CellWindow) and source.colour,
         "octave_sides": kept_octaves(source) if isinstance(source, CellWindow) else (),
         "landmarks": model.landmarks,
         "names_its_objects": any(stage.classes for stage in model.second_stages),
         "classes": model.classes,
     }
+
+
+def pixels_per_hit(model: Model) -> int:
+    """The default workspace has room for one accepted window in so many pixels.
+
+    A first stage for every class is lenient: in a crowd, it passes a tenth of its finest windows.
+    """
+    if isinstance(model.input, CellWindow) and any(stage.classes for stage in model.second_stages):
+        stride = model.input.cell * min(view.min_scale for view in model.views)
+        return math.ceil(min(8 * stride * stride, 256))
+    return 64 if model.policy.coarse else 256
 
 
 def _summary(model: Model) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stumpc.compiler import pipeline, toolchain
+from stumpc.compiler.emit import pixels_per_hit
 from stumpc.compiler.lowering.cells.tile import kept_octaves
 from stumpc.compiler.lowering.target import TARGETS
 from stumpc.errors import Error
@@ -62,7 +63,7 @@ def _workspace(model: Model, shape: str, width: int, height: int) -> str:
         f"({width // side:d}u + 4 * LANES) * {height // side + 3:d}ull * 4 / 3 + 48 * LANES"
         for side in [1, *kept_octaves(window)[1:]]
     )
-    hits = 32 + width * height // 256
+    hits = 32 + width * height // pixels_per_hit(model)
     return f"SCAN_BYTES + SUBJECT_HEAD + 192 + {' + '.join(planes)} + {hits:d} * sizeof(hit)"
 
 

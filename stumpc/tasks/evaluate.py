@@ -39,6 +39,7 @@ def evaluate(
     label: str | None = None,
     split: str | None = None,
     unlisted: Unlisted | None = None,
+    confidence: float | None = None,
     min_neighbors: int = 1,
     mistakes: PathLike | None = None,
     report: Report = silent,
@@ -56,6 +57,8 @@ def evaluate(
     split : by default the data set's held-out split, if it has splits.
     unlisted : whether images that the annotations do not name are "empty", or to "skip". They are
         empty by default, unless they are most of the images: then this must be given.
+    confidence : from 0 to 1, in place of the model's threshold, for the shipped precision and
+        recall, the confusion matrix and the mistakes. The curves and mAP do not depend on it.
     mistakes : a PNG or JPEG file to draw the worst mistakes of every class in.
     scan : goes to `Detector.detect`.
     """
@@ -78,7 +81,7 @@ def evaluate(
     for done, sample in enumerate(samples):
         report("detecting", done, len(samples))
         image = rgb(sample.source) if in_colour else sample.pixels()
-        everything, usual = _detections(detector, image, min_neighbors, scan)
+        everything, usual = _detections(detector, image, min_neighbors, confidence, scan)
         found.append(scored.predictions(everything, rank_by))
         shipped.append(scored.predictions(usual, rank_by))
 
@@ -91,12 +94,16 @@ def evaluate(
     )
 
 
-def _detections(detector: Any, image: Any, least: int, options: dict[str, Any]) -> tuple[Any, Any]:
-    """At this threshold, and at the detector's own. One scan serves both, unless it is turned."""
-    if type(detector) is Detector and "max_angle" not in options:
+def _detections(
+    detector: Any, image: Any, least: int, confidence: float | None, options: dict[str, Any]
+) -> tuple[Any, Any]:
+    """At the threshold `least`, and as shipped. One scan serves both where it can."""
+    if type(detector) is Detector and "max_angle" not in options and confidence is None:
         scan = detector.scan(image, **options)
-        return scan.detections(least), scan.detections(detector.policy.min_neighbors)
-    return detector.detect(image, min_neighbors=least, **options), detector.detect(image, **options)
+        return scan.detections(least), scan.detections(detector.threshold(None, None))
+    as_shipped = options if confidence is None else options | {"confidence": confidence}
+    everything = detector.detect(image, min_neighbors=least, **options)
+    return everything, detector.detect(image, **as_shipped)
 
 
 def claim_sheet(path: PathLike, inputs: object) -> None:

@@ -74,6 +74,6 @@ class Training(Protocol):
 
 
 def count_learners(model: Model) -> int:
-    rules = model.rule, *(view.rule for view in model.views)
+    first = len(graphs(model.rule)) + sum(len(view.graphs) for view in model.views)
     later = (trees for stage in model.second_stages for trees in stage.trees)
-    return sum(len(graphs(rule)) for rule in rules if rule) + sum(map(len, later))
+    return first + sum(map(len, later))

@@ -46,3 +46,55 @@ def test_the_tables_name_the_classes(files, command):
     ):
         printed = command(arguments[0], files / "pets.json", *arguments[1:]).out
         assert all(word in printed for word in words)
+
+
+def test_confidence_in_a_batch_and_on_the_command_line(files, command):
+    detector, photo = interpret(model_of("channels")), files / "a.png"
+    expected = detector.detect(photo, confidence=0.7)
+    assert 0 < len(expected) < len(detector.detect(photo))
+    (result,) = stumpc.detect_many(detector, photo, confidence=0.7, blur=files / "blurred")
+    printed = command("detect", files / "pets.json", photo, "--confidence", 0.7, "--json").out
+    assert result.found.boxes.tolist() == json.loads(printed)["boxes"] == expected.boxes.tolist()
+    for wrong, cause in (
+        ({"confidence": 70}, "0 to 1"),
+        ({"confidence": 0.7, "min_neighbors": 2}, "not both"),
+    ):
+        with pytest.raises(stumpc.Error, match=cause):
+            stumpc.detect_many(detector, photo, **wrong)
+
+
+def test_a_run_resumes_only_with_the_same_confidence(files, monkeypatch):
+    monkeypatch.setattr("stumpc.tasks.batch.journal.CHECKPOINT_SECONDS", 0)
+
+    def save(confidence, **more):
+        photos = [files / "a.png", files / "grey.png"]
+        batch = stumpc.detect_many(interpret(model_of("channels")), photos, confidence=confidence)
+        return batch.save(files / "out.csv", **more)
+
+    def interrupt(result):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        save(0.7, on_result=interrupt)
+    with pytest.raises(stumpc.Error, match="differs in its confidence;"):
+        save(0.5)
+    assert save(0.7).results == 2
+
+
+def test_confidence_moves_the_shipped_figures_but_not_the_curve():
+    detector = interpret(model_of("channels"))
+    every = detector.detect(picture(), confidence=0)
+    usual, strict = (
+        stumpc.evaluate(detector, [picture()], [every.boxes], labels=[every.labels], confidence=bar)
+        for bar in (0, 0.7)
+    )
+    assert usual.shipped_recall == 1 and usual.map50 == strict.map50
+    assert strict.confusion.trace() == np.sum(every.chances >= 0.7) < len(every)
+
+
+def test_corrected_boxes_have_class_ids(files):
+    rows = (f"a.png,1,1,9,9,{label}\n" for label in ("dog", "cow", "cat"))
+    (files / "boxes.csv").write_text("image,x,y,width,height,label\n" + "".join(rows))
+    detector = interpret(model_of("channels"))
+    (result,) = stumpc.detect_many(detector, files / "a.png", boxes=files / "boxes.csv")
+    assert result.found.class_ids.tolist() == [1, -1, 0]

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import stumpc
-from stumpc.model import All, Columns, Model, PixelPatch, Softmax, Sum, Window
-from tests.cell_models import FINE_GREY, two_stage_detector, random_detector
+from stumpc.model import All, CellWindow, Columns, Model, PixelPatch, Softmax, Sum, Window
+from tests.cell_models import FINE_GREY, random_detector, two_stage_detector
 from tests.compiler.test_gate import gated
 from tests.pictures import portrait
 from tests.random_ensembles import random_ensemble
@@ -43,6 +43,7 @@ _MAKERS = {
     "classes": lambda rng: replace(random_ensemble(0, outputs=3), head=Softmax(tuple("abc"))),
     "segmenter": lambda rng: random_segmenter(rng, PixelPatch(7, 5), ("sum",)),
     "channels": two_stage_detector,
+    "named": lambda rng: two_stage_detector(rng, True, tuple("abc"), 0, CellWindow(24, 24, cell=2)),
     "channels_in_floats": lambda rng: random_detector(rng, FINE_GREY, whole=False),
 }
 KINDS = tuple(_MAKERS)

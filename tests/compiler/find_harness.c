@@ -1,5 +1,6 @@
 /* Runs `d_find` on planes of exactly their sizes, so that a sanitizer sees any step outside them.
- * Usage: harness FORMAT WIDTH HEIGHT FULL_RANGE MAX_ANGLE NEIGHBORS [PLANE_FILE STRIDE]... */
+ * Usage: harness FORMAT WIDTH HEIGHT FULL_RANGE MAX_ANGLE NEIGHBORS [PLANE_FILE STRIDE]...
+ * With CALIBRATED defined, it takes the confidence from the environment. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,6 +32,9 @@ int main(int argc, char **argv)
     size_t bytes = 0, capacity = 0, count, i;
     int k;
     options.min_neighbors = atoi(argv[6]);
+#ifdef CALIBRATED
+    options.confidence = atof(getenv("CONFIDENCE")) * (D_SCORE_UNIT > 1 ? 1000 : 1);
+#endif
     for (k = 0; 8 + 2 * k < argc; k++)
         frame.planes[k] = read_plane(argv[7 + 2 * k]), frame.strides[k] = atoi(argv[8 + 2 * k]);
 #ifdef D_WORKSPACE_SIZE

@@ -11,13 +11,17 @@ import pytest
 from PIL import Image
 
 import stumpc
+from stumpc.compiler.pipeline import interpret
 from stumpc.model import Columns, Threshold, reference
+from tests.cell_models import picture as cell_picture
 from tests.compiler.exports import KINDS, STRICT, model_of, needs, numbers, run
 from tests.random_models import random_colour_image, random_image, random_samples
 
 ROOT = Path(__file__).parents[2]
 SHAPES = "auto", "branches", "small"
-INTEGERS = [(kind, "integer") for kind in ("whole", "trees", "stumps", "classes", "channels")]
+INTEGERS = [
+    (kind, "integer") for kind in ("whole", "trees", "stumps", "classes", "channels", "named")
+]
 LIBRARY_CALLS = {"memcpy", "memset", "sqrt", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"}
 HOSTILE = '9 int */ #error "x"\n??/\n\\\r/* \0 é {{ 1 }}'
 
@@ -49,7 +53,7 @@ def test_every_kind_builds_without_warnings(compiler, exported, tmp_path):
 @pytest.mark.parametrize(
     ("level", "pattern"),
     [
-        *(("-Os", pattern) for pattern in ("*_small", "*_integer", "channels_auto")),
+        *(("-Os", pattern) for pattern in ("*_small", "*_integer", "channels_auto", "named_auto")),
         *((level, "channels_small") for level in ("-O1", "-O2", "-O3")),
     ],
 )
@@ -139,6 +143,18 @@ def test_the_examples_give_pythons_results(kind, compiler, exported, tmp_path):
         expected = stumpc.compile(model, shape="small").detect(picture)
         assert len(printed) and np.array_equal(printed[:, :4], expected.boxes)
         assert np.allclose(printed[:, 4], expected.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", ["small", "integer"])
+def test_the_example_takes_a_confidence(shape, exported, tmp_path):
+    needs("cc")
+    run(tmp_path, "cc", *exported.glob(f"named_{shape}*.c"), "-lm", "-o", "example")
+    Image.fromarray(image := cell_picture(31, 37)).save(tmp_path / "in.ppm")
+    rows = run(tmp_path, "./example", "in.ppm", -1, 0.6).splitlines()
+    found = interpret(model_of("named")).detect(image, confidence=0.6)
+    assert len(found) and [row.split()[:4] for row in rows] == found.boxes.astype(str).tolist()
+    with pytest.raises(AssertionError, match="the confidence must be"):
+        run(tmp_path, "./example", "in.ppm", -1, 60)
 
 
 @pytest.mark.slow

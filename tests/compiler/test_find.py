@@ -36,16 +36,18 @@ def built(tmp_path_factory, stock):
         model = face_model(stock) if kind == "haar" else model_of(kind)
         folder = tmp_path_factory.mktemp("find")
         stumpc.export(model, folder, name="d", shape=shape)
-        run(folder, *command, "-I.", "d.c", HARNESS, "-lm")
+        flags = ["-DCALIBRATED"] if model.policy.calibration else []
+        run(folder, *command, *flags, "-I.", "d.c", HARNESS, "-lm")
 
-        def find(format, planes, max_angle=-1, neighbors=1, full_range=0):
+        def find(format, planes, max_angle=-1, neighbors=1, full_range=0, confidence=0):
             height, width = planes[0].shape[:2]
             files = []
             for index, plane in enumerate(planes):
                 plane.tofile(folder / str(index))
                 files += index, plane[:1].nbytes
             settings = format, width, height, full_range, max_angle, neighbors
-            status, *rows = run(folder, *emulator, "./a.out", *settings, *files).splitlines()
+            command = "env", f"CONFIDENCE={confidence}", *emulator, "./a.out", *settings, *files
+            status, *rows = run(folder, *command).splitlines()
             return int(status), np.array([row.split() for row in rows], float)
 
         return model, find
@@ -53,8 +55,9 @@ def built(tmp_path_factory, stock):
     return build
 
 
-def check(model, result, image, max_angle=None, neighbors=1):
-    found = interpret(model).detect(image, min_neighbors=neighbors, max_angle=max_angle)
+def check(model, result, image, max_angle=None, neighbors=1, confidence=None):
+    threshold = {"confidence": confidence} if confidence else {"min_neighbors": neighbors}
+    found = interpret(model).detect(image, max_angle=max_angle, **threshold)
     labels = [(model.classes or [model.label]).index(label) for label in found.labels]
     chances, points = np.nan_to_num(found.chances, nan=-1), found.landmarks.transpose(1, 0, 2)
     expected = np.column_stack([found.boxes, found.scores, labels, found.angles, chances, *points])
@@ -67,6 +70,8 @@ def check(model, result, image, max_angle=None, neighbors=1):
     ("kind", "build"),
     [
         *(("channels", build) for build in BUILDS),
+        ("named", "widest"),
+        ("named", "integer"),
         ("channels_in_floats", "widest"),
         ("haar", "widest"),
     ],
@@ -82,6 +87,20 @@ def test_angles_and_sizes(kind, build, built):
         check(model, find(RGB, [odd]), odd)
     check(model, find(RGB, [picture(2, 9)], 180), picture(2, 9), 180)
     assert find(RGB, [image], 181)[0] == find(12, [image])[0] == find(NV12, [image])[0] == 1
+
+
+@pytest.mark.parametrize("build", ["widest", "integer"])
+@pytest.mark.parametrize("kind", ["channels", "named"])
+def test_confidence_keeps_pythons_objects(kind, build, built):
+    """It overrules the other threshold. The last chance of the model's calibration is 0.99."""
+    model, find = built(kind, build)
+    image = picture(31, 37)
+    counts = [
+        check(model, find(RGB, [image], neighbors=900, confidence=bar), image, confidence=bar)
+        for bar in (0.05, 0.5, 0.6, 0.75, 0.99, 1)
+    ]
+    assert len(set(counts)) > 2 and counts[-1] == 0
+    assert find(RGB, [image], confidence=1.5)[0] == find(RGB, [image], confidence=-0.5)[0] == 1
 
 
 @pytest.mark.parametrize(

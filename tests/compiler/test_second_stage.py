@@ -188,7 +188,7 @@ def test_each_view_may_have_its_own_second_stage_or_none():
 
 
 def test_confidence_keeps_the_objects_of_that_chance():
-    detector = interpret(model_of("stretched"))
+    detector = interpret(model_of("fine"))
     every = detector.detect(picture(), confidence=0)
     bar = float(np.median(every.chances))
     found = detector.detect(picture(), confidence=bar)

@@ -16,6 +16,7 @@ from stumpc.compiler.footprint import footprint
 from stumpc.compiler.pipeline import interpret
 from stumpc.model import reference
 from tests.cell_models import picture as colour_picture
+from tests.cell_models import two_stage_detector
 from tests.compiler.exports import STRICT, face_model, frame, model_of, needs, numbers, run
 from tests.pictures import portrait
 from tests.random_models import random_image, random_samples
@@ -101,8 +102,9 @@ def test_boxes_in_webassembly(kind, stock, tmp_path):
     assert np.array_equal(numbers(in_node(tmp_path, *picture.shape[::-1]), 5), expected)
 
 
-def test_a_colour_model_in_webassembly(tmp_path):
-    model, image = model_of("channels"), colour_picture(31, 37)
+@pytest.mark.parametrize("kind", ["channels", "named"])
+def test_a_colour_model_in_webassembly(kind, tmp_path):
+    model, image = model_of(kind), colour_picture(31, 37)
     found = interpret(model).detect(image)
     stumpc.export(model, tmp_path, name="detector")
     np.dstack([image, image[..., 0]]).tofile(tmp_path / "input")
@@ -148,9 +150,10 @@ def test_a_whole_cascade_fits_and_runs_on_a_cortex_m(shape, stock, tmp_path):
     assert 300 < int(re.search(r"stack (\d+)", printed)[1]) <= reported.stack < 4000
 
 
-def test_a_colour_model_gives_pythons_boxes_on_a_cortex_m(tmp_path):
+@pytest.mark.parametrize("kind", [{}, {"stretched": True, "classes": ("a", "b"), "landmarks": 0}])
+def test_a_colour_model_gives_pythons_boxes_on_a_cortex_m(kind, tmp_path):
     needs("make", "arm-none-eabi-gcc", "qemu-system-arm")
-    model = model_of("channels")
+    model = two_stage_detector(np.random.default_rng(4), **kind)
     views = tuple(replace(view, min_scale=5, max_scale=9) for view in model.views)
     stumpc.write(model := replace(model, views=views), tmp_path / "model.json")
     bits = portrait()[:480:2, :320] >> np.array([3, 2, 3], np.uint8)

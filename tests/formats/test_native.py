@@ -107,7 +107,7 @@ def test_write_refuses_other_names(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version":2', '"version":3', "version 3 .* upgrade stumpc"),
+        ('"version":3', '"version":4', "version 4 .* upgrade stumpc"),
         ('"stumpc"', '"other"', "not a stumpc model"),
         ('"width":8', '"width":"8"', "expected a whole number, not '8'"),
         ('"name":"window"', '"name":"\\ud800"', "surrogate"),

@@ -17,7 +17,7 @@ from stumpc.trainers.augment.views import look
 from stumpc.trainers.votes import votes_needed
 
 SETTINGS = {
-    "depth": 2, "learning_rate": 0.6, "haste": 1.15, "slack": 2.0,
+    "features": "haar", "depth": 2, "learning_rate": 0.6, "haste": 1.15, "slack": 2.0,
     "negatives": 20_000, "max_false_alarm": 0.35, "min_hit_rate": 0.997, "max_learners": 70,
     "stages": 19, "min_false_rate": 0.0, "orientations": 24,
     "augment_to": 400_000, "rotation": 15.0, "shift": 0.045, "zoom": 0.09, "stretch": 0.08,

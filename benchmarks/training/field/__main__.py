@@ -84,4 +84,5 @@ def main() -> None:
         raise SystemExit(f"not trained: {', '.join(missing)}")
 
 
-main()
+if __name__ == "__main__":
+    main()

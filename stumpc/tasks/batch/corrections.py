@@ -49,7 +49,11 @@ class Listed:
         if beyond := [frame for frame in self.frames if frame is not None and frame >= count]:
             raise Error(f"boxes are listed for frame {some(beyond)}, but its last is {count - 1}")
 
-    def detections(self, frame: int) -> Detections:
+    def detections(self, frame: int, names: Sequence[str]) -> Detections:
+        """A label that is not among the detector's `names` has the class -1."""
+        ids = {name: number for number, name in enumerate(names)}
+        if len(names) == 1:  # the records of one class have no labels
+            ids[""] = 0
         boxes = self.only(frame).frames[None]
         places, zeros = np.reshape([box.place for box in boxes], (-1, 4)), np.zeros(len(boxes))
         starts, ends = np.floor(places[:, :2]), np.ceil(places[:, :2] + places[:, 2:])
@@ -63,6 +67,7 @@ class Listed:
             angles=zeros,
             landmarks=np.empty((len(boxes), 0, 2)),
             chances=np.array([box.chance for box in boxes], float),
+            class_ids=np.array([ids.get(box.label, -1) for box in boxes], np.int32),
         )
 
 

@@ -158,6 +158,7 @@ def detect_many(
     inputs: Inputs,
     *,
     scale_factor: float | None = None,
+    confidence: float | None = None,
     min_neighbors: int | None = None,
     min_size: Size = None,
     max_size: Size = None,
@@ -177,7 +178,7 @@ def detect_many(
     ----------
     model : a detector, a saved library's path, or anything that `compile` takes.
     inputs : paths of images, videos, folders of them, and lists (.txt, .csv).
-    scale_factor, min_neighbors, min_size, max_size, max_angle : as for `Detector.detect`.
+    confidence, min_neighbors, scale_factor, min_size, max_size, max_angle : as for `detect`.
     draw : a folder for annotated copies.
     blur : a folder for copies in which what is found is covered. It lowers the default threshold.
     cover : "blur", or "solid" for black.
@@ -195,10 +196,12 @@ def detect_many(
     require(place is not None or not keep_sound, "only copies keep sound; draw or blur as well")
     detector, folder = as_detector(model), None if place is None else as_path(place)
     policy = detector.policy
-    threshold = policy.min_neighbors if blur is None else cautious_threshold(policy)
+    if min_neighbors is None and confidence is None:
+        min_neighbors = policy.min_neighbors if blur is None else cautious_threshold(policy)
     options: dict[str, Any] = {
         "scale_factor": policy.scale_factor if scale_factor is None else scale_factor,
-        "min_neighbors": threshold if min_neighbors is None else min_neighbors,
+        "confidence": confidence,
+        "min_neighbors": min_neighbors,
         "min_size": min_size,
         "max_size": max_size,
     }

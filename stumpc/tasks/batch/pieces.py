@@ -72,7 +72,7 @@ def examine(
         result = replace(task.result, frame=frame)
         try:
             if task.listed:
-                return replace(result, found=task.listed.detections(frame or 0))
+                return replace(result, found=task.listed.detections(frame or 0, detector.names))
             if isinstance(copies, BlurredCopies):
                 return replace(result, found=_as_shown(detector, options, pixels, aspect))
             return replace(result, found=detector.detect(pixels, **options))

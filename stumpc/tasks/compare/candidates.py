@@ -41,7 +41,7 @@ def made(
 
 
 def _coarser(model: Model) -> list[Model]:
-    """Fewer scales give an object fewer windows, so it needs fewer, unless it has a second stage."""
+    """Fewer scales give an object fewer windows, so it needs fewer, unless it has two stages."""
     policy, found = model.policy, []
     for times in _WIDER_STEPS:
         factor = round(1 + times * (policy.scale_factor - 1), 3)

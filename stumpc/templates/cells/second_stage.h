@@ -1,7 +1,7 @@
 /* ---- The second stage: each step crops the proposals, scores them and corrects their boxes */
 
 /* Gives a finding the box of this centre and size, which count in the pixels of a crop. */
-static void place_box(const stage_row *stage, pose at, int32_t dx, int32_t dy, int32_t width, int32_t height, finding *f)
+static void set_bounds(const stage_row *stage, pose at, int32_t dx, int32_t dy, int32_t width, int32_t height, finding *f)
 {
     const int64_t across = is_stretched(stage) ? at.u : whole_root((uint64_t)(at.u * at.u + at.v * at.v));
     const pose centre = moved(stage, at, dx, dy);
@@ -18,7 +18,7 @@ static void place_shape(const forest_tables *forest, const stage_row *stage, con
     int32_t i;
     for (i = 0; i < 4 + 2 * LANDMARKS; i++)
         shape[i] += forest->shapes[stage->first_shape + i];
-    place_box(stage, at, shape[0] - middle_x, shape[1] - middle_y, shape[2], shape[3], f);
+    set_bounds(stage, at, shape[0] - middle_x, shape[1] - middle_y, shape[2], shape[3], f);
     for (i = 0; i < LANDMARKS; i++) {
         const pose point = moved(stage, at, shape[4 + 2 * i] - middle_x, shape[5 + 2 * i] - middle_y);
         f->points[i][0] = (int32_t)(point.x >> (16 - POINT_BITS));
@@ -75,7 +75,7 @@ static void refine_batch(const subject *of, const stage_row *stage, const step_r
         int32_t *totals = batch->totals[first_window(left)];
         f->at = corrected(stage, f->at, totals);
         if (!is_last) {
-            place_box(stage, f->at, 0, 0, step->width, step->height, f);
+            set_bounds(stage, f->at, 0, 0, step->width, step->height, f);
             f->at = held_pose(f->at.x, f->at.y, f->at.u * step->width / step[1].width, f->at.v * step->height / step[1].height);
             continue;
         }

@@ -24,11 +24,10 @@ static division divide_workspace(int32_t width, int32_t height, int32_t max_angl
 
 static inline size_t as_size(uint64_t bytes) { return bytes < (size_t)-1 ? (size_t)bytes : (size_t)-1; }
 
-/* With room for one accepted window in 256 pixels. */
 static size_t bytes_to_search(int32_t width, int32_t height, int32_t max_angle)
 {
     const int32_t across = smaller(larger(width, 0), MAX_IMAGE_SIDE), down = smaller(larger(height, 0), MAX_IMAGE_SIDE);
-    const uint64_t windows = (32 + (uint64_t)across * (uint64_t)down / 256) * (max_angle > OWN_ANGLE ? 4 : 1);
+    const uint64_t windows = (32 + (uint64_t)across * (uint64_t)down / PIXELS_PER_HIT) * (max_angle > OWN_ANGLE ? 4 : 1);
     return as_size(divide_workspace(across, down, max_angle, !READS_ANY_SOURCE).fixed_bytes + windows * sizeof(hit));
 }
 

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from stumpc.compiler.lowering.cells.forest import SCORE_ONE, Forest
 from stumpc.compiler.lowering.cells.second_stage import SUPPRESSION_ROW, suppression_row
 from stumpc.compiler.lowering.table import Table, records
