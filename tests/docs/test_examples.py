@@ -16,6 +16,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from stumpc.cli.main import main
+from stumpc.trainers.settings import Settings
 from tests.docs import stand_ins
 
 ROOT = Path(__file__).parents[2]
@@ -27,8 +28,8 @@ NOT_RUN = {
     "installs software": r"^(pip|apt|git|make) ",
     "needs other machines": r"^dask |--scheduler ",
     "needs the public data sets, and minutes": r"\bpython -m benchmarks\b",
-    "trains for minutes; tests/trainers/detector has a small run": r"\bhands\.json",
 }
+LITTLE_TRAINING = {"max_learners": 32, "augment_to": 600, "negatives": 400, "stages": 1}
 
 
 class Session:
@@ -78,6 +79,17 @@ def run_line(line):
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def little_training(monkeypatch):
+    """The real trainer runs, with settings that make it quick on channels."""
+    usual = Settings.of
+
+    def of(**options):
+        return usual(**options | (LITTLE_TRAINING if options.get("features") == "channels" else {}))
+
+    monkeypatch.setattr(Settings, "of", of)
 
 
 @pytest.mark.slow

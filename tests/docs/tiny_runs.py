@@ -23,7 +23,9 @@ import numpy as np
 import stumpc
 from benchmarks import datasets
 from benchmarks.training import object_sets, objects
+from benchmarks.training.field.sets import FieldSet
 from stumpc import trainers
+from tests.docs.stand_ins import data_set
 from tests.trainers.scenes import marks, textures
 
 LITTLE_TRAINING = {
@@ -68,6 +70,12 @@ def few_pedestrians():
     return object_sets.ObjectSet(photos[:4], photos[4:])
 
 
+def one_small_set(folder):
+    data_set(folder)
+    (folder / "test").rename(folder / "valid")
+    return {"cars": FieldSet("cars", folder, 1, 224, 1.0, 1.0)}
+
+
 def in_this_process(*arguments):
     """A process of its own would have none of the limits."""
     objects.measured(*arguments)
@@ -81,7 +89,6 @@ TINY = {
     "face.frontal.recipe": Tiny(),
     "face.recipe": Tiny(),
     "face.report": Tiny(),
-    "face.views": Tiny("fixed"),
     "multi_view.poses": Tiny(constants={"SEEDS": [0], "NEGATIVES": 300}),
     "multi_view.xor": Tiny(constants={"STARTS": 1}),
     "scan": Tiny("--sizes 160x120 --photos 1 --cached", lines=3),
@@ -106,6 +113,10 @@ TINY = {
     "tables.csv_file": Tiny(constants={"ROUNDS": 1}),
     "training.booster": Tiny(),
     "training.faces": Tiny(),
+    "training.field": Tiny(
+        "--seeds 0 --steps train --option stages=1 --option time_budget=1",
+        {"read_sets": one_small_set, "warm_up": lambda run: None},
+    ),
     "training.incremental": Tiny(),
     # lleaves, tl2cgen, dlib and opencv_traincascade are not installed with the tests.
     "tables.rows": Tiny("--only CatBoost,.5", {"TRAINING_ROWS": 200, "TEST_ROWS": 1000}),
