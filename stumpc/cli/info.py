@@ -103,7 +103,8 @@ def _threshold(policy: ScanPolicy) -> str:
     score = f"a score over {policy.min_neighbors}"
     if not policy.calibration:
         return score
-    chance = np.interp(policy.min_neighbors, *zip(*policy.calibration, strict=True))
+    scores, chances = np.array(policy.calibration).T
+    chance = np.interp(policy.min_neighbors, scores, chances)
     return f"confidence {chance:.2f} ({score})"
 
 

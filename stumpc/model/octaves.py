@@ -68,7 +68,7 @@ class Octaves:
     def _in_cells(
         self, window: CellWindow, x: int, y: int, u: int, v: int
     ) -> tuple[int, int, int, int]:
-        """A place and the pitches of a window's cells, counted in the cells that colour is kept in."""
+        """A place and the pitches of a window's cells, in the cells that colour is kept in."""
         kept = self._window.cell
         return x // kept, y // kept, u * window.cell // kept, v * window.cell // kept
 

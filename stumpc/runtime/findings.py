@@ -82,7 +82,7 @@ def as_detections(found: NDArray[np.void], boxes: Any, description: Description)
         ids, angles = np.zeros(len(found), np.int32), np.zeros(len(found))
         landmarks = np.empty((len(found), 0, 2))
     labels, knots = description.names.take(ids), description.calibration
-    chances = np.interp(scores, *knots) if knots else scores * np.nan
+    chances = np.interp(scores, knots[0], knots[1]) if knots else scores * np.nan
     return Detections(
         boxes, scores, neighbors, views, totals, labels, angles, landmarks, chances, ids
     )
