@@ -25,17 +25,18 @@ _LARGEST_SCORE = 16_384
 class Step:
     """Crops a `window` in which the proposal's box has this `size`, in pixels.
 
-    The `classifier` has an output for each of the `biases`. An output's score is its total times
-    `unit` / 256, plus its bias. The highest gives the class, and adds to `carry` times the score so
-    far. The proposal is rejected if that is below the `floor`, or if after the trees that one of
-    the `exits` counts, every total is below the exit's. If the step is `mirrored`, each of the
-    classifier's trees also reads the mirrored crop.
+    The `classifier` has an output for each class, and each class has a score. That becomes `carry`
+    times the score so far, plus the output's total times `unit` / 256, plus its one of the `biases`.
+    The highest is the proposal's. The proposal is rejected if that is below the `floor`, or if after
+    the trees that one of the `exits` counts, every total is below the exit's. If the step is
+    `mirrored`, each of the classifier's trees also reads the mirrored crop.
 
     The leaves of the box `regression` add up to (dx, dy, a, b). The centre moves by dx and dy of
     the crop's pixels, over `BOX_UNIT`. With a and b over `SCALE_UNIT`, and held to a half, a
     stretched crop's u grows by a and its v by b. A turned crop's u + iv is multiplied by 1 + a + ib.
 
-    Last, `suppression` thins the proposals. Only after the last step does it move their boxes.
+    Last, `suppression` thins the proposals, and every class goes on from the highest score. Only
+    after the last step does it move their boxes.
     """
 
     window: CellWindow

@@ -49,7 +49,7 @@ def corrected(pose, change, stretched):
     return x, y, u * (1024 + a) - v * b >> 10, v * (1024 + a) + u * b >> 10
 
 
-def refined(stage, octaves, pose, score):
+def refined(stage, octaves, pose, scores):
     """The last pose, the score, the class and the shape in the image; or None if rejected."""
     size = stage.steps[0].size
     for step in stage.steps:
@@ -58,9 +58,8 @@ def refined(stage, octaves, pose, score):
         cells, size = octaves.crop(step.window, cut, stage.stretched), step.size
         if (totals := class_totals(step, cells)) is None:
             return None
-        scores = totals * step.unit / 256 + step.biases
-        score = np.floor(256 * score * step.carry) / 256 + scores.max()
-        if score < step.floor:
+        scores = np.floor(256 * scores * step.carry) / 256 + totals * step.unit / 256 + step.biases
+        if scores.max() < step.floor:
             return None
         pose = corrected(cut, step.regression.values(cells).sum(0).tolist(), stage.stretched)
     shape, (x, y, u, v) = np.array(stage.shape), np.divide(pose, ONE)
@@ -70,7 +69,7 @@ def refined(stage, octaves, pose, score):
     points = shape.reshape(-1, 2) - (CROP.width / 2, CROP.height / 2)
     points = (x, y) + points @ (np.diag([u, v]) if stage.stretched else [[u, v], [-v, u]])
     points[1] = shape[2:4] * ((u, v) if stage.stretched else np.hypot(u, v))
-    return pose, stage.weight * score + stage.bias, scores.argmax(), points
+    return pose, stage.weight * scores.max() + stage.bias, scores.argmax(), points
 
 
 def check_against_the_reference(model, detector):

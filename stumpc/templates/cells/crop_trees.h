@@ -12,6 +12,7 @@ typedef struct {
 #endif
     uint8_t reached[ROUND_TREES][ROW_WINDOWS];
     int32_t totals[ROW_WINDOWS][TOTALS_ROW];
+    int32_t scores[ROW_WINDOWS][MOST_OUTPUTS]; /* of each class, over the steps so far */
 } crop_batch;
 
 HOT uint8_t leaf_of(const trees_row *trees, const uint16_t *taps, const int8_t *thresholds, const uint8_t *cells)

@@ -89,8 +89,8 @@ static void mirror_crops(const step_row *step, int32_t channels, const uint8_t *
 }
 #endif
 
-/* Fills the batch with the crops of these proposals. */
-static void cut_crops(const picture *frame, const stage_row *stage, const step_row *step, const finding *found, int32_t count,
+/* Fills the batch with the crops of the live proposals. */
+static void cut_crops(const picture *frame, const stage_row *stage, const step_row *step, const finding *found, window_set live,
                       scan_memory *memory)
 {
     const int32_t channels = frame->colour ? RED + 1 : BLUE;
@@ -98,12 +98,14 @@ static void cut_crops(const picture *frame, const stage_row *stage, const step_r
 #if VECTOR_BYTES
     const int32_t bytes = 16 * (step->rows * channels * step->columns / 16 + 1);
     int32_t blocks[VECTOR_BYTES], i;
-    for (i = 0; i < count; i++) {
+    for (i = 0; i < VECTOR_BYTES; i++)
+        blocks[i] = first_window(live) * bytes; /* the other lanes repeat a crop that is there */
+    for (; live; live &= live - 1) {
+        i = first_window(live);
+        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = i * bytes;
         open_crop(&memory->maker, frame, stage, step, found[i].at);
         copy_crop(&memory->maker, step, memory->cells[0], batch->apart + i * bytes);
     }
-    for (i = 0; i < VECTOR_BYTES; i++)
-        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = i < count ? i * bytes : 0;
     for (i = 0; i < bytes; i += 16)
         transpose(batch->apart + i, blocks, 16, batch->cells[0] + i * VECTOR_BYTES, VECTOR_BYTES);
 #else
@@ -114,5 +116,5 @@ static void cut_crops(const picture *frame, const stage_row *stage, const step_r
     if (step->mirrored)
         mirror_crops(step, channels, batch->cells[0], batch->cells[1]);
 #endif
-    (void)channels, (void)count;
+    (void)channels, (void)live;
 }

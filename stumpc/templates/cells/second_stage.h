@@ -26,43 +26,37 @@ static void place_shape(const forest_tables *forest, const stage_row *stage, con
     }
 }
 
-/* Takes the class of the highest score. Returns whether the proposal reaches the step's floor. */
-static int add_score(const forest_tables *forest, const step_row *step, const int32_t *totals, finding *f)
+/* Adds a step's totals to the score of each class, and takes the best. Returns whether that reaches the floor. */
+static int add_scores(const forest_tables *forest, const step_row *step, const int32_t *totals, int32_t *scores, finding *f)
 {
     const class_row *classes = forest->classes + step->first_class;
-    int64_t best = INT64_MIN, score;
-    int32_t k;
+    int32_t best = 0, k;
     for (k = 0; k < step->classifier.outputs; k++) {
-        score = (int64_t)totals[k] * step->unit + classes[k].bias;
-        if (score > best) {
-            best = score;
-            f->label = classes[k].label < 0 ? f->label : classes[k].label;
-        }
+        const int64_t carried = (int64_t)scores[k] * step->carry >> SCORE_BITS;
+        scores[k] = (int32_t)held(carried + (int64_t)totals[k] * step->unit + classes[k].bias, INT32_MAX);
+        best = scores[k] > scores[best] ? k : best;
     }
-    score = held((as_fixed(f->score) * step->carry >> SCORE_BITS) + best, INT32_MAX);
-    f->score = as_score(score);
-    return score >= step->floor;
+    f->label = classes[best].label < 0 ? f->label : classes[best].label;
+    f->score = as_score(scores[best]);
+    return scores[best] >= step->floor;
 }
 
-/* Takes one step for a batch of proposals. Those that it rejects get no neighbours. */
-static void refine_batch(const subject *of, const stage_row *stage, const step_row *step, finding *found, int32_t count,
-                         scan_memory *memory)
+/* Takes one step for the live proposals of a batch, and returns those that it keeps. */
+static window_set take_step(const subject *of, const stage_row *stage, const step_row *step, finding *found, window_set live,
+                            scan_memory *memory)
 {
     const forest_tables *forest = of->forests;
     const int is_last = step + 1 == forest->steps + stage->first_step + stage->steps;
     const int has_shape_trees = is_last && stage->shape_regression.count;
     crop_batch *batch = &memory->crops;
-    window_set live = windows_before(count), left;
+    window_set left;
     if (step->classifier.count || step->regression.count || has_shape_trees)
-        cut_crops(&of->frame, stage, step, found, count, memory);
+        cut_crops(&of->frame, stage, step, found, live, memory);
     live = classify_crops(forest, step, live, batch);
-    for (left = windows_before(count); left; left &= left - 1) {
+    for (left = live; left; left &= left - 1) {
         const int32_t x = first_window(left);
-        const window_set own = left & (0 - left);
-        if (!(live & own) || !add_score(forest, step, batch->totals[x], found + x)) {
-            found[x].neighbors = 0;
-            live &= ~own;
-        }
+        if (!add_scores(forest, step, batch->totals[x], batch->scores[x], found + x))
+            live ^= left & (0 - left);
     }
     regress_crops(forest, &stage->shape_regression, has_shape_trees ? live : 0, batch);
     for (left = has_shape_trees ? live : 0; left; left &= left - 1) {
@@ -87,6 +81,23 @@ static void refine_batch(const subject *of, const stage_row *stage, const step_r
             f->angle = f->box_angle = angle_of(f->at.u, -f->at.v);
         f->score = as_score(held((as_fixed(f->score) * stage->weight >> SCORE_BITS) + stage->bias, INT32_MAX));
     }
+    return live;
+}
+
+/* Takes the steps from `first` to `last` for a batch of proposals. Those that are rejected get no neighbours. */
+static void refine_batch(const subject *of, const stage_row *stage, const step_row *first, const step_row *last, finding *found,
+                         int32_t count, scan_memory *memory)
+{
+    const window_set all = windows_before(count);
+    window_set live = all, left;
+    int32_t x, k;
+    for (x = 0; x < count; x++)
+        for (k = 0; k < first->classifier.outputs; k++)
+            memory->crops.scores[x][k] = (int32_t)held(as_fixed(found[x].score), INT32_MAX);
+    for (; first <= last && live; first++)
+        live = take_step(of, stage, first, found, live, memory);
+    for (left = all & ~live; left; left &= left - 1)
+        found[first_window(left)].neighbors = 0;
 }
 
 /* Drops the findings without neighbours, and returns how many are left. */
@@ -122,14 +133,16 @@ static int32_t suppress_findings(const suppression_row *rule, finding *found, in
 /* Takes every step, and returns how many findings are left. `spare` has room for as many hits. */
 static int32_t refine(const subject *of, const stage_row *stage, finding *found, int32_t count, hit *spare, scan_memory *memory)
 {
-    const step_row *step = of->forests->steps + stage->first_step, *end = step + stage->steps;
+    const step_row *first = of->forests->steps + stage->first_step, *end = first + stage->steps, *last;
     int32_t i;
-    for (; step < end; step++) {
+    for (; first < end; first = last + 1) {
+        for (last = first; !last->suppresses && last + 1 < end;)
+            last++;
         for (i = 0; i < count; i += ROW_WINDOWS)
-            refine_batch(of, stage, step, found + i, smaller(count - i, ROW_WINDOWS), memory);
+            refine_batch(of, stage, first, last, found + i, smaller(count - i, ROW_WINDOWS), memory);
         count = drop_rejected(found, count);
-        if (step->suppresses)
-            count = suppress_findings(&step->suppression, found, count, spare);
+        if (last->suppresses)
+            count = suppress_findings(&last->suppression, found, count, spare);
     }
     return count;
 }

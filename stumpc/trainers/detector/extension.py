@@ -21,6 +21,7 @@ from stumpc.trainers.detector.first_stage import VOTES_A_POINT
 from stumpc.trainers.detector.second_stage import with_last_step
 from stumpc.trainers.detector.sizes import rescaled
 from stumpc.trainers.detector.training import DetectorTraining
+from stumpc.trainers.detector.training_set import Part
 from stumpc.trainers.job import Job
 
 _DROPS = (0, *(2 ** (np.arange(24) / 2)).tolist())  # of the new scores, in points
@@ -104,9 +105,9 @@ class _Training(DetectorTraining):
         own = replace(window, width=_window(model).width, height=_window(model).height)
         return replace(model, input=own, policy=shared)
 
-    def _with_held_out(self, detector: Model) -> Model:
-        """Those images have yet to count the false boxes, so it does not learn from them."""
-        return detector
+    def _last_part(self) -> Part:
+        """The held-out images have yet to count the false boxes, so it does not learn from them."""
+        return self.data.training
 
 
 def _named_as_in(model: Model, sample: Sample) -> Sample:

@@ -13,11 +13,13 @@ from stumpc.data.metrics import confusion_matrix
 from stumpc.model import Model
 from stumpc.trainers.detector import first_stage, second_stage
 from stumpc.trainers.detector.learner import Learner, share_of_samples
-from stumpc.trainers.detector.tuning import LEVEL_WORTH, coarser, runnable
+from stumpc.trainers.detector.sizes import without_finest
+from stumpc.trainers.detector.tuning import idle_levels, runnable
 from stumpc.trainers.detector.validation import Trial, Validation
 from stumpc.trainers.weak.kernels import Array
 
 _PLAN = second_stage.Plan(28, 6, 500, 320, 128, jitter=0.09, overlaps=(0.25, 0.7), carry=0.05)
+_LEVEL_WORTH = 0.005  # less than to the real detector, which may do better on small objects
 _SWAPPED = 0.25  # the share of two classes' objects that a mirror must exchange
 _DOUBT = 2  # objects, so that a handful of them shows little
 _HARMFUL = 0.05  # the loss in AP that shows mirrored objects to be wrong ones
@@ -46,9 +48,12 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
         return runnable(second_stage.trained(model, _PLAN, own, False)[0], mirrored=False)
 
     choices = Choices(np.full(len(classes), bool(settings.mirror)), bool(settings.turn))
-    trial = validation.trial(model := pilot(choices))
+    model = pilot(choices)
     if not learner.job.smallest:
-        choices = choices._replace(coarser_levels=_idle_levels(model, validation))
+        levels = idle_levels(model, validation.trial(model), _LEVEL_WORTH)
+        choices = choices._replace(coarser_levels=levels)
+        proposer, model = (without_finest(each, levels) for each in (proposer, model))
+    trial = validation.trial(model)
     if settings.mirror is None and (symmetric := ~_taken_for_others(model, learner, classes)).any():
         mirroring = choices._replace(mirrored=symmetric)
         mirrored = validation.trial(pilot(mirroring))
@@ -83,14 +88,3 @@ def _taken_for_others(model: Model, learner: Learner, classes: tuple[str, ...]) 
     gained = shares[1] - shares[0]
     np.fill_diagonal(gained, 0)
     return np.asarray(((gained + gained.T) / 2 > _SWAPPED).any(1))
-
-
-def _idle_levels(model: Model, validation: Validation) -> int:
-    """How many of the finest levels gain next to nothing. The real detector may do better on them."""
-    count, quality = 0, validation.trial(model).quality
-    for other in coarser(model):
-        own = validation.trial(other).quality
-        if quality == 0 or own < quality * (1 - LEVEL_WORTH):
-            break
-        count, quality = count + 1, own
-    return count

@@ -22,19 +22,25 @@ from stumpc.runtime.cell_scan import CellScan
 from stumpc.runtime.detector import Detector
 from stumpc.trainers.augment.scenes import Scene, draw_by_weight
 from stumpc.trainers.boosting.cell_search import CellTable
-from stumpc.trainers.boosting.gradient import Growth, Loss, totals
+from stumpc.trainers.boosting.gradient import Growth, Loss
 from stumpc.trainers.detector.first_stage import VOTES_A_POINT, lenient
 from stumpc.trainers.detector.learner import Learner
-from stumpc.trainers.detector.mining import Columns, Rng, scan_of
+from stumpc.trainers.detector.mining import Columns, Rng, scan_of, views_of
 from stumpc.trainers.detector.poses import Stretched, Turned
 from stumpc.trainers.weak.kernels import Array
 
 _CELL = 4
 _LONGEST = 3.0  # a crop's object's long side over its short one
-_SLACK = (
-    3.0  # the first stage has seen these images, so only with lower floors does it err as on new
-)
+# The first stage has seen these images, so only with lower floors does it err as on new ones.
+_SLACKS = 3.0, 2.0, 1.0, 0.0
+_MOST_HITS = 1500  # in a view; where there would be more, the slack is less
 _SCORE_UNIT = 1 / 256
+_RATE = 0.09
+_MANY_CLASSES = (
+    8  # with more, the classifier's trees are a level shallower, which halves their size
+)
+_MOVING_STEPS = 3  # the later ones move a box too little to be worth running while mining
+_SHAPE_TREES = 400
 _EACH = 72  # samples from a view
 _CORRECTABLE = 0.3  # the least overlap from which a box learns to move
 _HUBER = 0.06  # of a box's size
@@ -54,14 +60,19 @@ class Plan(NamedTuple):
     jitter: float  # the deviation of the crops that are put on objects, in their size
     overlaps: tuple[float, float]  # between which the target rises from 0 to 1
     carry: float
-    rate: float = 0.1
 
 
-PLANS = (
-    Plan(24, 8, 1200, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
-    Plan(34, 7, 1400, 500, 400, jitter=0.07, overlaps=(0.3, 0.75), carry=1.0),
-    Plan(44, 6, 2000, 1000, 300, jitter=0.045, overlaps=(0.35, 0.8), carry=0.2, rate=0.08),
+# The early steps bring the boxes near. The late ones see them in unlike ways, and their scores add up,
+# which generalises better than one long sum does.
+EARLY_PLANS = (
+    Plan(24, 8, 1000, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
+    Plan(34, 7, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75), carry=1.0),
 )
+LATE_PLANS = (
+    Plan(38, 9, 1600, 1200, 256, jitter=0.055, overlaps=(0.35, 0.8), carry=1.0),
+    Plan(48, 4, 1600, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), carry=1.0),
+)
+PLANS = (*EARLY_PLANS, *LATE_PLANS)
 
 
 def with_step(
@@ -90,8 +101,14 @@ def with_last_step(model: Model, **changes: object) -> Model:
     return replace(model, second_stages=(replace(stage, steps=steps),))
 
 
+def repeated(model: Model, count: int) -> Model:
+    """With so many of its last steps once more."""
+    (stage,) = model.second_stages
+    return replace(model, second_stages=(replace(stage, steps=stage.steps + stage.steps[-count:]),))
+
+
 def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tuple[Model, int, int]:
-    """The model with more trees in its last step, and the numbers of positives and negatives."""
+    """The model with trees in its last step, and the numbers of positives and negatives."""
     (stage,) = model.second_stages
     step = stage.steps[-1]
     cells, overlaps, class_ids, moves, shapes = _mined(model, plan, learner)
@@ -102,16 +119,17 @@ def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tup
     targets[np.arange(len(cells)), class_ids] = np.interp(overlaps, plan.overlaps, (0, 1))
     shares = targets.mean(0).clip(1e-4, 1 - 1e-4)
     priors = np.rint(np.log(shares / (1 - shares)) / _SCORE_UNIT) * _SCORE_UNIT
-    biases = step.biases if step.classifier else tuple(priors.tolist())
-    fit = partial(_boosted, learner)
-    loss, length = Loss(targets, np.array(biases)), (plan.classifier_trees, plan.rate)
-    classifier = fit(CellTable(cells), step.classifier, loss, _SCORE_UNIT, *length)
+    depth = max(learner.job.settings.depth - (len(stage.classes) > _MANY_CLASSES), 1)
+    loss = Loss(targets, priors)
+    classifier = _boosted(
+        learner, CellTable(cells), loss, _SCORE_UNIT, plan.classifier_trees, depth
+    )
 
     table, pixel = CellTable(cells[is_near]), 1 / (BOX_UNIT * np.array(step.size))
     del cells
     units = _PURPOSES * np.append(pixel, [1 / SCALE_UNIT] * 2)
-    loss, length = Loss(_PURPOSES * moves[is_near], threshold=_HUBER), (plan.regression_trees, 0.1)
-    regression = fit(table, step.regression, loss, units, *length)
+    loss, biases = Loss(_PURPOSES * moves[is_near], threshold=_HUBER), tuple(priors.tolist())
+    regression = _boosted(learner, table, loss, units, plan.regression_trees)
     model = with_last_step(model, classifier=classifier, biases=biases, regression=regression)
     if with_shape:
         model = _with_shape(model, table, shapes[is_near], overlaps[is_near], learner)
@@ -129,31 +147,22 @@ def _with_shape(
     middles[1] = 0  # the box's sides
     pixels = (shapes[known] * step.size + middles).reshape(known.sum(), -1)
     usual = np.ma.masked_invalid(pixels).mean(0).filled(middles.ravel())  # NaN is unmarked
-    mean = stage.shape if stage.shape_regression else np.rint(BOX_UNIT * usual) / BOX_UNIT
+    mean = np.rint(BOX_UNIT * usual) / BOX_UNIT
     size = np.sqrt(np.prod(step.size))
     loss = Loss((pixels - mean) / size, threshold=_HUBER)
     table, unit = CellTable(table.cells[known]), 1 / (BOX_UNIT * size)
-    trees = _boosted(learner, table, stage.shape_regression, loss, unit, 400, 0.1)
-    stage = replace(stage, shape=tuple(np.array(mean).tolist()), shape_regression=trees)
+    trees = _boosted(learner, table, loss, unit, _SHAPE_TREES)
+    stage = replace(stage, shape=tuple(mean.tolist()), shape_regression=trees)
     return replace(model, second_stages=(stage,))
 
 
 def _boosted(
-    learner: Learner,
-    table: CellTable,
-    before: Trees | None,
-    loss: Loss,
-    unit: Array | float,
-    trees: int,
-    rate: float,
+    learner: Learner, table: CellTable, loss: Loss, unit: Array | float, trees: int, depth: int = 0
 ) -> Trees:
     settings = learner.job.settings
-    count, rate = learner.scaled(trees, rate)
-    if before is not None:
-        loss = replace(loss, start=loss.start + unit * totals(table, before))
-    growth = Growth(count, settings.depth, rate, unit, effort=settings.effort)
-    more = learner.boost(table, loss, growth)
-    return more if before is None else before + more
+    count, rate = learner.scaled(trees, _RATE)
+    growth = Growth(count, depth or settings.depth, rate, unit, effort=settings.effort)
+    return learner.boost(table, loss, growth)
 
 
 @dataclass(frozen=True)
@@ -222,12 +231,13 @@ class _Cutter:
 
 def _mined(model: Model, plan: Plan, learner: Learner) -> Columns:
     (stage,) = model.second_stages
-    settings, first, last = learner.job.settings, stage.steps[0], stage.steps[-1]
-    bare = with_last_step(model, classifier=None, regression=None)
-    bare = replace(bare, second_stages=(replace(bare.second_stages[0], shape_regression=None),))
+    *earlier, last = (replace(step, classifier=None) for step in stage.steps)
+    steps = *earlier[:_MOVING_STEPS], replace(last, regression=None)
+    mover = replace(model, second_stages=(replace(stage, steps=steps, shape_regression=None),))
+    settings, first = learner.job.settings, stage.steps[0]
     cutter = partial(
         _Cutter,
-        interpret(lenient(bare, _SLACK)),
+        _proposer(mover, learner),
         Stretched() if stage.stretched else Turned(),
         first.size,
         last.size,
@@ -237,3 +247,15 @@ def _mined(model: Model, plan: Plan, learner: Learner) -> Columns:
         settings.overturned,
     )
     return learner.mine(cutter, plan.views, _EACH)
+
+
+def _proposer(model: Model, learner: Learner) -> Detector:
+    miner = learner.miner
+    views = [
+        view for draw in miner.draws(8, learner.rng) for view in views_of(miner.augmenter, draw)
+    ]
+    for slack in _SLACKS:
+        detector = interpret(lenient(model, slack))
+        if np.mean([len(scan_of(detector, view).hits) for view in views]) < _MOST_HITS:
+            break
+    return detector

@@ -50,6 +50,11 @@ def rescaled(model: Model, times: float) -> Model:
     return replace(model, views=tuple(views))
 
 
+def without_finest(model: Model, levels: int) -> Model:
+    views = (replace(view, min_scale=view.min_scale * SCALE_FACTOR**levels) for view in model.views)
+    return replace(model, views=tuple(views))
+
+
 def largest_size(sizes: Sequence[float] | Array) -> float:
     low, high = np.quantile(sizes, (0.03, 0.97)).tolist()
     return float(2 * high) if high < _ONE_DISTANCE * low and len(sizes) >= 50 else math.inf

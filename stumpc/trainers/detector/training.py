@@ -1,5 +1,5 @@
 """The layers of a run. The first makes the choices, the first stage and one step of the second.
-Each other layer adds a step, or more trees to the last one."""
+Each other layer adds a step. At the end the late steps are learnt again, from all the images."""
 
 import math
 import time
@@ -25,24 +25,20 @@ from stumpc.trainers.detector.learner import Learner, share_of_samples
 from stumpc.trainers.detector.mining import Miner
 from stumpc.trainers.detector.pilot import Choices
 from stumpc.trainers.detector.report import Report
-from stumpc.trainers.detector.second_stage import PLANS
+from stumpc.trainers.detector.second_stage import LATE_PLANS, PLANS, Plan
 from stumpc.trainers.detector.sizes import largest_size, rescaled
 from stumpc.trainers.detector.training_set import Part, TrainingSet
-from stumpc.trainers.detector.tuning import runnable, tuned
+from stumpc.trainers.detector.tuning import runnable, tuned, tuned_as
 from stumpc.trainers.detector.validation import Validation
 from stumpc.trainers.job import Job, count_learners
 
-_LAYERS = (*PLANS, PLANS[-1])  # the last step gets more trees, on new samples
-_WITH_HELD_OUT = PLANS[-1]._replace(views=1400, classifier_trees=500, regression_trees=128)
-_SHARES = (0.3, 0.1, 0.2, 0.2, 0.2)  # of the time, for each layer and for finishing
-_USUAL_SECONDS = 100.0  # that one thread takes at the default settings
-_OBJECTS_ACROSS, _SIDES = (
-    18,
-    (256, 448),
-)  # a view is so many of the smallest objects wide, within these
+_SHARES = (0.25, 0.07, 0.14, 0.14, 0.4)  # of the time, for each layer and for finishing
+_USUAL_SECONDS = 90.0  # that one thread takes at the default settings
+_OBJECTS_ACROSS = 18  # a view is as wide as so many of the smallest objects,
+_SIDES = 256, 448  # within these limits
 _GREY_SHARE = 0.08
 _RECOGNISED = 0.25  # of the AP that an old model claimed, on the images that it is said to know
-_HELD_OUT_TIMES = 3  # how much more often the held-out images are shown at the end
+_HELD_OUT_TIMES = 2  # how much more often the held-out images are shown at the end
 
 
 @dataclass
@@ -65,20 +61,16 @@ class DetectorTraining:
         return cls(job, data, haste, Choices(np.zeros(len(data.classes), bool), False))
 
     def add_layer(self) -> str:
-        if len(self.layers) == len(_LAYERS):
+        if len(self.layers) == len(PLANS):
             return "it has had all its rounds"
         if len(self.layers) >= self.job.settings.stages:
             return "it has as many layers as asked for"
         if self.layers and self.job.seconds_left() < self.layers[-1].seconds / 3:
             return self.job.OUT_OF_TIME
         start, number = time.monotonic(), len(self.layers)
-        model, plan = self.model or self._first_stage(), _LAYERS[number]
-        if number < len(PLANS):
-            model = second_stage.with_step(
-                model, plan, self.data.aspect, self.data.classes, self._turns
-            )
+        model = self.model or self._first_stage()
         learner = self._learner(self.data.training, number + 1)
-        self.model, *counts = second_stage.trained(model, plan, learner, self._has_shape(number))
+        self.model, *counts = self._with_step(model, PLANS[number], learner)
 
         detector = runnable(self.model, self._reads_mirrored)
         self._detector, trial = calibrated(detector, self._validation.trial(detector))
@@ -98,19 +90,20 @@ class DetectorTraining:
     def finish(self, reason: str) -> Model:
         assert self.model
         job, data, validation = self.job, self.data, self._validation
-        if data.landmarks > self.model.landmarks:  # its time was up before their layer
-            plan = _LAYERS[len(self.layers) - 1]._replace(classifier_trees=0, regression_trees=0)
-            learner = self._learner(data.training, len(_LAYERS) + 2)
-            self.model = second_stage.trained(self.model, plan, learner, True)[0]
         job.report("choosing its thresholds", 1 - _SHARES[-1], 1)
-        end = time.monotonic() + job.seconds_left() / 2
-        detector = runnable(self.model, self._reads_mirrored)
+        goes_on = (
+            len(self.layers) == len(PLANS) and job.seconds_left() > 3 * self.layers[-1].seconds
+        )
+        # The late steps stand in for those that are to follow them, so that the thresholds fit.
+        model = second_stage.repeated(self.model, len(LATE_PLANS)) if goes_on else self.model
+        end = time.monotonic() + job.seconds_left() / 3
+        detector = runnable(model, self._reads_mirrored)
         detector = tuned(detector, validation, bool(job.smallest), lambda: time.monotonic() > end)
         detector, trial = calibrated(detector, validation.trial(detector))
         seen = self._validation_on(data.training).trial(detector).on_plain_images()
         notes = Report(detector, data, self.choices, trial.on_plain_images(), seen).notes(job.sheet)
-        if len(self.layers) == len(_LAYERS) and job.seconds_left() > self.layers[-1].seconds:
-            detector = self._with_held_out(detector)
+        if goes_on:
+            detector = tuned_as(detector, runnable(self._with_last_steps(), self._reads_mirrored))
         return self._shipped(detector, job.notes(len(self.layers), reason) | notes)
 
     def save(self, path: Path) -> None:
@@ -129,7 +122,7 @@ class DetectorTraining:
             fits = (
                 model.classes == list(self.data.classes) and len(choices) == len(model.classes) + 2
             )
-            fits &= 0 < len(layers) <= len(_LAYERS) and steps == min(len(layers), len(PLANS))
+            fits &= 0 < len(layers) <= len(PLANS) and steps == len(layers)
             checkpoint.require_fit(
                 fits and len(model.second_stages) == 1 and 0 <= choices[-1] < 64, "its model does"
             )
@@ -185,25 +178,22 @@ class DetectorTraining:
         learner = self._learner(self.data.training, 100)
         return pilot.chosen(self._untrained(), self.data.aspect, learner, self._validation)
 
-    def _with_held_out(self, detector: Model) -> Model:
-        """The last step learns from those images too. Its thresholds stay as they were found."""
+    def _with_step(self, model: Model, plan: Plan, learner: Learner) -> tuple[Model, int, int]:
+        data = self.data
+        model = second_stage.with_step(model, plan, data.aspect, data.classes, self._turns)
+        return second_stage.trained(model, plan, learner, bool(self._turns or data.landmarks))
+
+    def _with_last_steps(self) -> Model:
         assert self.model
-        part = self.data.training
-        if not (self.data.held_out.photos or self.data.held_out.crops):
-            return detector
-        for _ in range(_HELD_OUT_TIMES):
-            part += self.data.held_out
-        learner = self._learner(part, len(_LAYERS) + 1)
-        model = second_stage.trained(
-            self.model, _WITH_HELD_OUT, learner, self._has_shape(len(PLANS))
-        )[0]
-        (stage,) = model.second_stages
-        last = stage.steps[-1]
-        tuned_stage = replace(detector.second_stages[0], shape_regression=stage.shape_regression)
-        detector = replace(detector, second_stages=(tuned_stage,))
-        return second_stage.with_last_step(
-            detector, classifier=last.classifier, regression=last.regression
-        )
+        model, part = self.model, self._last_part()
+        for done, plan in enumerate(LATE_PLANS):
+            learner = self._learner(part, len(PLANS) + 1 + done)
+            end = time.monotonic() + 0.9 * self.job.seconds_left() / (len(LATE_PLANS) - done)
+            model = self._with_step(model, plan, replace(learner, end=end))[0]
+        return model
+
+    def _last_part(self) -> Part:
+        return sum([self.data.held_out] * _HELD_OUT_TIMES, self.data.training)
 
     def _shipped(self, detector: Model, notes: dict[str, Any]) -> Model:
         """For images of their own size."""
@@ -217,11 +207,6 @@ class DetectorTraining:
     @property
     def _reads_mirrored(self) -> bool:
         return bool(self.choices.mirrored.all())
-
-    def _has_shape(self, number: int) -> bool:
-        """Whether that layer gives the box and the landmarks by trees of their own."""
-        is_last = number + 1 >= min(len(PLANS), self.job.settings.stages)
-        return is_last and bool(self._turns or self.data.landmarks)
 
     def _learner(self, part: Part, number: int) -> Learner:
         job, layer = self.job, len(self.layers)

@@ -18,7 +18,7 @@ from stumpc.trainers.augment.scenes import Scene
 from stumpc.trainers.detector.mining import Miner, Rng, views_of
 from stumpc.trainers.weak.kernels import Array
 
-_MOST_IMAGES = 300
+_MOST_IMAGES = 240
 _MOST_MOSAICS = 100
 _FEWEST_IMAGES = 100  # with fewer, augmented views of them make up the number
 
@@ -93,7 +93,10 @@ class Trial:
         return [own.where(np.argsort(-own.scores)[: len(scene.objects)]) for own, scene in each]
 
     def above(self, score: float) -> "Trial":
-        return replace(self, found=[each.where(each.scores > score) for each in self.found])
+        return self.where([each.scores > score for each in self.found])
+
+    def where(self, kept: Sequence[Array]) -> "Trial":
+        return replace(self, found=list(map(Predictions.where, self.found, kept)))
 
 
 def _detect(detector: Detector, ids: Array, scene: Scene) -> Predictions:

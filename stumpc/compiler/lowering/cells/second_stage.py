@@ -44,7 +44,7 @@ def crop_constants(model: Model, is_interpreted: bool) -> dict[str, int]:
 def crop_memory(constants: dict[str, int]) -> int:
     """At least the size of a `crop_batch` without vectors."""
     crops = (1 + constants["HAS_MIRRORED_CROPS"]) * constants["CROP_BYTES"]
-    return constants["HAS_SECOND_STAGE"] * (crops + 4 * constants["MOST_OUTPUTS"] + 192)
+    return constants["HAS_SECOND_STAGE"] * (crops + 8 * constants["MOST_OUTPUTS"] + 192)
 
 
 class SecondStages:
