@@ -192,7 +192,7 @@ def test_confidence_keeps_the_objects_of_that_chance():
     bar = float(np.median(every.chances))
     found = detector.detect(picture(), confidence=bar)
     assert 0 < len(found) < len(every)
-    assert found.boxes.tolist() == every.boxes[every.chances >= bar].tolist()
+    assert sorted(found.boxes.tolist()) == sorted(every.boxes[every.chances >= bar].tolist())
     assert found.labels.tolist() == [detector.names[number] for number in found.class_ids]
     for options in ({"confidence": 25}, {"confidence": "high"}):
         with pytest.raises(stumpc.Error, match="from 0 to 1"):

@@ -21,7 +21,7 @@ from stumpc.trainers.weak.kernels import Array, gather
 from stumpc.trainers.weak.trees import Partition
 
 _RUNS = 16  # of candidates for a tree, at effort 1
-_DRAWS = 4000  # samples that vote
+_DRAWS = 5000  # samples that vote
 _SINGLE, _ACROSS_CHANNELS = 0.15, 0.1  # shares of the runs; the rest pair two cells of a channel
 _SPREAD = 1.2  # cells, the deviation of the way from one of a pair to the other
 _PRIOR_VOTES = 4.0  # on each side of a test, so that a handful of votes gains little

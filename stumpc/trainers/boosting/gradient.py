@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 _PARTS = 4  # of the samples
 _MOST_TOGETHER, _FEWEST_GROUPS = 8, 64
-_LONGEST_STEP = 0.8  # the learning rates of a group, together; more would overshoot
+_LONGEST_STEP = 1.2  # the learning rates of a group, together; more would overshoot
 _NEGLIGIBLE = 0.03  # of the mean gradient; such samples are left out of the leaves
 _IMPOSSIBLE = -30.0  # as a logit
 
@@ -52,6 +52,7 @@ class Growth:
     oblivious: bool = True
     effort: float = 1.0
     regularisation: float = 10.0  # added to each leaf's curvature
+    largest_leaf: int = 127
 
 
 def boost(
@@ -126,8 +127,9 @@ class _State:
             return _sum_by_leaf(self._gradients, self._curvatures, counted, reached, growth.depth)
 
         gradients, curvatures = np.sum(self._each(add_up, self._parts), 0)[..., : self._outputs]
+        largest = growth.largest_leaf
         steps = rate * gradients / (curvatures + growth.regularisation)
-        return np.asarray(np.rint(steps / growth.unit).clip(-127, 127), np.int8)
+        return np.asarray(np.rint(steps / growth.unit).clip(-largest, largest), np.int8)
 
     def _differentiate(self, first: int, end: int) -> None:
         arrays = self._scores, self._targets, self._gradients, self._curvatures

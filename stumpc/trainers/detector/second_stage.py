@@ -14,7 +14,7 @@ import numpy as np
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.overlap import intersections
 from stumpc.errors import Error
-from stumpc.model import CellWindow, Model, SecondStage, Step, Trees
+from stumpc.model import CellWindow, Model, SecondStage, Step
 from stumpc.model.octaves import ONE
 from stumpc.model.refiners import BOX_UNIT
 from stumpc.model.second_stage import SCALE_UNIT
@@ -35,7 +35,10 @@ _LONGEST = 3.0  # a crop's object's long side over its short one
 _SLACKS = 3.0, 2.0, 1.0, 0.0
 _MOST_HITS = 1500  # in a view; where there would be more, the slack is less
 _SCORE_UNIT = 1 / 256
-_RATE = 0.09
+_RATE, _QUICKER = 0.09, 1.7
+# A rare class has little curvature, so Newton's steps overshoot unless its leaves are limited.
+_REACH = 40.0  # in log-odds, of all the trees together
+_SMALLEST_LIMIT = 24
 _MANY_CLASSES = (
     8  # with more, the classifier's trees are a level shallower, which halves their size
 )
@@ -59,18 +62,19 @@ class Plan(NamedTuple):
     regression_trees: int
     jitter: float  # the deviation of the crops that are put on objects, in their size
     overlaps: tuple[float, float]  # between which the target rises from 0 to 1
-    carry: float
+    carry: float = 1.0
+    effort: float = 1.0
 
 
 # The early steps bring the boxes near. The late ones see them in unlike ways, and their scores add up,
 # which generalises better than one long sum does.
 EARLY_PLANS = (
     Plan(24, 8, 1000, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
-    Plan(34, 7, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75), carry=1.0),
+    Plan(34, 7, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75)),
 )
 LATE_PLANS = (
-    Plan(38, 9, 1600, 1200, 256, jitter=0.055, overlaps=(0.35, 0.8), carry=1.0),
-    Plan(48, 4, 1600, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), carry=1.0),
+    Plan(40, 8, 1900, 1200, 256, jitter=0.055, overlaps=(0.35, 0.8), effort=1.5),
+    Plan(48, 4, 1900, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5),
 )
 PLANS = (*EARLY_PLANS, *LATE_PLANS)
 
@@ -119,17 +123,14 @@ def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tup
     targets[np.arange(len(cells)), class_ids] = np.interp(overlaps, plan.overlaps, (0, 1))
     shares = targets.mean(0).clip(1e-4, 1 - 1e-4)
     priors = np.rint(np.log(shares / (1 - shares)) / _SCORE_UNIT) * _SCORE_UNIT
-    depth = max(learner.job.settings.depth - (len(stage.classes) > _MANY_CLASSES), 1)
-    loss = Loss(targets, priors)
-    classifier = _boosted(
-        learner, CellTable(cells), loss, _SCORE_UNIT, plan.classifier_trees, depth
-    )
+    growth = _classifier_growth(learner, plan, len(stage.classes))
+    classifier = learner.boost(CellTable(cells), Loss(targets, priors), growth)
 
     table, pixel = CellTable(cells[is_near]), 1 / (BOX_UNIT * np.array(step.size))
     del cells
     units = _PURPOSES * np.append(pixel, [1 / SCALE_UNIT] * 2)
     loss, biases = Loss(_PURPOSES * moves[is_near], threshold=_HUBER), tuple(priors.tolist())
-    regression = _boosted(learner, table, loss, units, plan.regression_trees)
+    regression = learner.boost(table, loss, _growth(learner, plan.regression_trees, units))
     model = with_last_step(model, classifier=classifier, biases=biases, regression=regression)
     if with_shape:
         model = _with_shape(model, table, shapes[is_near], overlaps[is_near], learner)
@@ -151,18 +152,28 @@ def _with_shape(
     size = np.sqrt(np.prod(step.size))
     loss = Loss((pixels - mean) / size, threshold=_HUBER)
     table, unit = CellTable(table.cells[known]), 1 / (BOX_UNIT * size)
-    trees = _boosted(learner, table, loss, unit, _SHAPE_TREES)
+    trees = learner.boost(table, loss, _growth(learner, _SHAPE_TREES, unit))
     stage = replace(stage, shape=tuple(mean.tolist()), shape_regression=trees)
     return replace(model, second_stages=(stage,))
 
 
-def _boosted(
-    learner: Learner, table: CellTable, loss: Loss, unit: Array | float, trees: int, depth: int = 0
-) -> Trees:
+def _growth(learner: Learner, trees: int, unit: Array | float) -> Growth:
     settings = learner.job.settings
     count, rate = learner.scaled(trees, _RATE)
-    growth = Growth(count, depth or settings.depth, rate, unit, effort=settings.effort)
-    return learner.boost(table, loss, growth)
+    return Growth(count, settings.depth, rate, unit, effort=settings.effort)
+
+
+def _classifier_growth(learner: Learner, plan: Plan, classes: int) -> Growth:
+    """Among many classes each tree serves only a few, so together they can take longer steps."""
+    growth = _growth(learner, plan.classifier_trees, _SCORE_UNIT)
+    growth = replace(
+        growth,
+        effort=plan.effort * growth.effort,
+        largest_leaf=int(np.clip(_REACH / _SCORE_UNIT / growth.trees, _SMALLEST_LIMIT, 127)),
+    )
+    if classes <= _MANY_CLASSES:
+        return growth
+    return replace(growth, depth=max(growth.depth - 1, 1), rate=_QUICKER * growth.rate)
 
 
 @dataclass(frozen=True)
