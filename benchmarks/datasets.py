@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from stumpc.formats.images import grey
-from stumpc.trainers.augment.geometry import turning, warped
+from stumpc.trainers.augment.camera import greys, turning, warped
 
 Pixels = NDArray[np.uint8]
 FaceSet = Literal["train", "test", "poses_train", "poses_test", "caltech"]
@@ -156,7 +156,4 @@ def mit_cmu_faces(size: int = 24) -> Pixels:
 
 def _cut(image: Pixels, centre: NDArray[np.float64], side: float, turn: float, size: int) -> Pixels:
     """Sample a turned square as the scan's pyramid would: bilinear, with the edges extended."""
-    rim = round(side)
-    edged = Image.fromarray(np.pad(image, rim, "edge").astype(np.float32))
-    patch = warped(edged, centre + rim, turning(np.radians(turn)) * side / size, (size, size))
-    return np.asarray(np.asarray(patch) + 0.5, np.uint8)
+    return greys(warped(image, centre, turning(np.radians(turn)) * side / size, (size, size)))

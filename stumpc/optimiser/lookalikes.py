@@ -15,8 +15,7 @@ from stumpc.model import All, Model, reference
 from stumpc.optimiser.photos import Find
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
-from stumpc.trainers.augment.geometry import turning, warped
-from stumpc.trainers.augment.lighting import toned
+from stumpc.trainers.augment.camera import expose, greys, turning, warped
 
 _STAGES = 0.85  # a near miss passes this share of a cascade's stages
 _PHOTOS, _VIEWS, _VIEW_SIDE, _HITS_A_VIEW = 60, 1200, 640, 30
@@ -67,19 +66,20 @@ def from_patches(
     return np.asarray(pixels[reference.evaluate(model, pixels).accepted])
 
 
-def _picture(photo: ImageLike) -> Image.Image:
+def _picture(photo: ImageLike) -> Array:
     picture = Image.fromarray(grey(photo))
     picture.thumbnail((3 * _VIEW_SIDE, 3 * _VIEW_SIDE))
-    return picture
+    return np.asarray(picture)
 
 
-def _view(picture: Image.Image, rng: np.random.Generator) -> Array:
+def _view(picture: Array, rng: np.random.Generator) -> Array:
     """A gentle warp keeps the objects and makes some faint. A wild one makes new clutter."""
     gentle = rng.random() < _GENTLE
     turn = rng.uniform(-1, 1) * (0.35 if gentle else np.pi)
     zoom = np.exp(rng.uniform(-0.4, 0.2) + rng.uniform(-0.15, 0.15, 2)) * (rng.choice((-1, 1)), 1)
-    size = np.minimum(picture.size, _VIEW_SIDE)
-    centre = np.array(picture.size) / 2 + (picture.size - size) * rng.uniform(-0.5, 0.5, 2)
-    view = warped(picture, centre, turning(turn) * zoom, tuple(size.tolist()))
-    gamma = np.exp(rng.uniform(-0.5, 0.5))
-    return np.asarray(toned(view, gamma, negative=not gentle and rng.random() >= 0.5))
+    whole = np.array(picture.shape[::-1])
+    size = np.minimum(whole, _VIEW_SIDE)
+    centre = whole / 2 + (whole - size) * rng.uniform(-0.5, 0.5, 2)
+    view = warped(picture, centre, turning(turn) * zoom, (int(size[0]), int(size[1])))
+    expose(view, 1, True, rng)
+    return greys(view) if gentle or rng.random() < 0.5 else ~greys(view)

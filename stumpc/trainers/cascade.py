@@ -28,11 +28,10 @@ from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
 from stumpc.trainers.checkpoint import Layer, header_of
 from stumpc.trainers.detector.training import DetectorTraining
-from stumpc.trainers.inputs import FEWEST_POSITIVES
+from stumpc.trainers.inputs import are_flat
 from stumpc.trainers.job import Job, Training
 from stumpc.trainers.loop import Trainer
 from stumpc.trainers.parameters import Between, warn_of_idle
-from stumpc.trainers.positives import pasted
 from stumpc.trainers.settings import Settings
 
 _log = logging.getLogger("stumpc")
@@ -107,10 +106,9 @@ def train_cascade(
     settings = Settings.of(**options | {"features": features})
     if not on_channels and least:
         warn_of_idle(["min_size"], ["min_size"], f"with {features} features; give a window")
-    if len(objects) < FEWEST_POSITIVES and _are_crops(objects):
+    if are_flat(objects):
         # A few pictures are of a flat thing, such as a logo, and none is spare to try these on.
         settings = replace(settings, mirror=bool(options.get("mirror")), turn=bool(settings.turn))
-        objects = objects if on_channels else pasted(objects, scenes, settings.seed)
     sheet = mistakes_sheet(output) if output and on_channels else None
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:

@@ -19,7 +19,7 @@ from stumpc.model.validate import validate
 from stumpc.trainers.weak.kernels import Array
 
 VERSION = 3
-TWO_STAGES = 3  # before this version, a detector on channels was trained in another way
+TWO_STAGES = 3  # before this version, detectors were trained and images augmented in other ways
 _ARRAYS = ("header", "model", "queue", "stock", "rate")
 _WAY_OUT = "delete the checkpoint or pass --restart to start again"
 

@@ -12,9 +12,8 @@ from stumpc.errors import Error
 from stumpc.formats.parsing import some
 from stumpc.model import Window
 from stumpc.model.samples import Patches
-from stumpc.trainers.augment.lighting import vary
 from stumpc.trainers.job import Job
-from stumpc.trainers.positives import count_objects, cut_positives
+from stumpc.trainers.positives import count_objects, cut_positives, vary
 from stumpc.trainers.settings import Settings
 from stumpc.trainers.weak.kernels import Array
 
@@ -28,6 +27,7 @@ class Inputs:
     positives: Array
     backgrounds: list[Sample]  # annotated images too
     digests: dict[str, str]
+    originals: int  # the first positives, which are not varied copies
 
     @classmethod
     def of(
@@ -49,7 +49,7 @@ class Inputs:
         vary(positives[count:], settings.lighting, settings.occlusion, settings.seed)
         digests = {
             "background images": digest,
-            "positive images": hashlib.sha256(positives.data).hexdigest(),
+            "positive images": hashlib.sha256(positives[:count].data).hexdigest(),
         }
         usable = np.concatenate(
             [Patches(window, part).usable for part in np.array_split(positives, 8)]
@@ -59,7 +59,12 @@ class Inputs:
                 f"too few positives: only {sharp} of {count} have the contrast that Haar features "
                 "need (a deviation above 10 grey levels); LBP features need none"
             )
-        return cls(positives[usable], scenes, digests)
+        return cls(positives[usable], scenes, digests, int(sharp))
+
+
+def are_flat(objects: Sequence[Sample]) -> bool:
+    """A few crops are taken to be pictures of a flat thing, such as a logo."""
+    return len(objects) < FEWEST_POSITIVES and all(sample.boxes is None for sample in objects)
 
 
 def _check_memory(positives: int, window: Window, settings: Settings) -> None:

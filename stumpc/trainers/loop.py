@@ -12,15 +12,16 @@ import numpy as np
 
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.samples import Sample
+from stumpc.errors import Error
 from stumpc.model import All, Model, ScanPolicy, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.runtime.detector import Detector
 from stumpc.trainers import checkpoint
 from stumpc.trainers.checkpoint import Layer
-from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
+from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs, are_flat
 from stumpc.trainers.job import Job, count_learners
 from stumpc.trainers.mining import Miner
-from stumpc.trainers.positives import fitting_window
+from stumpc.trainers.positives import fitting_window, pasted
 from stumpc.trainers.soft import slackened
 from stumpc.trainers.stages import LayerContext, Survivors
 from stumpc.trainers.strategies import GROWERS, without_trailing_stages
@@ -31,6 +32,7 @@ from stumpc.trainers.weak.pools import PatchPool
 from stumpc.trainers.weak.search import Search
 
 _FEWEST_NEGATIVES = 20
+_RECOGNISED = 0.75  # of the positives that an old model should accept, if they are its own
 
 
 @dataclass
@@ -42,17 +44,20 @@ class Trainer:
     model: Model
     miner: Miner
     layers: list[Layer] = field(default_factory=list)
+    is_pasted: bool = False
 
     @classmethod
     def start(cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample]) -> Self:
         settings = job.settings
+        if is_pasted := are_flat(objects):
+            objects = pasted(objects, backgrounds, settings.seed)
         window = window_for(settings.family, *job.window or fitting_window(objects))
         window = replace(window, opencv_scan=settings.strategy == "viola-jones")
         policy = ScanPolicy(sparse=bool(settings.sparse), weighted_votes=bool(settings.sparse))
         model = validate(Model(window, Sum(()), name=job.name, policy=policy))
         inputs = Inputs.of(objects, backgrounds, window, job)
         miner = Miner.start(inputs.backgrounds, window, settings.orientations, settings.seed)
-        return cls(job, inputs, model, miner)
+        return cls(job, inputs, model, miner, is_pasted=is_pasted)
 
     def add_layer(self) -> str:
         if reason := self._finished():
@@ -109,14 +114,27 @@ class Trainer:
         checkpoint.save(path, self._recipe, state)
 
     def restore(self, path: Path) -> None:
-        with checkpoint.restoring(path, self._recipe) as (model, layers, stock, queue, rate):
+        recipe = self._recipe
+        if is_old := checkpoint.header_of(path)["version"] < checkpoint.TWO_STAGES:
+            # Its digests took in augmented images, which come out differently now.
+            del recipe["positive images"]
+            if self.is_pasted:
+                del recipe["background images"]
+        with checkpoint.restoring(path, recipe) as (model, layers, stock, queue, rate):
             fits = stock.dtype == np.uint8 and stock.shape[1:] == self._window.shape
             fits &= set(queue) <= set(self.miner.queue) and 0 <= rate <= 1
             checkpoint.require_fit(fits, "its negatives do")
             fits = (model.input, model.policy) == (self._window, self.model.policy)
             checkpoint.require_fit(fits, "its model does")
+            if is_old and not self._has_learnt(model, layers):
+                raise Error("cannot resume: the unfinished run had other positive images")
             self.model, self.layers = model, layers
             self.miner = Miner(self.miner.backgrounds, queue, stock, float(rate))
+
+    def _has_learnt(self, model: Model, layers: Sequence[Layer]) -> bool:
+        originals = self.inputs.positives[: self.inputs.originals]
+        accepted = np.mean(interpret(model).decision_function(originals) >= 0)
+        return bool(accepted >= _RECOGNISED * math.prod(layer.hit_rate for layer in layers))
 
     @property
     def _window(self) -> Window:

@@ -9,7 +9,15 @@ from PIL import Image
 from stumpc.data.samples import Sample
 from stumpc.errors import require
 from stumpc.formats.images import grey, pixels
-from stumpc.trainers.augment.geometry import surroundings, turning, warped
+from stumpc.trainers.augment.camera import (
+    degrade,
+    expose,
+    greys,
+    occlude,
+    packed_greys,
+    turning,
+    warped,
+)
 from stumpc.trainers.augment.pasting import mosaic, trimmed
 from stumpc.trainers.augment.scenes import Augmenter, Scene, opaque
 from stumpc.trainers.settings import Settings
@@ -19,6 +27,8 @@ _USUAL_AREA = 24 * 24
 _MOST_COPIES = 50
 _MARGIN = 0.25  # of the box, kept on each side for the copies to shift and turn into
 _DETAIL = 2  # larger objects are first shrunk to this many times the window
+_EXPOSURE = 1.3  # more than scenes get, since a window is normalised for its contrast
+_AT_ONCE = 1024  # patches
 _PASTED_SCENES, _PASTED_SIZES = 400, (24, 50)
 _SLANTING = Augmenter(
     256, np.ones(1), np.zeros(1, bool), np.empty(0, int), rotation=12, stretch=0.15, lighting=1
@@ -70,9 +80,21 @@ def cut_positives(pictures: Sequence[Sample], size: tuple[int, int], settings: S
     return patches
 
 
-def _scenes(
-    pictures: Sequence[Sample], size: tuple[int, int]
-) -> Iterator[tuple[Image.Image, Array]]:
+def vary(patches: Array, lighting: float, occlusion: float, seed: int) -> None:
+    """Change the patches in place. `occlusion` is the share that get a part covered."""
+    rng, (_, height, width) = np.random.default_rng([seed, 1]), patches.shape
+    for first in range(0, len(patches), _AT_ONCE):
+        stack = packed_greys(patches[first : first + _AT_ONCE])
+        for number in np.flatnonzero(rng.random(len(stack)) < occlusion):
+            box = np.array([0, number * height, width - 1, height - 1])
+            occlude(stack.reshape(-1, width), box, rng)  # by a part of the other patches
+        for patch in stack if lighting else ():
+            expose(patch, _EXPOSURE * lighting, True, rng)
+            degrade(patch, lighting, rng)
+        patches[first : first + _AT_ONCE] = greys(stack)
+
+
+def _scenes(pictures: Sequence[Sample], size: tuple[int, int]) -> Iterator[tuple[Array, Array]]:
     """Each object with its surroundings, and its centre, width and height there."""
     for picture in pictures:
         if picture.boxes is not None and not len(picture.boxes):
@@ -87,16 +109,18 @@ def _scenes(
 
 
 def _surroundings(
-    pixels: Array, centre: Array, extent: Array, size: tuple[int, int]
-) -> tuple[Image.Image, Array]:
+    image: Array, centre: Array, extent: Array, size: tuple[int, int]
+) -> tuple[Array, Array]:
     reach = math.hypot(*extent) * (0.5 + _MARGIN) + 2
     step = np.maximum(extent // (_DETAIL * np.array(size)), 1).astype(int)
-    scene, middle = surroundings(pixels, centre, np.full(2, reach), step)
-    return scene, np.concatenate([middle, extent / step])
+    left, top = corner = (centre - reach).astype(int).clip(0)
+    right, bottom = np.ceil(centre + reach).astype(int)
+    region = Image.fromarray(image[top:bottom, left:right]).reduce(tuple(step))
+    return np.asarray(region), np.concatenate([centre - corner, extent]) / np.tile(step, 2)
 
 
-def _sample(scene: Image.Image, box: Array, size: tuple[int, int], change: Array) -> Array:
+def _sample(scene: Array, box: Array, size: tuple[int, int], change: Array) -> Array:
     (x, y, width, height), (right, down, zoom, degrees) = box.tolist(), change.tolist()
     scales = np.array([[width * (1 + zoom) / size[0]], [height * (1 + zoom) / size[1]]])
-    centre = x + right * width, y + down * height
-    return np.asarray(warped(scene, centre, scales * turning(math.radians(degrees)), size))
+    centre = np.array([x + right * width, y + down * height])
+    return greys(warped(scene, centre, scales * turning(math.radians(degrees)), size))

@@ -83,6 +83,8 @@ def test_a_run_that_was_cut_short_resumes_to_the_same_model(train, tmp_path, str
 
 def test_a_checkpoint_of_the_first_release_resumes(train, tmp_path):
     shutil.copy(Path(__file__).parent / "version_2/rings.json.checkpoint", tmp_path)
+    with pytest.raises(stumpc.Error, match="had other positive images"):
+        train(marks(400, kind="cross"), augment_to=600, lighting=0, output=tmp_path / "rings.json")
     doing = []
     model = train(
         augment_to=600,

@@ -3,8 +3,7 @@ import pytest
 
 from stumpc import Error
 from stumpc.data.samples import Sample
-from stumpc.trainers.augment.lighting import vary
-from stumpc.trainers.positives import cut_positives, fitting_window
+from stumpc.trainers.positives import cut_positives, fitting_window, vary
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import textures
 
@@ -64,7 +63,7 @@ def test_occlusion_covers_a_part_of_that_share():
     varied = patches.copy()
     vary(varied, 0, 0.3, seed=0)
     changed = (varied != patches).mean((1, 2))
-    assert 0.25 < np.mean(changed > 0) < 0.35 and changed.max() < 0.45
+    assert 0.25 < np.mean(changed > 0) < 0.35 and changed.max() < 0.5
 
 
 def test_the_default_window_is_shaped_like_the_positives():

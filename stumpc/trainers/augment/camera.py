@@ -3,6 +3,8 @@
 Both steps work on pixels that are packed into 32 bits, with red in the lowest byte.
 """
 
+import math
+
 import numpy as np
 
 from stumpc.trainers.jit import kernel
@@ -12,6 +14,12 @@ _GREY = np.array([0.299, 0.587, 0.114])
 _NOISE = np.random.default_rng(0).standard_normal(1 << 16).astype(np.float32)
 _RUN = 4096  # pixels that take their noise in one piece
 _DIM_SHARE = 0.05
+_REFOCUSED, _SHADED, _HARD_TONED = 0.6, 0.7, 0.08  # the shares of images that `degrade` gives each
+
+
+def turning(radians: float) -> Array:
+    cosine, sine = math.cos(radians), math.sin(radians)
+    return np.array([[cosine, -sine], [sine, cosine]])
 
 
 def warped(image: Array, centre: Array, steps: Array, size: tuple[int, int]) -> Array:
@@ -28,9 +36,18 @@ def warped(image: Array, centre: Array, steps: Array, size: tuple[int, int]) -> 
     return _warp(region, np.column_stack([steps, corner - first]).astype(np.float32), *size)
 
 
+def packed_greys(image: Array) -> Array:
+    return image * np.uint32(0x010101)
+
+
 def unpacked(pixels: Array) -> Array:
     """An RGB view of packed pixels."""
     return pixels.view(np.uint8).reshape(*pixels.shape, 4)[..., :3]
+
+
+def greys(pixels: Array) -> Array:
+    """Of packed pixels that have no colour."""
+    return pixels.astype(np.uint8)
 
 
 def expose(pixels: Array, strength: float, is_grey: bool, rng: np.random.Generator) -> None:
@@ -50,6 +67,17 @@ def expose(pixels: Array, strength: float, is_grey: bool, rng: np.random.Generat
     bend, grain = np.float32([draw(-0.5, 0.6) / 255, 5 * strength * rng.random() ** 3])
     starts = rng.integers(len(_NOISE) - _RUN, size=pixels.size // _RUN + 1)
     _develop(pixels.reshape(-1), mix.astype(np.float32), bend, grain, _NOISE, starts)
+
+
+def degrade(pixels: Array, strength: float, rng: np.random.Generator) -> None:
+    """Blur or sharpen packed pixels, shade them from one side, and give a few the hard tones of a
+    photocopy, in place. It suits an image that one object fills."""
+    is_refocused, is_shaded, is_hard = rng.random(3) < (_REFOCUSED, _SHADED, _HARD_TONED * strength)
+    blur = is_refocused * strength * rng.uniform(-1, 1)
+    shade = is_shaded * strength * rng.uniform(0, 0.5) * np.exp(2j * np.pi * rng.random())
+    steepness, middle = is_hard * rng.uniform(0.5, 2.5), rng.uniform(-0.8, 0.8)
+    channels = pixels.view(np.uint8).reshape(*pixels.shape, 4)
+    _degrade(channels, blur, steepness, middle, shade.real, shade.imag)
 
 
 def occlude(pixels: Array, box: Array, rng: np.random.Generator) -> None:
@@ -152,3 +180,22 @@ def _develop(
                 level += of_red * red + of_green * green + of_blue * blue + grain * specks[i]
                 pixel |= np.int32(min(max(level, black), white)) << 8 * channel
             run[i] = pixel
+
+
+@kernel
+def _degrade(
+    pixels: Array, blur: float, steepness: float, middle: float, right: float, down: float
+) -> None:
+    height, width, _ = pixels.shape
+    for channel in range(3):
+        plane = pixels[:, :, channel].astype(np.float32)
+        mean, spread = plane.mean(), plane.std() + 0.25
+        for y in range(height):
+            above, row, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)]
+            for x in range(width):
+                around = above[x] + below[x] + row[max(x - 1, 0)] + row[min(x + 1, width - 1)]
+                level = row[x] + blur * (around / 4 - row[x])
+                if steepness:
+                    level = 127.5 * (1 + math.tanh(steepness * ((level - mean) / spread + middle)))
+                level *= 1 + right * ((2 * x + 1) / width - 1) + down * ((2 * y + 1) / height - 1)
+                pixels[y, x, channel] = min(max(level + 0.5, 0), 255)

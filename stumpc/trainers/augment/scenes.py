@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image
 
 from stumpc.formats.images import ImageLike, Pixels, pixels
-from stumpc.trainers.augment.camera import expose, occlude, unpacked, warped
-from stumpc.trainers.augment.geometry import turning
+from stumpc.trainers.augment.camera import expose, occlude, turning, unpacked, warped
 from stumpc.trainers.weak.kernels import Array
 
 _LEAST_VISIBLE = 0.6  # of an object's box; with less in the view, it is ignored

@@ -1,10 +1,9 @@
 """Many backgrounds from one: mirrored, flipped and turned, and from the ninth view on, warped."""
 
 import numpy as np
-from PIL import Image
 
 from stumpc.data.samples import Sample
-from stumpc.trainers.augment.lighting import toned
+from stumpc.trainers.augment.camera import expose, greys, turning, warped
 from stumpc.trainers.weak.kernels import Array
 
 EXACT_VIEWS = 8
@@ -12,14 +11,13 @@ EXACT_VIEWS = 8
 View = tuple[Array, Array, Array]  # pixels, the objects' boxes, and the ignored boxes
 
 
-def look(picture: Sample, turn: int, inverts: bool = True) -> View:
-    """Without `inverts`, a warp never gives the negative of the picture."""
+def look(picture: Sample, turn: int) -> View:
     pixels = picture.pixels()
     marked = np.empty((0, 4)) if picture.boxes is None else picture.boxes
     boxes = np.concatenate([marked, picture.ignored])
     if turn >= EXACT_VIEWS:
         rng = np.random.default_rng([turn, int(pixels.sum())])
-        pixels, boxes = _warp(pixels, boxes, rng, inverts)
+        pixels, boxes = _warp(pixels, boxes, rng)
     if turn & 4:
         pixels, boxes = pixels.swapaxes(0, 1), boxes[:, [1, 0, 3, 2]]
     for axis in (0, 1):  # x, then y
@@ -29,15 +27,14 @@ def look(picture: Sample, turn: int, inverts: bool = True) -> View:
     return np.ascontiguousarray(pixels), boxes[: len(marked)], boxes[len(marked) :]
 
 
-def _warp(
-    pixels: Array, boxes: Array, rng: np.random.Generator, inverts: bool
-) -> tuple[Array, Array]:
+def _warp(pixels: Array, boxes: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Other tones or a negative, a stretch, and a tilt unless boxes would have to follow it."""
-    gamma, negative = np.exp(rng.uniform(-0.7, 0.7)), rng.random() < 0.3 and inverts
-    image = toned(Image.fromarray(pixels), gamma, negative)
-    size = np.rint(image.size * 1.5 ** (rng.random(2) ** 2)).astype(int)
-    boxes = boxes * np.tile(size / image.size, 2)
-    image = image.resize(tuple(size), Image.Resampling.BICUBIC)
-    if not len(boxes) and min(image.size) > 100:  # a small image would be mostly corners
-        image = image.rotate(rng.uniform(-45, 45) * rng.random(), Image.Resampling.BILINEAR)
-    return np.asarray(image), boxes
+    own = np.array(pixels.shape[::-1])
+    size = np.rint(own * 1.5 ** (rng.random(2) ** 2)).astype(int)
+    # A small image would be mostly corners.
+    tilts = not len(boxes) and min(size) > 100
+    steps = (own / size)[:, None] * turning(tilts * rng.uniform(-1, 1) * rng.random() * np.pi / 4)
+    view = warped(pixels, own / 2, steps, (int(size[0]), int(size[1])))
+    expose(view, 1, True, rng)
+    is_negative = rng.random() < 0.3
+    return ~greys(view) if is_negative else greys(view), boxes * np.tile(size / own, 2)
