@@ -33,7 +33,8 @@ class Step:
 
     The leaves of the box `regression` add up to (dx, dy, a, b). The centre moves by dx and dy of
     the crop's pixels, over `BOX_UNIT`. With a and b over `SCALE_UNIT`, and held to a half, a
-    stretched crop's u grows by a and its v by b. A turned crop's u + iv is multiplied by 1 + a + ib.
+    stretched crop's u grows by a and its v by b. A turned crop's u + iv is multiplied by
+    1 + a + ib.
 
     Last, `suppression` thins the proposals, and every class goes on from the highest score. Only
     after the last step does it move their boxes.
@@ -81,7 +82,7 @@ class Step:
 
 @dataclass(frozen=True)
 class SecondStage:
-    """A proposal's first score is its votes, and its last is `weight` times its steps', plus `bias`.
+    """A proposal's first score is its votes, and its last `weight` times its steps', plus `bias`.
 
     Its first crop has the centre of its box. A turned one has the angle of its view, and takes the
     root of the box's area for both of its sides.

@@ -53,7 +53,7 @@ def pasted(crops: Sequence[Sample], backgrounds: Sequence[Sample], seed: int) ->
     rng, samples = np.random.default_rng([seed, 2]), []
     flats = [Scene.of(trimmed(pixels(crop.source)), is_object=True) for crop in crops]
     for number in range(_PASTED_SCENES):
-        background = Scene.of(opaque(backgrounds[rng.integers(len(backgrounds))].source))
+        background = Scene.of(opaque(backgrounds[int(rng.integers(len(backgrounds)))].source))
         size = rng.uniform(*_PASTED_SIZES)
         scene = mosaic([flats[number % len(flats)]], background, size, rng)
         view = _SLANTING.view(scene, scene.pixels(), rng)

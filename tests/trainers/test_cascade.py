@@ -208,9 +208,8 @@ def test_negatives_keep_away_from_boxes_in_every_orientation():
         assert (pixels[y : y + height, x : x + width] == 255).sum() == 144
     for turn in range(8, 24):
         pixels, boxes, _ = miner.view(turn)
-        rows, columns = np.nonzero(np.isin(pixels, (0, 255)))
-        inside = abs(np.transpose([columns, rows]) - boxes[0, :2] - boxes[0, 2:] / 2 + 0.5)
-        assert (inside < boxes[0, 2:] / 2).all(1).sum() > 0.7 * boxes[0, 2:].prod()
+        x, y, width, height = np.rint(boxes[0]).astype(int)
+        assert pixels[y + 1 : y + height - 1, x + 1 : x + width - 1].std() < pixels.std() / 4
     miner.refill(interpret(Model(window, Sum(()))), 10**6, np.random.default_rng(0), 1, id)
     assert not miner.queue
     assert 0 < (miner.stock == 255).mean((1, 2)).max() < 0.4

@@ -64,7 +64,7 @@ def expose(pixels: Array, strength: float, is_grey: bool, rng: np.random.Generat
     black = (1 - contrast) * rng.uniform(0, 130)
     light = np.exp(draw(-1.4, -0.3)) if rng.random() < _DIM_SHARE * (1 + 3 * is_grey) else 1
     mix = np.column_stack([light * contrast * colours, np.full(3, light * black + 0.5)])
-    bend, grain = np.float32([draw(-0.5, 0.6) / 255, 5 * strength * rng.random() ** 3])
+    bend, grain = np.float32(draw(-0.5, 0.6) / 255), np.float32(5 * strength * rng.random() ** 3)
     starts = rng.integers(len(_NOISE) - _RUN, size=pixels.size // _RUN + 1)
     _develop(pixels.reshape(-1), mix.astype(np.float32), bend, grain, _NOISE, starts)
 
@@ -174,7 +174,7 @@ def _develop(
             red += bend * red * (white - red)
             green += bend * green * (white - green)
             blue += bend * blue * (white - blue)
-            pixel = 0
+            pixel = np.int32(0)
             for channel in range(3):
                 of_red, of_green, of_blue, level = rows[channel]
                 level += of_red * red + of_green * green + of_blue * blue + grain * specks[i]

@@ -97,7 +97,7 @@ class CellTable:
 
 
 def as_nodes(tests: Tests, shape: tuple[int, ...]) -> tuple[Node, ...]:
-    """The nodes of a tree that is not oblivious, on samples of this shape. Leaves keep their numbers."""
+    """The nodes of a tree that is not oblivious, on samples of this shape. Leaves keep order."""
     channels, rows, columns = np.unravel_index(tests.taps.clip(0), shape)
     cells = np.stack([channels, columns, rows], -1).tolist()
     nodes, count = [], len(tests.thresholds)

@@ -133,11 +133,11 @@ class _State:
 
     def _differentiate(self, first: int, end: int) -> None:
         arrays = self._scores, self._targets, self._gradients, self._curvatures
-        flat = [array[first:end].reshape(-1) for array in arrays]
+        scores, targets, gradients, curvatures = (each[first:end].reshape(-1) for each in arrays)
         if self._loss.threshold:
-            _huber(*flat, np.float32(self._loss.threshold))
+            _huber(scores, targets, gradients, curvatures, np.float32(self._loss.threshold))
         else:
-            _logistic(*flat)
+            _logistic(scores, targets, gradients, curvatures)
         _measure(self._gradients[first:end], self._outputs, self._sizes[first:end])
 
 

@@ -23,8 +23,10 @@ def _add_floats(typing: Any, totals: Any, to: Any, values: Any, start: Any) -> A
     """totals[to:][:FLOATS] += values[start:][:FLOATS]"""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        total = _vector_at(context, builder, totals, *given[:2], FLOATS)
-        value = builder.load(_vector_at(context, builder, values, *given[2:], FLOATS), align=1)
+        total = _vector_at(context, builder, totals, given[0], given[1], FLOATS)
+        value = builder.load(
+            _vector_at(context, builder, values, given[2], given[3], FLOATS), align=1
+        )
         builder.store(builder.fadd(builder.load(total, align=1), value), total, align=1)
 
     return types.void(totals, types.intp, values, types.intp), generate
@@ -34,8 +36,10 @@ def _count_answers(typing: Any, counts: Any, to: Any, answers: Any, start: Any) 
     """counts[to:][:BYTES] += answers[start:][:BYTES]"""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        count = _vector_at(context, builder, counts, *given[:2], BYTES)
-        answer = builder.load(_vector_at(context, builder, answers, *given[2:], BYTES), align=1)
+        count = _vector_at(context, builder, counts, given[0], given[1], BYTES)
+        answer = builder.load(
+            _vector_at(context, builder, answers, given[2], given[3], BYTES), align=1
+        )
         before = builder.load(count, align=1)
         builder.store(builder.add(before, builder.zext(answer, before.type)), count, align=1)
 
@@ -53,7 +57,9 @@ def _subtract_cells(
             for place in given[3:5]
         )
         difference = builder.select(given[5], builder.sub(own, other), own)
-        builder.store(difference, _vector_at(context, builder, values, *given[:2], BYTES), align=1)
+        builder.store(
+            difference, _vector_at(context, builder, values, given[0], given[1], BYTES), align=1
+        )
 
     return types.void(values, types.intp, cells, types.intp, types.intp, types.boolean), generate
 

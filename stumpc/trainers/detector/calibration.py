@@ -18,7 +18,8 @@ _PRIOR = 2.0  # the weight of the scale so far, against the detections'
 
 
 def _log_odds(scores: Array) -> Array:
-    return (scores - USUAL_THRESHOLD) / _POINTS + math.log(_USUAL_CHANCE / (1 - _USUAL_CHANCE))
+    usual = math.log(_USUAL_CHANCE / (1 - _USUAL_CHANCE))
+    return np.asarray((scores - USUAL_THRESHOLD) / _POINTS + usual)
 
 
 def _chances(log_odds: Array) -> Array:
@@ -43,7 +44,7 @@ def calibrated(model: Model, trial: Trial) -> tuple[Model, Trial]:
     (stage,) = model.second_stages
     weight = max(round(256 * slope * stage.weight), 1) / 256
     stage = replace(stage, weight=weight, bias=slope * stage.bias + shift)
-    precisions, recalls = np.array([trial.figures.at(score) for score in _THRESHOLDS]).T
+    precisions, recalls = np.array([trial.figures.at(score) for score in _THRESHOLDS.tolist()]).T
     f1 = 2 * precisions * recalls / (precisions + recalls + 1e-9)
     threshold = _THRESHOLDS[np.argmax(f1 - 0.002 * abs(_THRESHOLDS - USUAL_THRESHOLD))]
     policy = replace(model.policy, min_neighbors=int(threshold), calibration=CALIBRATION)
@@ -51,7 +52,7 @@ def calibrated(model: Model, trial: Trial) -> tuple[Model, Trial]:
 
 
 def _logistic_fit(log_odds: Array, is_right: Array) -> tuple[float, float]:
-    """The slope and offset that make these log-odds true. Without evidence, they stay as they are."""
+    """The slope and offset that make these log-odds true. Without evidence, they are 1 and 0."""
     inputs, prior = np.column_stack([log_odds, np.ones(len(log_odds))]), np.array([1.0, 0.0])
     weights = np.zeros(2)  # from here, Newton's steps do not overshoot
     for _ in range(25):

@@ -25,7 +25,7 @@ def share_of_samples(job: Job) -> float:
 
 @dataclass(frozen=True)
 class Learner:
-    """`haste` scales the work down for a time budget. Whatever is unfinished at `end` is cut short."""
+    """`haste` scales the work down for a time budget. What is left at `end` is cut short."""
 
     job: Job
     miner: Miner

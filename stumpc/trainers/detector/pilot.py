@@ -70,7 +70,7 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
 
 
 def _pooled(trial: Trial) -> float:
-    """The mean AP of the objects' classes. A rare class would make a mean of the classes unsteady."""
+    """The mean AP of the objects' classes. A rare class would make a plain mean unsteady."""
     each = trial.figures.classes.values() or [trial.figures]
     return float(np.average([own.map50 for own in each], weights=[own.objects for own in each]))
 

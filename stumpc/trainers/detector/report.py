@@ -53,7 +53,8 @@ class Report:
     def _reached(self) -> str:
         figures, policy = self.held_out.figures, self.model.policy
         precision, recall = figures.at(policy.min_neighbors)
-        confidence = np.interp(policy.min_neighbors, *zip(*policy.calibration, strict=True))
+        scores, chances = np.transpose(policy.calibration)
+        confidence = np.interp(policy.min_neighbors, scores, chances)
         where = "held-out" if self._is_held_out else "training"
         text = (
             f"average precision {figures.map50:.2f} (mAP50; mAP50-95 {figures.map50_95:.2f}) on "
@@ -105,7 +106,7 @@ class Report:
         elif figures.objects < _FEW_TO_JUDGE:
             yield "these figures are rough, and more photos would make them and the threshold surer"
         if not any(len(photo.objects) for photo in self.data.training.photos):
-            yield "whole photos with boxes would teach it more than crops, and set its threshold better"
+            yield "photos with boxes would teach it more than crops, and set its threshold better"
 
     def _on_accuracy(self) -> Iterator[str]:
         figures, objects = self.held_out.figures, self.data.training.objects
@@ -122,15 +123,15 @@ class Report:
                 )
             yield text
         if (seen := self.seen.figures.map50) > figures.map50 + _WIDE_GAP:
-            yield f"it reaches {seen:.2f} on photos that it learnt from, so more varied photos would help"
+            yield f"it reaches {seen:.2f} on its training photos, so more varied ones would help"
         size = np.median(np.sqrt(objects.sides.prod(1))) * self.data.shrink
         if figures.map50 < _POOR and size < _SMALL:
-            yield f"a typical object has only {size:.0f} pixels a side, so closer photos would help"
+            yield f"a typical object is only {size:.0f} pixels wide, so closer photos would help"
         elif figures.map50 < _POOR and np.median(list(counts.values())) >= _PLENTY:
-            yield "these objects vary too much for boosted trees: a neural network will find far more"
+            yield "these objects vary too much for boosted trees: they need a neural network"
 
     def _suspects(self) -> list[str]:
-        """Images with sure boxes that touch no object, though it was taught that those are false."""
+        """Images with sure boxes that touch no object, though it learnt that those are false."""
         trial, files = self.seen.above(_SURE), Counter[str]()
         validation = trial.validation
         for scene, found, truth in zip(

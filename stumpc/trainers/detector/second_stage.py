@@ -1,5 +1,5 @@
-"""The second stage. Each step learns from what it will meet: the proposals of a lenient first stage,
-where the steps before it have moved them.
+"""The second stage. Each step learns from what it will meet: the proposals of a lenient first
+stage, where the steps before it have moved them.
 
 Its classifier has a logistic output for each class. The target rises with a crop's overlap with its
 object, so that a tight box outscores a loose one.

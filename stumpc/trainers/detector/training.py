@@ -80,7 +80,8 @@ class DetectorTraining:
         left = min(seconds * sum(_SHARES[number + 1 :]) / _SHARES[number], self.job.seconds_left())
         rates = figures.at(0)[1], 1 - precision, 0.0
         facts = seconds, precision, recall, figures.map50, max(left, 0)
-        self.layers.append(Layer(number + 1, count_learners(detector), *counts, *rates, *facts))
+        row: list[Any] = [number + 1, count_learners(detector), *counts, *rates, *facts]
+        self.layers.append(Layer(*row))
         return ""
 
     def so_far(self, reason: str) -> Model:

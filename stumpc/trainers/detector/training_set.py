@@ -1,4 +1,4 @@
-"""The images of a run: decoded once, reduced to the detail that it needs, and parted into two sets."""
+"""The images of a run: decoded once, reduced to the detail that it needs, and split in two."""
 
 import hashlib
 import math
@@ -35,7 +35,7 @@ _COLOURED_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Part:
-    """`photos` include the backgrounds. `crops` are pasted on those, since they show nothing else."""
+    """`photos` include the backgrounds. `crops` show nothing else, so they are pasted on those."""
 
     photos: list[Scene]
     crops: list[Scene]

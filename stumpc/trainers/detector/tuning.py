@@ -1,4 +1,4 @@
-"""Chooses, on the held-out images, how a trained detector scans: what it keeps and what it skips."""
+"""Chooses, on the held-out images, what a trained detector keeps and what it skips."""
 
 import math
 from collections.abc import Callable, Sequence
