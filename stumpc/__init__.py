@@ -36,9 +36,9 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow `_HOMES`
     from stumpc.tasks.evaluate import evaluate as evaluate
     from stumpc.tasks.track import MultiTracker as MultiTracker
     from stumpc.tasks.track import Tracker as Tracker
-    from stumpc.trainers.cascade import train_cascade as train_cascade
     from stumpc.trainers.dct import train_segmenter as train_segmenter
     from stumpc.trainers.incremental import extend_cascade as extend_cascade
+    from stumpc.trainers.train import train_cascade as train_cascade
 
 __version__ = "0.3.0"
 
@@ -59,7 +59,7 @@ _HOMES = {
     "compile": "compiler.pipeline",
     "export": "compiler.pipeline",
     "export_library": "compiler.pipeline",
-    "train_cascade": "trainers.cascade",
+    "train_cascade": "trainers.train",
     "extend_cascade": "trainers.incremental",
     "train_segmenter": "trainers.dct",
     "shorten": "optimiser.shorten",

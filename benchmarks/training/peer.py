@@ -27,12 +27,12 @@ from benchmarks.datasets import Pixels
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.sources import read_backgrounds
 from stumpc.model import All, Model, Sum, reference
-from stumpc.trainers.mining import Miner
+from stumpc.trainers.boosting.weak.catalogue import window_for
+from stumpc.trainers.boosting.weak.pools import PatchPool
+from stumpc.trainers.boosting.weak.search import Search
+from stumpc.trainers.cascade.mining import Miner
+from stumpc.trainers.cascade.stages import LayerContext, boost_to_targets
 from stumpc.trainers.settings import Family, Settings
-from stumpc.trainers.stages import LayerContext, boost_to_targets
-from stumpc.trainers.weak.catalogue import window_for
-from stumpc.trainers.weak.pools import PatchPool
-from stumpc.trainers.weak.search import Search
 
 COUNT = 2000
 TARGETS = Settings(min_hit_rate=0.995, max_false_alarm=0.5, compact=False)

@@ -19,8 +19,8 @@ from stumpc.model import Any, Model
 from stumpc.model.rules import walk
 from stumpc.tasks.curves import draw_recall
 from stumpc.tasks.evaluate import Evaluation
+from stumpc.trainers.cascade.strategies import without_trailing_stages
 from stumpc.trainers.job import count_learners
-from stumpc.trainers.strategies import without_trailing_stages
 
 SIZES = (5000, 10_000, 15_000)
 COMMON = {"negatives": 2000, "effort": 0.25, "min_false_rate": 2e-5, "augment_to": 0, "threads": 1}

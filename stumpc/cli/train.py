@@ -210,9 +210,9 @@ def train(
     ] = _USUAL.orientations,
 ) -> None:
     """Train a detector, or teach an existing one new objects. A run that was cut short resumes."""
-    from stumpc.trainers.cascade import train_cascade
     from stumpc.trainers.incremental import extend_cascade
     from stumpc.trainers.job import count_learners
+    from stumpc.trainers.train import train_cascade
 
     # Only what was typed is passed on, since some defaults depend on the job.
     given = {name for name in context.params if _was_typed(context, name)}

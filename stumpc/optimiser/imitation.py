@@ -10,9 +10,9 @@ from stumpc.optimiser import exits
 from stumpc.optimiser.traffic import Array
 from stumpc.progress import Report
 from stumpc.trainers.boosting.booster import Booster
+from stumpc.trainers.boosting.weak.pools import ColumnPool, PatchPool, Pool
+from stumpc.trainers.boosting.weak.search import Search
 from stumpc.trainers.settings import Family
-from stumpc.trainers.weak.pools import ColumnPool, PatchPool, Pool
-from stumpc.trainers.weak.search import Search
 
 MAX_LENGTH = 200
 UNIT = 32  # votes are rounded to 1/32, so that totals are exact and fit 16 bits

@@ -31,12 +31,12 @@ from stumpc.model.heads import linked
 from stumpc.model.validate import validate
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting.booster import Booster
+from stumpc.trainers.boosting.weak.catalogue import window_for
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.pools import ColumnPool, PatchPool
+from stumpc.trainers.boosting.weak.search import Search
 from stumpc.trainers.parameters import Allowed, Between, check_parameters
 from stumpc.trainers.settings import Family, Variant
-from stumpc.trainers.weak.catalogue import window_for
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.pools import ColumnPool, PatchPool
-from stumpc.trainers.weak.search import Search
 
 
 class AdaBoost(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -16,7 +16,7 @@ from stumpc.formats.parsing import brief, expecting
 from stumpc.formats.patches import read_named
 from stumpc.model import Model
 from stumpc.model.validate import validate
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 VERSION = 3
 TWO_STAGES = 3  # before this version, detectors were trained and images augmented in other ways

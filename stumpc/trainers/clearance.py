@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.jit import kernel
-from stumpc.trainers.weak.kernels import Array
 
 _IN_IGNORED = 0.2  # the most of a window that may lie in an ignored box
 

@@ -18,8 +18,8 @@ from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.trainers.boosting.booster import Booster
-from stumpc.trainers.weak.pools import ColumnPool
-from stumpc.trainers.weak.search import Search
+from stumpc.trainers.boosting.weak.pools import ColumnPool
+from stumpc.trainers.boosting.weak.search import Search
 
 _MOST_VALUES = 400_000_000  # of features for all the sampled pixels, at five bytes each
 _EFFORT = 4.0

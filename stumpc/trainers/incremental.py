@@ -29,15 +29,15 @@ from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
-from stumpc.trainers.cascade import check_output, checked_min_size, deadline_after
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.inputs import FEWEST_POSITIVES, Inputs
+from stumpc.trainers.cascade.mining import Miner, hits_clear_of
+from stumpc.trainers.cascade.training import Trainer
 from stumpc.trainers.detector.extension import turns_crops, with_more_views
-from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs
 from stumpc.trainers.job import Job
-from stumpc.trainers.loop import Trainer
-from stumpc.trainers.mining import Miner, hits_clear_of
 from stumpc.trainers.parameters import warn_of_idle
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.train import check_output, checked_min_size, deadline_after
 
 _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,

@@ -8,8 +8,8 @@ from PIL import Image
 
 import stumpc
 from stumpc.cli.main import main
+from stumpc.trainers.cascade.training import Trainer
 from stumpc.trainers.detector.training import DetectorTraining
-from stumpc.trainers.loop import Trainer
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import marks, textures
 

@@ -10,7 +10,7 @@ QUICK = {"negatives": 400, "augment_to": 0, "effort": 0.1, "stages": 4, "base_si
 @pytest.fixture(scope="session")
 def train():
     """Trains a small ring detector."""
-    from stumpc.trainers.cascade import train_cascade
+    from stumpc.trainers.train import train_cascade
 
     rings, backgrounds = marks(400, strength=0.3), textures(12, 100, 120, seed=5)
 

@@ -11,10 +11,10 @@ from stumpc import Error
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.samples import Sample
 from stumpc.model import All, Any, Model, Sum, Window, reference
-from stumpc.trainers.cascade import partial_model
-from stumpc.trainers.mining import Miner
+from stumpc.trainers.cascade.mining import Miner
+from stumpc.trainers.cascade.strategies import without_trailing_stages
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.strategies import without_trailing_stages
+from stumpc.trainers.train import partial_model
 from tests.trainers.scenes import marks, textures
 
 STRATEGIES = ["soft", "viola-jones", "psl", "bdc", "bdc-modified"]

@@ -4,7 +4,7 @@ from PIL import Image
 
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.sources import read_backgrounds
-from stumpc.trainers import mining
+from stumpc.trainers.cascade import mining
 from tests.cluster import cluster
 from tests.trainers.scenes import textures
 

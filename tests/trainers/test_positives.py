@@ -3,7 +3,7 @@ import pytest
 
 from stumpc import Error
 from stumpc.data.samples import Sample
-from stumpc.trainers.positives import cut_positives, fitting_window, vary
+from stumpc.trainers.cascade.positives import cut_positives, fitting_window, vary
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import textures
 

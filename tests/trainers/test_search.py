@@ -4,10 +4,10 @@ import pytest
 from stumpc.model import Model, Sum, Window, stump
 from stumpc.model.graphs import Less
 from stumpc.model.validate import validate
-from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.catalogue import Catalogue
-from stumpc.trainers.weak.pools import PatchPool
-from stumpc.trainers.weak.search import Search
+from stumpc.trainers.boosting.weak import kernels
+from stumpc.trainers.boosting.weak.catalogue import Catalogue
+from stumpc.trainers.boosting.weak.pools import PatchPool
+from stumpc.trainers.boosting.weak.search import Search
 from tests.trainers.scenes import SIDE, marks, textures
 
 

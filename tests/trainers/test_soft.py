@@ -9,7 +9,7 @@ from stumpc.data.samples import Sample
 from stumpc.model import reference
 from stumpc.runtime import scan
 from stumpc.trainers.augment.views import look
-from stumpc.trainers.votes import votes_needed
+from stumpc.trainers.cascade.votes import votes_needed
 from tests.trainers.scenes import marks, textures
 
 FAINT = marks(2000, strength=0.2)
@@ -69,7 +69,7 @@ def test_a_model_too_weak_to_scan_its_backgrounds_gets_the_most_votes(train, mon
         monkeypatch.setattr(scan, "MAX_HITS", 10)
         return votes_needed(*arguments)
 
-    monkeypatch.setattr("stumpc.trainers.votes.votes_needed", crowded)
+    monkeypatch.setattr("stumpc.trainers.cascade.votes.votes_needed", crowded)
     assert train(stages=1) == usual
 
 

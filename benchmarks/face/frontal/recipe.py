@@ -14,7 +14,7 @@ from benchmarks import datasets
 from benchmarks.face.frontal import scenes
 from stumpc.data.samples import Sample
 from stumpc.trainers.augment.views import look
-from stumpc.trainers.votes import votes_needed
+from stumpc.trainers.cascade.votes import votes_needed
 
 SETTINGS = {
     "features": "haar", "depth": 2, "learning_rate": 0.6, "haste": 1.15, "slack": 2.0,

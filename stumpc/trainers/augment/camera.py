@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.jit import kernel
-from stumpc.trainers.weak.kernels import Array
 
 _GREY = np.array([0.299, 0.587, 0.114])
 _NOISE = np.random.default_rng(0).standard_normal(1 << 16).astype(np.float32)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from stumpc.formats.images import Pixels, pixels
 from stumpc.trainers.augment.scenes import Objects, Scene
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 ACROSS = 4  # crops each way
 _SPACING = 1.9  # times the longest side of an object

@@ -10,7 +10,7 @@ from PIL import Image
 
 from stumpc.formats.images import ImageLike, Pixels, pixels
 from stumpc.trainers.augment.camera import expose, occlude, turning, unpacked, warped
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 _LEAST_VISIBLE = 0.6  # of an object's box; with less in the view, it is ignored
 _UNTURNED = 0.3  # the share of views that stay level, unless angles are to be learnt

@@ -4,7 +4,7 @@ import numpy as np
 
 from stumpc.data.samples import Sample
 from stumpc.trainers.augment.camera import expose, greys, turning, warped
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 EXACT_VIEWS = 8
 

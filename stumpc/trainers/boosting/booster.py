@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stumpc.model import Graph
+from stumpc.trainers.boosting.weak import kernels
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.trees import Partition, TreeSearch
 from stumpc.trainers.settings import Variant
-from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.trees import Partition, TreeSearch
 
 _SMOOTHING = 1e-4  # weight added to both classes, so that a pure leaf gets a finite vote
 

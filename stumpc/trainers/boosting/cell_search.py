@@ -16,9 +16,9 @@ from stumpc.model import Cell, CellPair, Less, Node
 from stumpc.model.samples import Cells
 from stumpc.model.trees import NO_CELL
 from stumpc.trainers.boosting.lanes import BYTES, count_answers, subtract_cells
+from stumpc.trainers.boosting.weak.kernels import Array, gather
+from stumpc.trainers.boosting.weak.trees import Partition
 from stumpc.trainers.jit import kernel
-from stumpc.trainers.weak.kernels import Array, gather
-from stumpc.trainers.weak.trees import Partition
 
 _RUNS = 16  # of candidates for a tree, at effort 1
 _DRAWS = 5000  # samples that vote

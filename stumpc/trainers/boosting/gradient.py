@@ -16,8 +16,8 @@ from stumpc.model import Trees
 from stumpc.runtime.threads import share
 from stumpc.trainers.boosting.cell_search import CellTable, Tests, Votes
 from stumpc.trainers.boosting.lanes import FLOATS, add_floats
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.jit import kernel
-from stumpc.trainers.weak.kernels import Array
 
 Result = TypeVar("Result")
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from stumpc.data.matching import EXCUSED, match
 from stumpc.model import Model
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector.validation import Trial
-from stumpc.trainers.weak.kernels import Array
 
 USUAL_THRESHOLD = 20  # the score of the chance below
 _USUAL_CHANCE = 0.35

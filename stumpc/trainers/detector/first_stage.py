@@ -32,13 +32,13 @@ from stumpc.runtime.scan import boxes_of
 from stumpc.trainers.augment.scenes import Scene, draw_by_weight
 from stumpc.trainers.boosting.cell_search import CellSearch, CellTable, Tests, as_nodes
 from stumpc.trainers.boosting.gradient import Growth, Loss, totals
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.stages import LayerContext, Survivors
+from stumpc.trainers.cascade.strategies import GROWERS, without_trailing_stages
 from stumpc.trainers.clearance import clear_of
 from stumpc.trainers.detector.learner import Learner
 from stumpc.trainers.detector.mining import Columns, Rng, scan_of
 from stumpc.trainers.detector.sizes import SCALE_FACTOR
-from stumpc.trainers.stages import LayerContext, Survivors
-from stumpc.trainers.strategies import GROWERS, without_trailing_stages
-from stumpc.trainers.weak.kernels import Array
 
 GROUPING = Suppression(overlap=0.5, cover=1.0, merge=0.6)
 VOTES_A_POINT = 4.0  # so that a whole number of votes is a fine enough threshold

@@ -18,8 +18,8 @@ from stumpc.runtime.detector import Detector
 from stumpc.runtime.workers import Workers
 from stumpc.trainers.augment.pasting import ACROSS, mosaic
 from stumpc.trainers.augment.scenes import Augmenter, Scene, draw_by_weight
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector.training_set import Part
-from stumpc.trainers.weak.kernels import Array
 
 Rng = np.random.Generator
 Columns = tuple[Array, ...]  # with a row for each sample

@@ -11,12 +11,12 @@ import numpy as np
 
 from stumpc.data.metrics import confusion_matrix
 from stumpc.model import Model
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector import first_stage, second_stage
 from stumpc.trainers.detector.learner import Learner, share_of_samples
 from stumpc.trainers.detector.sizes import without_finest
 from stumpc.trainers.detector.tuning import idle_levels, runnable
 from stumpc.trainers.detector.validation import Trial, Validation
-from stumpc.trainers.weak.kernels import Array
 
 _PLAN = second_stage.Plan(28, 6, 500, 320, 128, jitter=0.09, overlaps=(0.25, 0.7), carry=0.05)
 _LEVEL_WORTH = 0.005  # less than to the real detector, which may do better on small objects

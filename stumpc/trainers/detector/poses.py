@@ -11,7 +11,7 @@ import numpy as np
 
 from stumpc.data.overlap import overlaps
 from stumpc.trainers.augment.scenes import Objects
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 _TURN_ERROR = 1.8  # in radians, for each share of its size that a centre is off
 _WRONG_ANGLE = 1.3  # radians, at which a crop is no longer its object's at all

@@ -23,11 +23,11 @@ from stumpc.runtime.detector import Detector
 from stumpc.trainers.augment.scenes import Scene, draw_by_weight
 from stumpc.trainers.boosting.cell_search import CellTable
 from stumpc.trainers.boosting.gradient import Growth, Loss
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector.first_stage import VOTES_A_POINT, lenient
 from stumpc.trainers.detector.learner import Learner
 from stumpc.trainers.detector.mining import Columns, Rng, scan_of, views_of
 from stumpc.trainers.detector.poses import Stretched, Turned
-from stumpc.trainers.weak.kernels import Array
 
 _CELL = 4
 _LONGEST = 3.0  # a crop's object's long side over its short one

@@ -8,7 +8,7 @@ import numpy as np
 
 from stumpc.model import Model
 from stumpc.model.views import SMALLEST_SCALE
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 SCALE_FACTOR = 1.414  # two levels to an octave
 _LEVEL_SIZE = 20.0  # of an object at one of the levels

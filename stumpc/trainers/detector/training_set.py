@@ -17,10 +17,10 @@ from stumpc.formats.images import Pixels, pixels
 from stumpc.model.limits import MAX_CLASSES, MAX_LANDMARKS
 from stumpc.trainers.augment.pasting import trimmed
 from stumpc.trainers.augment.scenes import Objects, Scene, opaque, reduced
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.inputs import NO_NEGATIVES, decoded_pictures
 from stumpc.trainers.detector.sizes import level_for, smallest_size
-from stumpc.trainers.inputs import NO_NEGATIVES, decoded_pictures
 from stumpc.trainers.job import Job
-from stumpc.trainers.weak.kernels import Array
 
 _MOST_KEPT_BYTES = 450 << 20  # further images are read each time
 _MOST_HELD_OUT = 200  # images, unless a class needs more

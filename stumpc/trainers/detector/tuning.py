@@ -13,12 +13,12 @@ from stumpc.data.matching import Predictions
 from stumpc.model import CellWindow, Model, Step, Suppression
 from stumpc.runtime.detector import Detector
 from stumpc.trainers.augment.scenes import Scene
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector.first_stage import lenient
 from stumpc.trainers.detector.mining import scan_of
 from stumpc.trainers.detector.second_stage import EARLY_PLANS, with_last_step
 from stumpc.trainers.detector.sizes import SCALE_FACTOR, without_finest
 from stumpc.trainers.detector.validation import Trial, Validation
-from stumpc.trainers.weak.kernels import Array
 
 _SLACK = 1.0  # unseen objects score lower in the first stage than those that it learnt from
 _EARLY_WEIGHT = 0.5  # of the early steps' score, against each late one's

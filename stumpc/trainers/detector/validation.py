@@ -15,8 +15,8 @@ from stumpc.runtime.detector import Detector
 from stumpc.runtime.workers import Workers
 from stumpc.trainers.augment.pasting import ACROSS
 from stumpc.trainers.augment.scenes import Scene
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.detector.mining import Miner, Rng, views_of
-from stumpc.trainers.weak.kernels import Array
 
 _MOST_IMAGES = 240
 _MOST_MOSAICS = 100

@@ -9,9 +9,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from stumpc.model.samples import Cells, Rows, Samples
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.multi.mixture import Mixture
 from stumpc.trainers.multi.openmp import on_one_thread
-from stumpc.trainers.weak.kernels import Array
 
 Start = Literal["mixture", "k-means", "random"]
 

@@ -8,8 +8,8 @@ in odds, which lose no precision when a probability is close to 0 or to 1.
 import numpy as np
 
 from stumpc.model.reference import CERTAIN
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.jit import kernel
-from stumpc.trainers.weak.kernels import Array
 
 
 @kernel

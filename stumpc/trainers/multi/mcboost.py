@@ -12,6 +12,8 @@ from stumpc.formats.arrays import as_samples
 from stumpc.model import Columns, Model, NoisyOr, Window, reference
 from stumpc.model.samples import prepare
 from stumpc.trainers.adaboost import AdaBoost, as_our_error
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.search import Search
 from stumpc.trainers.multi import clusters
 from stumpc.trainers.multi.likelihood import view_odds
 from stumpc.trainers.multi.revision import behind_sums, fewest_views, restarted
@@ -19,8 +21,6 @@ from stumpc.trainers.multi.risk import narrowed
 from stumpc.trainers.multi.team import Team
 from stumpc.trainers.parameters import FLAG, Allowed, Between
 from stumpc.trainers.settings import Family, Variant
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
 
 MOST_VIEWS = 64
 

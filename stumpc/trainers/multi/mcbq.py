@@ -9,14 +9,14 @@ from scipy.special import expit
 from stumpc.model import Gate, Mode, NoisyOr
 from stumpc.model.gate import MAX_DIMENSIONS
 from stumpc.model.samples import Rows
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.search import Search
 from stumpc.trainers.multi.clusters import Start
 from stumpc.trainers.multi.mcboost import MCBoost
 from stumpc.trainers.multi.mixture import Mixture
 from stumpc.trainers.multi.team import Team
 from stumpc.trainers.parameters import Allowed, Between
 from stumpc.trainers.settings import Family, Variant
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
 
 
 class MCBQ(MCBoost):

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from stumpc.model import All, Any, NoisyOr, Sum
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.multi.team import Team
-from stumpc.trainers.weak.kernels import Array
 
 _MOST_VIEWS = 9
 _PARTS = 4  # one part of each class is held out

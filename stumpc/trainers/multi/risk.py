@@ -7,10 +7,10 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from stumpc.model import Less, Test
+from stumpc.trainers.boosting.weak import kernels
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.search import Search
 from stumpc.trainers.multi.openmp import on_one_thread
-from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.search import Search
 
 _NEIGHBOURS = 5
 _DIMENSIONS = 30  # that neighbours are sought in

@@ -8,12 +8,12 @@ from scipy.optimize import minimize_scalar
 
 from stumpc.model import Graph, NoisyOr, Sum
 from stumpc.trainers.boosting.booster import Booster
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.trees import Partition, TreeSearch
 from stumpc.trainers.multi.clusters import shares_of
 from stumpc.trainers.multi.likelihood import any_odds, gradient, log_likelihoods, view_odds
 from stumpc.trainers.multi.mixture import SHUT
 from stumpc.trainers.settings import Variant
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.trees import Partition, TreeSearch
 
 _LARGEST_VOTE = 2.0  # in log-odds; a view that is sure too soon cannot give up a wrong cluster
 

@@ -12,7 +12,7 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.data.overlap import overlaps
 from stumpc.model import All, NoisyOr
 from stumpc.model.rules import walk
-from stumpc.trainers.cascade import partial_model
+from stumpc.trainers.train import partial_model
 from tests.cluster import cluster
 from tests.trainers.detector.drawn import FLAGS, SCENES, UNSEEN, map50, scenes, train, usual
 

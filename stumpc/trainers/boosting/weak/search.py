@@ -18,10 +18,10 @@ import numpy as np
 from stumpc.model import Feature, InSet, Lbp, Less, Test
 from stumpc.model.samples import Samples
 from stumpc.runtime.threads import share
-from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.pools import Pool, Rater
-from stumpc.trainers.weak.trees import Partition, grow
+from stumpc.trainers.boosting.weak import kernels
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.pools import Pool, Rater
+from stumpc.trainers.boosting.weak.trees import Partition, grow
 
 _FIRST_PASS = 1_000_000  # feature values computed in the funnel's first pass, at effort 1
 _WIDEST_DRAW = 3840  # samples

@@ -8,7 +8,7 @@ import numpy as np
 
 from stumpc.model import Node, Test
 from stumpc.model.samples import Samples
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
 
 
 class Partition(NamedTuple):

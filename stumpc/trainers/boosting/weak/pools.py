@@ -9,10 +9,10 @@ import numpy as np
 from stumpc.model import Column, Columns, Feature, Plane, Window
 from stumpc.model.features.lbp import LBP_RING
 from stumpc.model.samples import Patches, Rows, Samples
+from stumpc.trainers.boosting.weak import kernels
+from stumpc.trainers.boosting.weak.catalogue import Catalogue
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.settings import Family
-from stumpc.trainers.weak import kernels
-from stumpc.trainers.weak.catalogue import Catalogue
-from stumpc.trainers.weak.kernels import Array
 
 # Gives the gain of each numbered feature. It may be called from several threads at once.
 Rater = Callable[[Array], Array]

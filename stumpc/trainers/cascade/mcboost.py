@@ -4,10 +4,10 @@ import numpy as np
 
 from stumpc.model import All, NoisyOr, Rule, reference
 from stumpc.model.samples import Samples, prepare
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.stages import LayerContext, threshold_keeping
 from stumpc.trainers.multi.clusters import mixture_start, points, shares_of
 from stumpc.trainers.multi.team import Team
-from stumpc.trainers.stages import LayerContext, threshold_keeping
-from stumpc.trainers.weak.kernels import Array
 
 _HELD_ROUNDS = 4
 

@@ -26,11 +26,11 @@ from stumpc.model.validate import validate
 from stumpc.progress import Report, silent
 from stumpc.runtime.threads import thread_count
 from stumpc.runtime.workers import open_workers
+from stumpc.trainers.cascade.inputs import are_flat
+from stumpc.trainers.cascade.training import Trainer
 from stumpc.trainers.checkpoint import Layer, header_of
 from stumpc.trainers.detector.training import DetectorTraining
-from stumpc.trainers.inputs import are_flat
 from stumpc.trainers.job import Job, Training
-from stumpc.trainers.loop import Trainer
 from stumpc.trainers.parameters import Between, warn_of_idle
 from stumpc.trainers.settings import Settings
 

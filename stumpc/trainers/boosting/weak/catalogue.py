@@ -6,8 +6,8 @@ import numpy as np
 
 from stumpc.errors import Error
 from stumpc.model import Feature, Haar, Lbp, Rect, Window
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.settings import Family
-from stumpc.trainers.weak.kernels import Array
 
 # The vector scan adds up this much pixel weight in one 16-bit step.
 _ONE_STEP = 128

@@ -17,19 +17,19 @@ from stumpc.model import All, Model, ScanPolicy, Sum, Window
 from stumpc.model.validate import validate
 from stumpc.runtime.detector import Detector
 from stumpc.trainers import checkpoint
+from stumpc.trainers.boosting.weak.catalogue import window_for
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.pools import PatchPool
+from stumpc.trainers.boosting.weak.search import Search
+from stumpc.trainers.cascade.inputs import FEWEST_POSITIVES, Inputs, are_flat
+from stumpc.trainers.cascade.mining import Miner
+from stumpc.trainers.cascade.positives import fitting_window, pasted
+from stumpc.trainers.cascade.soft import slackened
+from stumpc.trainers.cascade.stages import LayerContext, Survivors
+from stumpc.trainers.cascade.strategies import GROWERS, without_trailing_stages
+from stumpc.trainers.cascade.votes import with_threshold
 from stumpc.trainers.checkpoint import Layer
-from stumpc.trainers.inputs import FEWEST_POSITIVES, Inputs, are_flat
 from stumpc.trainers.job import Job, count_learners
-from stumpc.trainers.mining import Miner
-from stumpc.trainers.positives import fitting_window, pasted
-from stumpc.trainers.soft import slackened
-from stumpc.trainers.stages import LayerContext, Survivors
-from stumpc.trainers.strategies import GROWERS, without_trailing_stages
-from stumpc.trainers.votes import with_threshold
-from stumpc.trainers.weak.catalogue import window_for
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.pools import PatchPool
-from stumpc.trainers.weak.search import Search
 
 _FEWEST_NEGATIVES = 20
 _RECOGNISED = 0.75  # of the positives that an old model should accept, if they are its own

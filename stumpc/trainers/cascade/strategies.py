@@ -6,10 +6,10 @@ import numpy as np
 
 from stumpc.model import All, Any, Rule, Sum, reference
 from stumpc.model.samples import prepare
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.soft import soft
+from stumpc.trainers.cascade.stages import LayerContext, Survivors, boost_to_targets
 from stumpc.trainers.settings import Strategy
-from stumpc.trainers.soft import soft
-from stumpc.trainers.stages import LayerContext, Survivors, boost_to_targets
-from stumpc.trainers.weak.kernels import Array
 
 # Takes the cascade so far, at first an empty sum, and gives it back one layer longer.
 Grower = Callable[[LayerContext, Rule, Survivors, Survivors], Rule]
@@ -63,7 +63,7 @@ def _small_stage(context: LayerContext, positives: Array, relevant: Array, negat
 
 def multi_view(context: LayerContext, so_far: Rule, yes: Survivors, no: Survivors) -> Rule:
     """A noisy-OR of several sums, one for each view of the object."""
-    from stumpc.trainers.multi.layer import next_layer  # it loads scikit-learn
+    from stumpc.trainers.cascade.mcboost import next_layer  # it loads scikit-learn
 
     return _chained(so_far, next_layer(context, so_far, yes.patches, no.patches))
 

@@ -20,8 +20,8 @@ from stumpc.trainers.augment.camera import (
 )
 from stumpc.trainers.augment.pasting import mosaic, trimmed
 from stumpc.trainers.augment.scenes import Augmenter, Scene, opaque
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.weak.kernels import Array
 
 _USUAL_AREA = 24 * 24
 _MOST_COPIES = 50

@@ -12,10 +12,10 @@ from stumpc.errors import Error
 from stumpc.formats.parsing import some
 from stumpc.model import Window
 from stumpc.model.samples import Patches
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.positives import count_objects, cut_positives, vary
 from stumpc.trainers.job import Job
-from stumpc.trainers.positives import count_objects, cut_positives, vary
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.weak.kernels import Array
 
 FEWEST_POSITIVES = 10
 NO_NEGATIVES = "there are no negatives: give backgrounds, which are images without the object"

@@ -12,8 +12,8 @@ from stumpc.model import Model
 from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import TooManyHits
 from stumpc.trainers.augment.views import View, look
-from stumpc.trainers.inputs import Inputs
-from stumpc.trainers.mining import hits_clear_of
+from stumpc.trainers.cascade.inputs import Inputs
+from stumpc.trainers.cascade.mining import hits_clear_of
 
 _VGA_PIXELS = 640 * 480
 _FALSE_BOXES = 0.1

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from stumpc.model import Graph, Rule, Sum, reference
-from stumpc.trainers.stages import LayerContext, Survivors, threshold_keeping
-from stumpc.trainers.weak.kernels import Array
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.cascade.stages import LayerContext, Survivors, threshold_keeping
 
 # Floors lie this far under the lowest positive, since unseen ones dip lower.
 _FLOOR_SLACK = 0.25

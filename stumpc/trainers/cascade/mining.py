@@ -24,8 +24,8 @@ from stumpc.runtime.detector import Detector
 from stumpc.runtime.scan import Scan
 from stumpc.runtime.workers import open_workers
 from stumpc.trainers.augment.views import View, look
+from stumpc.trainers.boosting.weak.kernels import Array
 from stumpc.trainers.clearance import clear_of
-from stumpc.trainers.weak.kernels import Array
 
 _FEWEST_VIEWS = 128  # that a full stock comes from, if there are as many
 _PLENTY = 20  # where a view would give this many times its quota, one scale of it is enough

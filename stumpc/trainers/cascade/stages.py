@@ -8,9 +8,9 @@ import numpy as np
 
 from stumpc.model import CellWindow, Window
 from stumpc.trainers.boosting.booster import Booster
+from stumpc.trainers.boosting.weak.kernels import Array
+from stumpc.trainers.boosting.weak.trees import TreeSearch
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.weak.kernels import Array
-from stumpc.trainers.weak.trees import TreeSearch
 
 # OpenCV lowers every stage threshold by this much when it loads a cascade.
 _OPENCV_SLACK = np.float32(1e-5)

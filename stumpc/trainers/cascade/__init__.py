@@ -1,0 +1,1 @@
+"""Trains Haar and LBP cascades, by each of the papers' strategies. Start at `training.py`."""
