@@ -26,10 +26,10 @@ class Step:
     """Crops a `window` in which the proposal's box has this `size`, in pixels.
 
     The `classifier` has an output for each class, and each class has a score. That becomes `carry`
-    times the score so far, plus the output's total times `unit` / 256, plus its one of the `biases`.
-    The highest is the proposal's. The proposal is rejected if that is below the `floor`, or if after
-    the trees that one of the `exits` counts, every total is below the exit's. If the step is
-    `mirrored`, each of the classifier's trees also reads the mirrored crop.
+    times the score so far, plus the output's total times `unit` / 256, plus its one of the
+    `biases`. The highest is the proposal's. The proposal is rejected if that is below the `floor`,
+    or if after the trees that one of the `exits` counts, every total is below the exit's. If the
+    step is `mirrored`, each of the classifier's trees also reads the mirrored crop.
 
     The leaves of the box `regression` add up to (dx, dy, a, b). The centre moves by dx and dy of
     the crop's pixels, over `BOX_UNIT`. With a and b over `SCALE_UNIT`, and held to a half, a

@@ -39,9 +39,7 @@ _RATE, _QUICKER = 0.09, 1.7
 # A rare class has little curvature, so Newton's steps overshoot unless its leaves are limited.
 _REACH = 40.0  # in log-odds, of all the trees together
 _SMALLEST_LIMIT = 24
-_MANY_CLASSES = (
-    8  # with more, the classifier's trees are a level shallower, which halves their size
-)
+_MANY_CLASSES = 8  # with more, the trees are a level shallower, which halves their size
 _MOVING_STEPS = 3  # the later ones move a box too little to be worth running while mining
 _SHAPE_TREES = 400
 _EACH = 72  # samples from a view
@@ -66,8 +64,8 @@ class Plan(NamedTuple):
     effort: float = 1.0
 
 
-# The early steps bring the boxes near. The late ones see them in unlike ways, and their scores add up,
-# which generalises better than one long sum does.
+# The early steps bring the boxes near. The late ones see them in unlike ways, and their scores add
+# up, which generalises better than one long sum does.
 EARLY_PLANS = (
     Plan(24, 8, 1000, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
     Plan(34, 7, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75)),

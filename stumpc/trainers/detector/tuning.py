@@ -113,7 +113,7 @@ class _Trace(NamedTuple):
 
 
 def _with_floors(model: Model, validation: Validation) -> Model:
-    """Each is one short of the highest that costs little, for the objects that were not held out."""
+    """Each is one short of the highest that costs little, for the sake of unseen objects."""
     (stage,) = model.second_stages
     count = min(_FLOORS, len(stage.steps))
     beginnings = [interpret(_beginning(model, steps)) for steps in range(1, count)]
@@ -122,7 +122,7 @@ def _with_floors(model: Model, validation: Validation) -> Model:
     trial, floors = Trial(validation, [each.found for each in traces]), np.full(count, -np.inf)
 
     def quality(floors: Array) -> float:
-        passing = [(floors <= each.scores[:, each.origins].T).all(1) for each in traces]
+        passing = [np.all(floors <= each.scores[:, each.origins].T, axis=1) for each in traces]
         return trial.where(passing).quality
 
     scores = np.hstack([each.scores for each in traces]).T
