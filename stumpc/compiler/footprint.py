@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stumpc.compiler import pipeline, toolchain
+from stumpc.compiler.boards import check_frame
 from stumpc.compiler.emit import pixels_per_hit
 from stumpc.compiler.lowering.cells.tile import kept_octaves
 from stumpc.compiler.lowering.target import TARGETS
@@ -16,7 +17,6 @@ from stumpc.runtime import elf
 
 CORTEX_M = "arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb"
 _FLAGS = "-Os", "-fstack-usage", "-ffunction-sections", "-fdata-sections"
-_LARGEST_SIDE = 1 << 15
 _RECURSIVE = "run_rule", "run_chain", "run_prefilter", "run_part", "grey_pixel"
 
 
@@ -33,8 +33,7 @@ def footprint(
     model: Model, frame: tuple[int, int], *, shape: str = "small", compiler: str | None = None
 ) -> Footprint:
     """Builds with -Os: by default for a Cortex-M3 or, with no Arm compiler, for this machine."""
-    if not all(0 < side <= _LARGEST_SIDE for side in frame):
-        raise Error(f"each side of the frame must be from 1 to {_LARGEST_SIDE}")
+    check_frame(frame)
     compiler = compiler or (CORTEX_M if shutil.which(CORTEX_M.split()[0]) else None)
     command = toolchain.named_compiler(compiler, "--cc") if compiler else toolchain.find_compiler()
     with tempfile.TemporaryDirectory(prefix="stumpc-") as scratch:

@@ -8,6 +8,7 @@ from stumpc.model import Window
 WIDEST_VECTOR = 32  # lanes
 TILE_COLUMNS, TILE_ROWS = 320, 256
 _BLOCK_MARGIN = 6  # to look back along a row for OpenCV's skips
+_VOTE_BYTES = 32 * 32  # of a field of a coarse pass
 
 
 class Blocks(NamedTuple):
@@ -24,12 +25,12 @@ class Layout:
     window: Window
     blocks: Blocks
 
-    def scan_bytes(self, tilted: bool) -> int:
+    def scan_bytes(self, tilted: bool, coarse: bool) -> int:
         """At least the size of the `scan_memory` of `templates/scan/tiles.h`, on any CPU."""
         planes = 1 + tilted + (self.window.min_deviation is not None)
         diagonals = 2 * tilted * (self.block_stride + self.blocks.rows + self.window.height)
         lines = 17 * self.block_stride + 25 * self.blocks.queued_windows + 17 * self.blocks.columns
-        return 4 * (planes * self.block_plane + diagonals) + lines + 256
+        return 4 * (planes * self.block_plane + diagonals) + lines + coarse * _VOTE_BYTES + 256
 
     @property
     def block_stride(self) -> int:

@@ -11,7 +11,6 @@ from stumpc.compiler.lowering.target import Target
 from stumpc.compiler.lowering.vector.filter import Filter
 from stumpc.model import Haar, Lbp, Rule, ScanPolicy, Window
 
-_VOTE_BYTES = 32 * 32  # of a field of a coarse pass
 _MOST_EXACT_BATCH_POINTS = 32768  # of 64 bytes each
 
 
@@ -33,8 +32,7 @@ def lower_scan(rule: Rule, window: Window, policy: ScanPolicy, target: Target) -
         plan.tables["filter"], plan.code["head"] = lowered.tables(), lowered.head()
         plan.vector = True
     if target.small:
-        plan.scan_bytes = layout.scan_bytes(bool(plan.constants["HAS_TILTED"]))
-        plan.scan_bytes += _VOTE_BYTES if coarse else 0
+        plan.scan_bytes = layout.scan_bytes(bool(plan.constants["HAS_TILTED"]), bool(coarse))
     return plan
 
 
