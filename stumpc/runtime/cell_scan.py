@@ -83,9 +83,9 @@ class CellScan(Scan):
         return self._cut(poses, self._description.closer, are_poses=True)
 
     def detections(self, min_neighbors: int) -> Detections:
-        found = self.findings(whole_number(min_neighbors, "the neighbour count"))
-        thin = min_neighbors > 0 and self._description.least_votes is not None
-        return settled(self._library, self._description, found, self._size, thin)
+        least = least_score(self._description, min_neighbors)
+        thin = least > 0 and self._description.least_votes is not None
+        return settled(self._library, self._description, self.findings(least), self._size, thin)
 
     def findings(self, min_neighbors: int) -> Findings:
         is_refined = min_neighbors > 0 and self._description.closer
@@ -166,6 +166,12 @@ class CellScan(Scan):
 
     def _finish(self, hits: Hits, min_neighbors: int) -> Hits:
         return suppressed(self._library, hits, min_neighbors)
+
+
+def least_score(description: Description, min_neighbors: int) -> int:
+    """0 asks for the bare windows, but they have no class if a second stage gives it."""
+    least = whole_number(min_neighbors, "the neighbour count")
+    return max(least, 1) if description.classes else least
 
 
 def own_hits(description: Description, hits: Hits) -> Hits:

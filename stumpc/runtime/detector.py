@@ -19,7 +19,7 @@ from stumpc.formats.outputs import claim, kinds
 from stumpc.model import CellWindow, Columns, PixelPatch, Threshold, Window
 from stumpc.model.reference import Outcome, evaluate
 from stumpc.runtime.angles import detect_at_angles
-from stumpc.runtime.cell_scan import CellScan, own_hits, suppressed
+from stumpc.runtime.cell_scan import CellScan, least_score, own_hits, suppressed
 from stumpc.runtime.description import read_description
 from stumpc.runtime.ensemble import EnsembleCalls
 from stumpc.runtime.findings import Detections, Extras
@@ -147,8 +147,7 @@ class Detector:
         """The score that a box must pass, before any is dropped for its chance."""
         if confidence is None:
             least = self.policy.min_neighbors if min_neighbors is None else min_neighbors
-            least = whole_number(least, "the neighbour count")
-            return max(least, 1) if self._described.classes else least  # a window has no class yet
+            return least_score(self._described, least)
         if min_neighbors is not None:
             raise Error("give a confidence or min_neighbors, not both")
         if not (is_number(confidence) and 0 <= confidence <= 1):

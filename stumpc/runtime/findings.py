@@ -43,8 +43,9 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, kept: NDArray[Any] | slice) -> "Detections":
-        """The objects that a mask, a slice or an array of indexes picks."""
+    def __getitem__(self, kept: Any) -> "Detections":
+        """The objects that a mask, a slice, an index or an array of indexes picks."""
+        kept = [kept] if isinstance(kept, int | np.integer) else kept
         columns = vars(self).values()
         return Detections(*(each[kept] if len(each) == len(self) else each for each in columns))
 

@@ -21,6 +21,7 @@ KINDS = {
     "stretched": {"stretched": True, "classes": MANY, "landmarks": 0},
     "fine": {"stretched": True, "classes": ("a", "b"), "window": CellWindow(14, 18, cell=2)},
 }
+FINE_TURNED = {"window": CellWindow(14, 18, cell=2)}
 
 
 def model_of(kind):
@@ -128,12 +129,13 @@ def test_a_proposal_starts_at_its_box():
         np.testing.assert_allclose(poses[:, 2:], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS.values(), FINE_TURNED], ids=[*KINDS, "fine turned"])
 def test_crops_anywhere(kind):
-    rng, image, model = np.random.default_rng(0), picture(), model_of(kind)
+    rng, image = np.random.default_rng(0), picture()
+    model = two_stage_detector(np.random.default_rng(5), **kind)
     stretched, scan = model.second_stages[0].stretched, interpret(model).scan(image)
     poses = np.hstack([rng.uniform(-30, 150, (60, 2)), rng.normal(0, 1.5, (60, 2))])
-    poses[:2] = (-4e6, 4e6, 16000, -16000), (50, 50, 0, 0)
+    poses[:3] = (-4e6, 4e6, 16000, -16000), (50, 50, 0, 0), (50, 50, 2**14, -(2**14))
     poses[:, 2:] = abs(poses[:, 2:]) if stretched else poses[:, 2:]
     proposals = np.zeros(60, scan.proposals().dtype)
     proposals["pose"] = ONE * poses
@@ -199,6 +201,23 @@ def test_confidence_keeps_the_objects_of_that_chance():
             detector.detect(picture(), **options)
     with pytest.raises(stumpc.Error, match="not both"):
         detector.detect(picture(), min_neighbors=3, confidence=0.5)
+
+
+def test_no_threshold_gives_every_object_that_has_a_class():
+    detector = interpret(model_of("fine"))
+    every = detector.detect(picture(), min_neighbors=1)
+    for found in (detector.detect(picture(), None, 0), detector.scan(picture()).detections(0)):
+        assert found.boxes.tolist() == every.boxes.tolist()
+    result = stumpc.evaluate(
+        detector, [picture()], [every.boxes], labels=[every.labels], min_neighbors=0
+    )
+    assert result.map50 == 1
+
+
+def test_an_index_picks_one_object():
+    found = interpret(model_of("fine")).detect(picture(), min_neighbors=1)
+    assert found[-1].boxes.tolist() == found.boxes[-1:].tolist()
+    assert [each.labels.tolist() for each in found] == found.labels[:, None].tolist()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -11,7 +11,7 @@ typedef struct {
 static turner plan_turned_rows(pose at, int32_t count, int32_t rows, int32_t width, int32_t height)
 {
     turner t;
-    for (t.octave = 0; at.u * at.u + at.v * at.v >= 9 * ONE * ONE / 4; t.octave++)
+    for (t.octave = 0; (uint64_t)(at.u * at.u) + (uint64_t)(at.v * at.v) >= 9 * ONE * ONE / 4; t.octave++)
         at.x >>= 1, at.y >>= 1, at.u >>= 1, at.v >>= 1;
     t.x = at.x + ((at.u * (1 - count) - at.v * (1 - rows)) >> 1) - ONE / 2 + ONE / 32;
     t.y = at.y + ((at.v * (1 - count) + at.u * (1 - rows)) >> 1) - ONE / 2 + ONE / 32;
