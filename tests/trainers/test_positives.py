@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from stumpc import Error
 from stumpc.data.samples import Sample
-from stumpc.trainers.cascade.positives import cut_positives, fitting_window, vary
+from stumpc.trainers.cascade.positives import cut_positives, fitting_window, pasted, vary
 from stumpc.trainers.settings import Settings
 from tests.trainers.scenes import textures
 
@@ -63,7 +64,21 @@ def test_occlusion_covers_a_part_of_that_share():
     varied = patches.copy()
     vary(varied, 0, 0.3, seed=0)
     changed = (varied != patches).mean((1, 2))
-    assert 0.25 < np.mean(changed > 0) < 0.35 and changed.max() < 0.5
+    assert 0.25 < np.mean(changed > 0) < 0.35 and changed.max() <= 0.4
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "L", "RGB"])
+def test_the_transparent_part_of_a_logo_is_never_pasted(mode, tmp_path):
+    y, x = np.mgrid[:60, :60] - 29.5
+    ring = np.uint8(200) * (abs(np.hypot(x, y) - 15) < 5)
+    logo = Image.fromarray(ring).convert(mode)
+    if mode.endswith("A"):
+        logo.putalpha(Image.fromarray(ring > 0))
+    clear = {"P": 0, "L": 0, "RGB": (0, 0, 0)}.get(mode)
+    logo.save(tmp_path / "logo.png", transparency=clear)
+    wall = Sample(np.full((99, 99), 200, np.uint8))
+    scenes = pasted([Sample(tmp_path / "logo.png")], [wall], seed=0)
+    assert max(scene.pixels().std() for scene in scenes) < 6  # only the camera's noise
 
 
 def test_the_default_window_is_shaped_like_the_positives():

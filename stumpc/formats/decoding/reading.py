@@ -18,11 +18,11 @@ Result = TypeVar("Result")
 
 _ORIENTATION, _SAMPLE_FORMAT = 0x0112, 0x0153
 _EXIF, _XMP = ("exif", "Raw profile type exif"), ("xmp", "XML:com.adobe.xmp")
-_MODES = {"1": "L", "LA": "L", "La": "LA", "P": "RGBA", "PA": "RGBA"}
+_MODES = {"1": "L", "La": "LA", "LA": "RGBA", "P": "RGBA", "PA": "RGBA"}
 
 
 def decoded(source: File | Image.Image) -> NDArray[np.uint8]:
-    """As (height, width), or (height, width, 3 or 4)."""
+    """As (height, width) or (height, width, 3). With any transparency, it is RGBA."""
 
     def read(source: File | Image.Image) -> NDArray[np.uint8]:
         return as_pixels(_upright(source), None if isinstance(source, Image.Image) else source)
@@ -130,7 +130,8 @@ def as_pixels(image: Image.Image, file: File | None, page: int = 0) -> NDArray[n
     """Of an upright image. A dark one may be deep colour, whose low bytes are in the `file`."""
     if image.mode[0] in "IF":
         return eight_bits(deep_grey(image))
-    high = _array(image)
+    has_clear_colour = image.mode in ("1", "L", "RGB") and image.has_transparency_data
+    high = _array(image.convert("RGBA") if has_clear_colour else image)
     is_dark = high.ndim == 3 and high[::16, ::16, :3].max() < 64
     if file and is_dark and (deep := with_low_bytes(image, file, page)) is not None:
         return eight_bits(deep[:, :, :3])

@@ -14,6 +14,7 @@ _GREY = np.array([0.299, 0.587, 0.114])
 _NOISE = np.random.default_rng(0).standard_normal(1 << 16).astype(np.float32)
 _RUN = 4096  # pixels that take their noise in one piece
 _DIM_SHARE = 0.05
+_MOST_HIDDEN = 0.4  # of an object's box; a scene ignores one of which it shows less than the rest
 _REFOCUSED, _SHADED, _HARD_TONED = 0.6, 0.7, 0.08  # the shares of images that `degrade` gives each
 
 
@@ -89,7 +90,8 @@ def occlude(pixels: Array, box: Array, rng: np.random.Generator) -> None:
     down, across = np.ogrid[-0.5 : 0.5 : rows * 1j, -0.5 : 0.5 : columns * 1j]
     centre, turn = np.exp(2j * np.pi * rng.random(2))
     points = (across + 1j * down - rng.uniform(0.25, 0.6) * centre) * turn
-    inside = np.hypot(points.real / rng.uniform(0.25, 0.7), points.imag / rng.uniform(0.1, 0.3)) < 1
+    reach = np.hypot(points.real / rng.uniform(0.25, 0.7), points.imag / rng.uniform(0.1, 0.3))
+    inside = reach < min(np.quantile(reach, _MOST_HIDDEN), 1)
     y, x = rng.integers((height - rows + 1, width - columns + 1))
     region[inside] = pixels[y : y + rows, x : x + columns][::-1][inside]
 

@@ -52,10 +52,11 @@ def test_one_picture_of_a_flat_object_is_enough(features):
     assert overlaps(found.boxes[[found.scores.argmax()]], np.array([[90, 60, 48, 48]])) > 0.6
 
 
-def test_what_is_transparent_in_a_flat_picture_is_not_learnt(tmp_path):
+@pytest.mark.parametrize("channels", [1, 3])
+def test_what_is_transparent_in_a_flat_picture_is_not_learnt(channels, tmp_path):
     y, x = np.mgrid[:48, :48] - 23.5
     shade = np.where(np.minimum(abs(x), abs(y)) < 5, 250, 10) * (np.hypot(x, y) < 24)
-    layers = [shade] * 3 + [255 * (np.hypot(x, y) < 24)]
+    layers = [shade] * channels + [255 * (np.hypot(x, y) < 24)]
     logo = Image.fromarray(np.dstack(layers).astype(np.uint8))
     ImageOps.expand(logo, 30).save(tmp_path / "logo.png")
     model = train(tmp_path / "logo.png", BACKGROUNDS)
