@@ -26,13 +26,16 @@ from stumpc.model import (
 from stumpc.model.model import TRAINED_ON
 from stumpc.model.rules import All, Rule
 
+_LONGEST_FACT = 800  # characters; enough for a trainer's advice, or some dozens of classes
+
 
 def info(model: ModelFile) -> None:
     """Show a model's input, features and stages."""
     from stumpc.formats.models import read
 
     found = read(model)
-    print_table(("Model", brief(found.name)), (tuple(map(brief, fact)) for fact in _facts(found)))
+    facts = ((brief(name), brief(fact, _LONGEST_FACT)) for name, fact in _facts(found))
+    print_table(("Model", brief(found.name)), facts)
     if found.views:
         print_lines()
         print_table(

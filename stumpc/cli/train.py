@@ -240,7 +240,8 @@ def train(
                 on_layer=_show,
                 **options,
             )
-            outcome = f"{model.notes['layers']} layers; stopped because {model.notes['stopped']}"
+            layers, reason = model.notes["layers"], model.notes["stopped"]
+            outcome = f"{layers} layer{'s' * (layers != 1)}; stopped because {reason}"
     print_lines(f"{output}: {count_learners(model):,} learners, {outcome}")
     if notes := [f"  {name}: {model.notes[name]}" for name in _SHOWN if name in model.notes]:
         print_lines(*notes)

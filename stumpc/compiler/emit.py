@@ -97,7 +97,9 @@ def _summary(model: Model) -> str:
         return f"{len(plain.columns)} tests in an {plain} on {source}"
     sums = sum(isinstance(rule, Sum) for rule in walk(plain))
     count = sum(1 for _ in tests(plain))
-    return f"{count} tests in {sums} sum{'s' * (sums != 1)} on {source}"
+    first = f"{count} tests in {sums} sum{'s' * (sums != 1)} on {source}"
+    later = sum(len(trees) for stage in model.second_stages for trees in stage.trees)
+    return f"{first}, and then {later} trees on crops" if later else first
 
 
 @cache

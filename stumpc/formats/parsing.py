@@ -24,11 +24,11 @@ def expecting(kind: str) -> Iterator[None]:
         raise Error(f"damaged {kind}: {brief(error)}") from error
 
 
-def brief(value: object) -> str:
+def brief(value: object, longest: int = 120) -> str:
     """Text from a file, cut to fit in a one-line message."""
     printable = "".join(c if c.isprintable() else " " for c in str(value)[:1000])
     line = " ".join(printable.split())
-    return line if len(line) <= 120 else f"{line[:117]}..."
+    return line if len(line) <= longest else f"{line[: longest - 3]}..."
 
 
 def storable(text: str) -> str:

@@ -29,7 +29,7 @@ def dumps_earlier(model: Model, version: int, file: bytes = b"") -> str:
     A second stage was stored in another form, so for that only the model's `file` can tell.
     """
     if model.second_stages and file:
-        return (gzip.decompress(file) if file.startswith(_GZIP) else file).decode(errors="replace")
+        return _text(json.loads(gzip.decompress(file) if file.startswith(_GZIP) else file))
     return _text((version_1 if version == 1 else version_2).downgraded(_document(model)))
 
 
