@@ -1,11 +1,11 @@
-"""What every kind of training is given, and what `train_cascade` asks of it."""
+"""What every kind of training is given."""
 
 import math
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from stumpc.model import Model
 from stumpc.model.inputs import Label
@@ -55,22 +55,6 @@ class Job:
 
     def notes(self, layers: int, reason: str) -> dict[str, Label]:
         return {"strategy": self.settings.strategy, "layers": layers, "stopped": reason}
-
-
-class Training(Protocol):
-    @property
-    def layers(self) -> list[Layer]: ...
-
-    def add_layer(self) -> str:
-        """Gives the reason to stop instead, if there is one."""
-
-    def so_far(self, reason: str) -> Model: ...
-
-    def finish(self, reason: str) -> Model: ...
-
-    def save(self, path: Path) -> None: ...
-
-    def restore(self, path: Path) -> None: ...
 
 
 def count_learners(model: Model) -> int:

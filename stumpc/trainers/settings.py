@@ -121,7 +121,7 @@ CHANNEL_DEFAULTS: dict[str, Any] = {
     "zoom": 0.25,
     "stretch": 0.08,
 }
-_FOR_POSES: dict[str, Any] = {"rotation": 45.0, "occlusion": 0.2, "turn": False}
+_FOR_POSES: dict[str, Any] = {"rotation": 45.0, "occlusion": 0.2}
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")
 _ONLY_FOR = {
@@ -139,17 +139,12 @@ _ONLY_FOR = {
     "stages_per_layer": _PARALLEL,
     "base_size": ("bdc", "bdc-modified"),
 }
-_CHOICES = {
+_CHOICES: dict[str, Allowed] = {
     "strategy": get_args(Strategy),
     "features": get_args(Features),
-    "colour": (*FLAG, None),
     "variant": get_args(Variant),
-    "turn": (*FLAG, None),
-    "overturned": FLAG,
-    "compact": FLAG,
-    "mirror": (*FLAG, None),
-    "sparse": FLAG,
-    "fully_labelled": FLAG,
+    **dict.fromkeys(("colour", "mirror", "turn"), (*FLAG, None)),
+    **dict.fromkeys(("overturned", "compact", "sparse", "fully_labelled"), FLAG),
 }
 _RANGES: dict[str, tuple[float, float]] = {
     "depth": (1, 8), "effort": (0.01, 1000.0), "seed": (0, 2**32 - 1), "stages": (1, 1000),
@@ -161,7 +156,4 @@ _RANGES: dict[str, tuple[float, float]] = {
     "slack": (0.0, 10.0), "learning_rate": (0.01, 1.0), "layer_positives": (10, 1_000_000),
     "stretch": (0.0, 0.25), "lighting": (0.0, 2.0), "occlusion": (0.0, 1.0), "held_out": (0.0, 0.5),
 }  # fmt: skip
-_ALLOWED: dict[str, Allowed] = {
-    **_CHOICES,
-    **{name: [Between(*limits)] for name, limits in _RANGES.items()},
-}
+_ALLOWED = _CHOICES | {name: [Between(*limits)] for name, limits in _RANGES.items()}

@@ -30,7 +30,7 @@ from stumpc.trainers.cascade.inputs import are_flat
 from stumpc.trainers.cascade.training import Trainer
 from stumpc.trainers.checkpoint import Layer, header_of
 from stumpc.trainers.detector.training import DetectorTraining
-from stumpc.trainers.job import Job, Training
+from stumpc.trainers.job import Job
 from stumpc.trainers.parameters import Between, warn_of_idle
 from stumpc.trainers.settings import Settings
 
@@ -113,9 +113,9 @@ def train_cascade(
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:
         job = Job(settings, workers, report, _name(output), size, sheet, deadline, least)
-        kind = DetectorTraining if on_channels else Trainer
-        training: Training = kind.start(job, objects, scenes)
-        if isinstance(training, DetectorTraining) and not _holds_out(training):
+        training: DetectorTraining | Trainer
+        training = (DetectorTraining if on_channels else Trainer).start(job, objects, scenes)
+        if isinstance(training, DetectorTraining) and not training.data.holds_out:
             _log.warning("no images could be held out, so its figures are of those it learns from")
         if unfinished:
             training.restore(unfinished)
@@ -222,7 +222,7 @@ def _features_for(
     objects: Sequence[Sample], window: tuple[int, int] | None, needs_channels: bool
 ) -> str:
     """Channels, except for crops that are tiny or that come with the window to stretch them to."""
-    if not _are_crops(objects):
+    if any(sample.boxes is not None for sample in objects):
         return "channels"
     areas = (crop.objects()[0, 2:].prod() for crop in objects[:: len(objects) // 20 + 1])
     if not window and np.median([*areas]) >= _SMALLEST_CROP**2:
@@ -236,11 +236,3 @@ def _features_for(
 def _announced(features: str, reason: str) -> str:
     _log.warning("training on %s features, since %s", features, reason)
     return features
-
-
-def _are_crops(objects: Sequence[Sample]) -> bool:
-    return all(sample.boxes is None for sample in objects)
-
-
-def _holds_out(training: DetectorTraining) -> bool:
-    return bool(training.data.held_out.photos or training.data.held_out.crops)

@@ -90,7 +90,7 @@ class _Training(DetectorTraining):
 
     @property
     def judged_on(self) -> str:
-        kind = "held-out" if self.data.held_out.photos or self.data.held_out.crops else "training"
+        kind = "held-out" if self.data.holds_out else "training"
         return f"{self._validation.plain:,} {kind} images"
 
     def _untrained(self, cell: int | None = None) -> Model:

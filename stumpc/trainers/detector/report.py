@@ -14,6 +14,7 @@ from stumpc.data.overlap import intersections
 from stumpc.formats.parsing import some
 from stumpc.model import Label, Model
 from stumpc.trainers.detector.pilot import Choices
+from stumpc.trainers.detector.second_stage import PLANS
 from stumpc.trainers.detector.training_set import TrainingSet
 from stumpc.trainers.detector.validation import Trial
 
@@ -24,6 +25,7 @@ _FEW_TO_JUDGE = 30  # held-out objects
 _SURE = 25.0  # the score of a chance of 0.74
 _MANY_SUSPECTS = 0.03  # for each object
 _SMALL = 16  # pixels
+_TREES = sum(plan.classifier_trees for plan in PLANS)  # the fewest that judge the objects
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,19 @@ class Report:
         return notes
 
     @property
-    def _is_held_out(self) -> bool:
-        return bool(self.data.held_out.photos or self.data.held_out.crops)
-
-    @property
     def _reached(self) -> str:
         figures, policy = self.held_out.figures, self.model.policy
         precision, recall = figures.at(policy.min_neighbors)
         scores, chances = np.transpose(policy.calibration)
         confidence = np.interp(policy.min_neighbors, scores, chances)
-        where = "held-out" if self._is_held_out else "training"
+        where = "held-out" if self.data.holds_out else "training"
         text = (
             f"average precision {figures.map50:.2f} (mAP50; mAP50-95 {figures.map50_95:.2f}) on "
             f"{figures.objects:,} objects in {figures.images:,} {where} images"
         )
         if self.data.training.crops:
             text += ", some made by pasting crops"
-        if self.data.one_scene and self._is_held_out:
+        if self.data.one_scene and self.data.holds_out:
             text += ", which show the same scene as the others"
         text += (
             f"; precision {precision:.0%} and recall {recall:.0%} at confidence {confidence:.2f}"
@@ -99,7 +97,7 @@ class Report:
         figures = self.held_out.figures
         if suspects := self._suspects():
             yield f"look for objects without a box in {some(suspects)}: it is sure of some there"
-        if not self._is_held_out:
+        if not self.data.holds_out:
             yield "no images were held out, so evaluate it on others to learn how it really does"
         elif figures.map50 < _GOOD:
             yield from self._on_accuracy()
@@ -116,29 +114,38 @@ class Report:
             text = f"the weakest class is {name}, with {counts.get(name, 0):,} boxes to learn from"
             others = Counter(m.taken_for for m in self._mistakes if m.label == name and m.taken_for)
             for other, count in others.most_common(1):
-                text += (
-                    f", and is taken for {other}"
-                    if 4 * count >= figures.classes[name].objects
-                    else ""
-                )
+                if 4 * count >= figures.classes[name].objects:
+                    text += f", and is taken for {other}"
             yield text
         if (seen := self.seen.figures.map50) > figures.map50 + _WIDE_GAP:
             yield f"it reaches {seen:.2f} on its training photos, so more varied ones would help"
+        if figures.map50 >= _POOR:
+            return
         size = np.median(np.sqrt(objects.sides.prod(1))) * self.data.shrink
-        if figures.map50 < _POOR and size < _SMALL:
+        if sum(len(step.classifier or ()) for step in self.model.second_stages[0].steps) < _TREES:
+            yield "this run was shorter than the defaults, so try those next"
+        elif size < _SMALL:
             yield f"a typical object is only {size:.0f} pixels wide, so closer photos would help"
-        elif figures.map50 < _POOR and np.median(list(counts.values())) >= _PLENTY:
+        elif np.median(list(counts.values())) >= _PLENTY:
             yield "these objects vary too much for boosted trees: they need a neural network"
 
     def _suspects(self) -> list[str]:
-        """Images with sure boxes that touch no object, though it learnt that those are false."""
-        trial, files = self.seen.above(_SURE), Counter[str]()
+        """Images with sure boxes that touch no object, though it learnt that those are false.
+
+        A weak detector has such boxes too, so there they must also outscore a typical object.
+        """
+        figures, files = self.seen.figures, Counter[str]()
+        typical = figures.thresholds[figures.recall >= 0.5].max(initial=0)
+        if typical < self.model.policy.min_neighbors:
+            return []
+        is_strong = figures.at(_SURE)[1] >= _GOOD
+        trial = self.seen.above(_SURE if is_strong else max(typical, _SURE))
         validation = trial.validation
         for scene, found, truth in zip(
             validation.scenes, trial.found, validation.truths, strict=True
         ):
             false = found.boxes[match(found, truth, [0.5])[0] == FALSE]
             covered = intersections(false, truth.boxes).max(1, initial=0) / false[:, 2:].prod(1)
-            files[scene.file or "an array"] += int(np.sum(covered < 0.25))
-        is_many = files.total() >= max(_MANY_SUSPECTS * trial.figures.objects, 5)
+            files[scene.file] += int(np.sum(covered < 0.25))
+        is_many = files.total() >= max(_MANY_SUSPECTS * figures.objects, 5)
         return [name for name, _ in (+files).most_common()] if is_many else []

@@ -79,6 +79,7 @@ class TrainingSet:
             smallest = min(smallest, _SMALLEST_CROPPED * shrink, float(np.median(sizes)) * shrink)
 
         groups = find_groups(reader.thumbnails, [scene.file for scene in scenes])
+        scenes = [replace(each, file=each.file or f"image {n}") for n, each in enumerate(scenes)]
         held = _held_out(scenes, groups.numbers, len(classes), job)
 
         def part(chosen: Array) -> Part:
@@ -116,6 +117,10 @@ class TrainingSet:
         """The width over the height of a typical object."""
         sides = self.training.objects.sides
         return float(np.median(sides[:, 0] / sides[:, 1]))
+
+    @property
+    def holds_out(self) -> bool:
+        return bool(self.held_out.photos or self.held_out.crops)
 
     @property
     def landmarks(self) -> int:

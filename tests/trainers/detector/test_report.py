@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from stumpc.data.matching import Predictions
 from stumpc.data.samples import Sample
+from stumpc.trainers.augment.scenes import Objects, Scene
+from stumpc.trainers.detector import report
+from stumpc.trainers.detector.validation import Trial, Validation
 from tests.trainers.detector.drawn import SCENES, scene, scenes, train, usual
 from tests.trainers.scenes import textures
 
@@ -32,6 +36,26 @@ def test_objects_without_a_box_are_pointed_out(tmp_path):
     assert Image.open(tmp_path / notes["mistakes"]).width > 100
 
 
+@pytest.mark.parametrize(
+    ("true_scores", "false_score", "suspects"),
+    [
+        ((30, 30, 30), 28, ["image 0"]),
+        ((27, 27, 15), 28, ["image 0"]),
+        ((30, 30, 15), 28, []),
+        ((27, 15, 15), 28, []),
+    ],
+)
+def test_a_weak_detector_needs_surer_boxes_to_suspect_the_labels(
+    true_scores, false_score, suspects
+):
+    boxes, ids = np.array([[30.0 * n, 0, 20, 20] for n in range(9)]), np.zeros(9, int)
+    objects = Objects.upright(boxes[:3], ids[:3], np.empty((3, 0, 2)))
+    photo = Scene(np.zeros((20, 270), np.uint8), (270, 20), objects, file="image 0")
+    found = Predictions(boxes, ids, np.array([*true_scores, *[false_score] * 6], float))
+    seen = Trial(Validation([photo], 1, ("ring",), None), [found])
+    assert report.Report(usual(), None, None, seen, seen)._suspects() == suspects
+
+
 def test_the_weakest_class_is_named_with_the_one_that_it_is_taken_for():
     alike = scenes(range(30), ("cross", "ring", "ring"), labels=("cross", "hoop", "ring"))
     shuffled = [replace(s, labels=s.labels[[0, 2, 1]]) if n % 2 else s for n, s in enumerate(alike)]
@@ -42,12 +66,15 @@ def test_the_weakest_class_is_named_with_the_one_that_it_is_taken_for():
 
 
 @pytest.mark.slow
-def test_many_objects_that_it_cannot_learn_need_a_network():
+def test_only_a_whole_run_says_that_objects_need_a_network(monkeypatch):
     corners = np.random.default_rng(0).integers(0, 15, (100, 4, 2)) + 50 * np.mgrid[
         :2, :2
     ].T.reshape(4, 2)
     boxes = np.dstack([corners, np.full(corners.shape, 32)]).astype(float)
     samples = list(map(Sample, textures(100, 160, 160), boxes))
+    advice = train(samples, stages=1).notes["advice"]
+    assert "shorter than the defaults" in advice and "neural network" not in advice
+    monkeypatch.setattr(report, "_TREES", 16)
     assert "a neural network" in train(samples, stages=1).notes["advice"]
 
 
