@@ -261,7 +261,7 @@ def _show(layer: "Layer") -> None:
         )
     else:
         facts = (
-            f"held-out mAP50 {layer.average_precision:.2f}, precision {layer.precision:.0%}, "
+            f"mAP50 {layer.average_precision:.2f}, precision {layer.precision:.0%}, "
             f"recall {layer.recall:.0%}; {layer.learners:,} trees so far; "
             f"about {layer.seconds_left:.0f} s left"
         )

@@ -143,11 +143,19 @@ def test_a_run_says_when_it_takes_haar_features(job_of, caplog, options, reason)
 
 
 @pytest.mark.slow
+def test_no_figure_is_called_held_out_when_no_image_is(scenes, command):
+    options = f"--data train.csv {QUICK} --max-learners 32 --stages 1 --held-out 0 -o m.json"
+    done = command("train", *options.split())
+    assert "mAP50" in done.err and "training images" in done.out
+    assert "held-out" not in done.out + done.err
+
+
+@pytest.mark.slow
 def test_each_layer_shows_its_map_and_info_shows_both_stages(scenes, command):
     done = command(
         "train", *f"--data train.csv {QUICK} --max-learners 32 --stages 2 -o m.json".split()
     )
     assert not done.status and "reached: " in done.out
-    assert len(re.findall(r"layer +\d: held-out mAP50 [01]\.\d\d", done.err)) == 2
+    assert len(re.findall(r"layer +\d: mAP50 [01]\.\d\d", done.err)) == 2
     shown = " ".join(command("info", "m.json").out.split())
     assert all(words in shown for words in ("First stage", "step 2", "confidence 0.", "stretched"))
