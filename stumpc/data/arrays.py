@@ -30,10 +30,13 @@ def samples_from_arrays(
             raise Error(f"{kind} must be a list with an array for each image")
         if len(given) != len(sources):
             raise Error(f"there are {len(sources)} images, but {kind} for {len(given)}")
+    rows = list(map(_rows, boxes))
     annotated = [
-        _annotations(_rows(own), None if labels is None else labels[index], f"image {index}")
-        for index, own in enumerate(boxes)
+        _annotations(own, None if labels is None else labels[index], f"image {index}")
+        for index, own in enumerate(rows)
     ]
+    if any(annotated) and all((own <= 1).all() for own in rows):
+        raise Error("the boxes are shares of their images; give x, y, width and height in pixels")
     found = {annotation.label for own in annotated for annotation in own}
     names = tuple(sorted(found, key=in_natural_order))
     return [Sample.annotated(*pair, names=names) for pair in zip(sources, annotated, strict=True)]

@@ -155,6 +155,8 @@ def test_the_example_takes_a_confidence(shape, exported, tmp_path):
     assert len(found) and [row.split()[:4] for row in rows] == found.boxes.astype(str).tolist()
     with pytest.raises(AssertionError, match="the confidence must be"):
         run(tmp_path, "./example", "in.ppm", -1, 60)
+    with pytest.raises(AssertionError, match="the angle must be"):
+        run(tmp_path, "./example", "in.ppm", 0.6)
 
 
 @pytest.mark.slow

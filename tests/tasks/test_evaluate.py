@@ -278,6 +278,7 @@ def test_the_sheet_has_room_for_a_rare_class(tmp_path):
         ([[A, B]], [["cat"]], "image 0 has 2 boxes, but 1 labels"),
         ([[[9, 9, -3, 3]]], None, "negative width or height"),
         ([[[9, 9, np.nan, 3]]], None, "not a number"),
+        ([[[0.5, 0.5, 0.2, 0.3]]], None, "shares of their images"),
         ("boxes.csv", [["cat"]], "labels go with an array of boxes"),
     ],
 )

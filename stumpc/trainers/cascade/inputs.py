@@ -95,11 +95,11 @@ def decoded_pictures(
     for index, result in enumerate(job.threads.map(attempt, pictures)):
         job.report("checking images", index, len(pictures))
         if isinstance(result, Error):
-            failures.append((pictures[index].source, result))
+            failures.append((getattr(pictures[index].source, "name", f"image {index}"), result))
         else:
             yield index, pictures[index], result
     if failures:
-        others = [getattr(source, "name", "an array") for source, _ in failures[1:]]
+        others = [name for name, _ in failures[1:]]
         raise Error(f"{failures[0][1]}" + (f"; also unusable: {some(others)}" if others else ""))
 
 
