@@ -15,6 +15,7 @@ from stumpc.formats.native.reader import Reader
 from stumpc.formats.native.writer import Writer
 from stumpc.formats.parsing import expecting
 from stumpc.model import All, CellWindow, Ensemble, Head, Input, Model, ScanPolicy, Sum, SuperTree
+from stumpc.model.heads import Threshold
 from stumpc.model.model import TRAINED_ON
 from stumpc.model.rules import unshortened
 
@@ -54,7 +55,9 @@ class Description:
 
     @cached_property
     def names(self) -> NDArray[np.str_]:
-        """The classes. Without views, there is one."""
+        """The classes. A detector without views has one, and a regressor none."""
+        if not isinstance(self.head, Threshold):
+            return np.array(self.head.labels, str)
         accepted = self.head.labels[1]
         only = accepted if isinstance(accepted, str) else self.name
         of_views = dict.fromkeys(view.label for view in self.views)

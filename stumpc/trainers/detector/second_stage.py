@@ -253,7 +253,7 @@ def _mined(model: Model, plan: Plan, learner: Learner) -> Columns:
         learner.miner.augmenter.class_weights,
         plan.jitter,
         np.clip(settings.augment_to / (settings.augment_to + settings.negatives), 0.1, 0.8),
-        settings.overturned,
+        settings.overturned or bool(learner.miner.part.objects.landmarks.size),
     )
     return learner.mine(cutter, plan.views, _EACH)
 
