@@ -69,7 +69,7 @@ def train(
         list[Path] | None, _option("These images do not show the object. Crops need some.")
     ] = None,
     label: Annotated[
-        str | None, _option("Learn only this class. By default it learns them all.")
+        str | None, _option("Learn only this class, or give this name to unlabelled objects.")
     ] = None,
     min_size: Annotated[
         str | None,

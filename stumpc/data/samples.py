@@ -79,6 +79,11 @@ class Sample:
             )  # fmt: skip
         return sample
 
+    def named(self, label: str) -> Self:
+        """With this class for each object that has none, as a crop has not."""
+        own = self.labels.tolist() or [""] * (1 if self.boxes is None else len(self.boxes))
+        return replace(self, labels=np.array([name or label for name in own], str))
+
     def points(self) -> Boxes:
         """The landmarks of each box, which may be none."""
         count = 0 if self.boxes is None else len(self.boxes)

@@ -15,7 +15,7 @@ from stumpc.data.dataset import ALL, Dataset, find_dataset, read_dataset
 from stumpc.data.discovery import ANNOTATION_SUFFIXES
 from stumpc.data.places import Finder
 from stumpc.data.readers.opencv_lists import read_image_list
-from stumpc.data.samples import Sample, chosen_class, classes_of
+from stumpc.data.samples import Sample, chosen_class, class_named, classes_of
 from stumpc.data.unknown import refuse_unknown_annotations
 from stumpc.errors import Error
 from stumpc.formats.files import PathLike, naming
@@ -43,7 +43,8 @@ def read_positives(
     """Crops, or the annotated images of the training split.
 
     `window` gives the shape of a .vec file's samples; it is 24x24 by default.
-    With `several`, and no `label`, the boxes of every class are kept.
+    With `several`, every class is kept unless `label` chooses one; it also names objects that
+    have no class.
     With `boxes`, the source is the images that they and the `labels` belong to.
     """
 
@@ -53,9 +54,10 @@ def read_positives(
             return _training_part(read_dataset(path, images), label, split, several)
         if path.is_dir() and (dataset := find_dataset(path, images)):
             return _training_part(dataset, label, split, several)
-        if label is not None or split is not None:
-            kind = "splits" if label is None else "labels"
-            raise Error(f"{path}: crops have no {kind} to choose {label or split!r} from")
+        if split is not None:
+            raise Error(f"{path}: crops have no splits to choose {split!r} from")
+        if label is not None and not several:
+            raise Error(f"{path}: crops have no labels to choose {label!r} from")
         if path.is_dir():
             refuse_unknown_annotations(path)
         with naming(path):
@@ -67,8 +69,7 @@ def read_positives(
 
     if boxes is not None:
         samples = samples_from_arrays(source, boxes, labels)
-        if label is not None or not several:
-            wanted = chosen_class(classes_of(samples), label)
+        if (wanted := _wanted(classes_of(samples), label, several)) is not None:
             samples = [sample.only(wanted) for sample in samples]
     elif labels is not None:
         raise Error("labels name the class of each box, so give the boxes too")
@@ -76,6 +77,9 @@ def read_positives(
         samples = list(_gather(source, from_path))
     if all(sample.boxes is not None and not len(sample.boxes) for sample in samples):
         raise Error("too few positives: there are no crops and no boxes")
+    if several and label is not None:
+        name = class_named(str(label), classes_of(samples)) or str(label)
+        return [sample.named(name) for sample in samples]
     return samples
 
 
@@ -108,13 +112,19 @@ def _training_part(
     dataset: Dataset, label: str | None, split: str | None, several: bool
 ) -> list[Sample]:
     with naming(dataset.path):
-        wanted = None if several and label is None else chosen_class(dataset.classes, label)
+        wanted = _wanted(dataset.classes, label, several)
     chosen = dataset.training_split() if split is None else split
     samples = dataset.samples(chosen)
     if split is None and chosen != ALL:
         part = f"{chosen} split" if chosen else "images that are not held out"
         _log.warning("%s: training on its %s (%s images)", dataset.path, part, len(samples))
     return samples if wanted is None else [sample.only(wanted) for sample in samples]
+
+
+def _wanted(classes: list[str], label: str | None, several: bool) -> str | None:
+    """The one class to keep, or None for them all."""
+    keeps_all = several and (label is None or not any(classes))
+    return None if keeps_all else chosen_class(classes, label)
 
 
 def _gather(source: Source, from_path: Callable[[Path], Iterable[Sample]]) -> Iterator[Sample]:

@@ -74,7 +74,7 @@ def train_cascade(
         counts. By default the boxes and the held-out images decide. Not for Haar and LBP.
     boxes, labels : with a list of images as `positives`, each one's rows of x, y, width and height,
         and the class of each row.
-    label : one class to learn. By default one model learns them all.
+    label : one class to learn, or the name of unlabelled objects. By default it learns every class.
     images : the folder of the annotated images, if it is not beside the annotations.
     split : the part of a data set to learn from: by default its training split, if it has splits.
     output : a model file to write at the end. Until then the layers so far are in a partial model
@@ -106,6 +106,8 @@ def train_cascade(
     settings = Settings.of(**options | {"features": features})
     if not on_channels and least:
         warn_of_idle(["min_size"], ["min_size"], f"with {features} features; give a window")
+    if not on_channels and several and label is not None:
+        warn_of_idle(["label"], ["label"], f"on crops with {features} features")
     if are_flat(objects):
         # A few pictures are of a flat thing, such as a logo, and none is spare to try these on.
         settings = replace(settings, mirror=bool(options.get("mirror")), turn=bool(settings.turn))

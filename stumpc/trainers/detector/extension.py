@@ -13,6 +13,7 @@ import numpy as np
 from stumpc.data.matching import FALSE, match
 from stumpc.data.samples import Sample, class_named
 from stumpc.errors import Error, require
+from stumpc.formats.parsing import some
 from stumpc.model import All, Any, CellWindow, Label, Model, Rule, SecondStage, Sum, View
 from stumpc.model.limits import MAX_SECOND_STAGES
 from stumpc.model.rules import unshortened
@@ -52,10 +53,10 @@ def with_more_views(
         pass
     new = _on_scale_of(old, training.finish(reason))
 
-    missed, false = training.errors(old)
+    missed, false, _ = training.errors(old)
     for drop in _DROPS:
         extended = _joined(old, _less_sure(new, old.classes, drop))
-        still, more = training.errors(extended)
+        still, more, of_new_classes = training.errors(extended)
         if more <= false_growth * max(false, 1):  # among so few images, none at all may be luck
             break
     notes: dict[str, Label] = {
@@ -66,6 +67,8 @@ def with_more_views(
         "extended": f"in {training.judged_on}, misses went from {missed:,} to {still:,} "
         f"and false boxes from {false:,} to {more:,}",
     }
+    if added := [name for name in new.classes if name not in old.classes]:
+        notes["extended"] = f"{notes['extended']}, besides {of_new_classes:,} of {some(added)}"
     return validate(replace(extended, notes=notes))
 
 
@@ -75,18 +78,18 @@ class _Training(DetectorTraining):
 
     old: Model = field(init=False)
 
-    def errors(self, model: Model) -> tuple[int, int]:
-        """Its misses and false boxes. A new class had no false boxes that could grow."""
+    def errors(self, model: Model) -> tuple[int, int, int]:
+        """Its misses, and its false boxes of old and of new classes. Only the old can grow."""
         trial = self._validation.trial(rescaled(model, 1 / self.data.shrink)).on_plain_images()
         is_old = np.isin(self.data.classes, self.old.classes)
-        missed = false = 0
+        missed, false = 0, np.zeros(len(is_old), int)
         for found, truth in zip(
             trial.above(model.policy.min_neighbors).found, trial.validation.truths, strict=True
         ):
             (matches,) = match(found, truth)
             missed += int(truth.counted.sum() - np.sum(matches >= 0))
-            false += int(np.sum((matches == FALSE) & is_old[found.class_ids]))
-        return missed, false
+            false += np.bincount(found.class_ids[matches == FALSE], minlength=len(false))
+        return missed, int(false[is_old].sum()), int(false[~is_old].sum())
 
     @property
     def judged_on(self) -> str:
@@ -112,10 +115,9 @@ class _Training(DetectorTraining):
 
 def _named_as_in(model: Model, sample: Sample) -> Sample:
     """Objects without a class are of the model's class, if it has only one."""
-    count, classes = 1 if sample.boxes is None else len(sample.boxes), model.classes
-    labels = sample.labels.tolist() or [""] * count
+    labels, classes = sample.named("").labels.tolist(), model.classes
     if "" in labels and len(classes) > 1:
-        raise Error("the model has several classes, so the new objects need labels")
+        raise Error("the model has several classes, so the new objects need labels; give --label")
     labels = [class_named(name, classes) or name or classes[0] for name in labels]
     return replace(sample, labels=np.array(labels, str))
 

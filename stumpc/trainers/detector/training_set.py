@@ -67,7 +67,11 @@ class TrainingSet:
 
     @classmethod
     def read(cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample]) -> Self:
-        classes = _classes(objects)
+        objects = _named(objects, job.name)
+        classes = classes_of(objects)
+        require(
+            len(classes) <= MAX_CLASSES, f"a model holds {MAX_CLASSES} classes, not {len(classes)}"
+        )
         smallest = job.smallest or _smallest_annotated(objects, classes)
         only_photos = all(sample.boxes is not None for sample in objects)
         shrink = 2 ** max(int(math.log2(level_for(smallest) / _DETAIL)), 0) if only_photos else 1
@@ -97,7 +101,7 @@ class TrainingSet:
         return cls(
             training,
             part(held),
-            tuple(name or job.name for name in classes),
+            tuple(classes),
             level_for(smallest) / shrink,
             shrink,
             colour if job.settings.colour is None else job.settings.colour,
@@ -171,21 +175,16 @@ class _Reader:
 
     def _objects(self, sample: Sample, image: Pixels, shrink: int) -> Objects:
         boxes = sample.objects(image)
-        ids = np.array([self._numbers[name] for name in _labels(sample)[: len(boxes)]], int)
+        ids = np.array([self._numbers[name] for name in sample.labels[: len(boxes)]], int)
         landmarks, given = np.full((len(boxes), len(self._marked), 2), np.nan), sample.points()
         landmarks[: len(given), : given.shape[1]] = given
         return Objects.upright(boxes / shrink, ids, landmarks[:, self._marked] / shrink)
 
 
-def _labels(sample: Sample) -> list[str]:
-    """The class of each object. A crop, or a box without one, has the class ""."""
-    return sample.labels.tolist() or [""] * (1 if sample.boxes is None else len(sample.boxes))
-
-
-def _classes(objects: Sequence[Sample]) -> list[str]:
-    classes = list(dict.fromkeys([*classes_of(objects), *(n for s in objects for n in _labels(s))]))
-    require(len(classes) <= MAX_CLASSES, f"a model holds {MAX_CLASSES} classes, not {len(classes)}")
-    return classes
+def _named(objects: Sequence[Sample], name: str) -> list[Sample]:
+    """Objects without a class are of the others' class if they have only one, or else get this."""
+    known = list(filter(None, classes_of(objects)))
+    return [sample.named(known[0] if len(known) == 1 else name) for sample in objects]
 
 
 def _smallest_annotated(objects: Sequence[Sample], classes: list[str]) -> float:
@@ -193,7 +192,7 @@ def _smallest_annotated(objects: Sequence[Sample], classes: list[str]) -> float:
     if not photos:
         return _SMALLEST_CROPPED
     numbers = {name: number for number, name in enumerate(classes)}
-    ids = np.array([numbers[name] for sample in photos for name in _labels(sample)])
+    ids = np.array([numbers[name] for sample in photos for name in sample.labels])
     sides = np.concatenate([sample.objects()[:, 2:] for sample in photos])
     return smallest_size(np.sqrt(sides.prod(1)), ids)
 

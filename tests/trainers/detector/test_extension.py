@@ -1,5 +1,6 @@
 """Teaching a detector on channels a new class or a new pose, without its old images."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,6 +55,15 @@ def test_it_learns_a_new_shape_or_a_new_class(label, classes):
     assert "3 held-out images" in new.notes["extended"]
     assert recall(new, bars(label, range(50, 56))) == 1
     check_that_nothing_is_lost(usual(), new, [sample.source for sample in UNSEEN[:3]])
+
+
+def test_a_label_names_a_new_class_and_its_false_boxes_are_counted():
+    """Half of the bars have no box."""
+    pairs = scenes(range(20), ["bar", "bar"])
+    images, boxes = [s.source for s in pairs], [s.boxes[[n % 2]] for n, s in enumerate(pairs)]
+    new = extended(usual(), images, boxes=boxes, label="bar", stages=1, held_out=0.4)
+    assert new.classes == [*usual().classes, "bar"]
+    assert re.search(r"from 0 to 0, besides [1-9] of bar$", new.notes["extended"])
 
 
 @pytest.mark.slow

@@ -41,6 +41,23 @@ def test_crops_are_pasted_on_backgrounds():
     assert map50(model, nameless(scenes(range(50, 56), ["ring"]))) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("kinds", "options", "classes"),
+    [
+        (["ring"], {}, ["ring"]),
+        (["ring", "cross"], {"output": "ring.json"}, ["cross", "ring"]),
+        (["ring", "cross"], {"output": "hoop.json"}, ["cross", "hoop", "ring"]),
+        ([], {"label": "hoop"}, ["hoop"]),
+    ],
+)
+def test_crops_get_a_class(kinds, options, classes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("crops.npy", marks(12, strength=0.8).repeat(4, 1).repeat(4, 2))
+    photos = scenes(range(6), kinds) if kinds else []
+    model = train([*photos, "crops.npy"], BACKGROUNDS, stages=1, mirror=False, **options)
+    assert model.classes == classes
+
+
 @pytest.mark.parametrize("features", ["auto", "haar"])
 def test_one_picture_of_a_flat_object_is_enough(features):
     logo = np.asarray(Image.fromarray(marks(1, strength=1)[0]).resize((48, 48)))
