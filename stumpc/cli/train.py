@@ -156,7 +156,7 @@ def train(
         float, _augmentation("Stretch by up to this share each way.", "stretch")
     ] = _USUAL.stretch,
     lighting: Annotated[
-        float, _augmentation("Tone, focus and noise vary this much.")
+        float, _augmentation("Tone, colour and noise vary this much.")
     ] = _USUAL.lighting,
     occlusion: Annotated[
         float, _augmentation("Partly cover this share of the objects.")

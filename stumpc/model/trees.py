@@ -37,10 +37,6 @@ class Trees:
     def __len__(self) -> int:
         return len(self.leaves)
 
-    def __add__(self, other: "Trees") -> "Trees":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Trees(*map(np.concatenate, pairs))
-
     def __getitem__(self, part: slice) -> "Trees":
         return Trees(self.taps[part], self.thresholds[part], self.leaves[part])
 

@@ -78,8 +78,8 @@ class Settings:
         require(on_channels or not is_poses, "the poses strategy needs channel features")
         defaults = (CHANNEL_DEFAULTS if on_channels else {}) | (_FOR_POSES if is_poses else {})
         settings = cls(**defaults | options)
-        if on_channels and settings.depth > MAX_CROP_TREE_DEPTH:
-            raise Error(f"on channels the depth is at most {MAX_CROP_TREE_DEPTH}")
+        for name, most in MOST_ON_CHANNELS.items() if on_channels else ():
+            require(getattr(settings, name) <= most, f"on channels {name} is at most {most:,}")
         unused = HAAR_ONLY if on_channels else CHANNELS_ONLY
         warn_of_idle(options, unused, f"with {settings.features} features")
         idle = [name for name, users in _ONLY_FOR.items() if settings.strategy not in users]
@@ -121,6 +121,8 @@ CHANNEL_DEFAULTS: dict[str, Any] = {
     "zoom": 0.25,
     "stretch": 0.08,
 }
+# More trees would not fit a second stage. A wider search takes gigabytes, and only repeats tests.
+MOST_ON_CHANNELS = {"depth": MAX_CROP_TREE_DEPTH, "max_learners": 8000, "effort": 32}
 _FOR_POSES: dict[str, Any] = {"rotation": 45.0, "occlusion": 0.2}
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")

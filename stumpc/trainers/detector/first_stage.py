@@ -100,7 +100,10 @@ def trained(model: Model, learner: Learner, rounds: tuple[Round, ...] = ROUNDS) 
     settings, first, later = learner.job.settings, rounds[0], rounds[1:]
     cells, is_positive, *_ = _mined(model, learner, _windows)
     if not is_positive.any():
-        raise Error("every object is far smaller than the size to look for; lower min_size")
+        raise Error(
+            "every object is far smaller than the size to look for; "
+            "lower min_size or, for objects under 5 pixels, enlarge the images"
+        )
     if is_positive.all():
         raise Error("there are no negatives: no image has room for a window beside its objects")
     model = replace(model, rule=_longer(model, Sum(()), first, cells, is_positive, learner))

@@ -11,7 +11,10 @@ import stumpc
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.overlap import overlaps
 from stumpc.model import All, NoisyOr
+from stumpc.model.limits import MAX_CROP_TREES
 from stumpc.model.rules import walk
+from stumpc.trainers.detector import second_stage
+from stumpc.trainers.settings import CHANNEL_DEFAULTS, MOST_ON_CHANNELS
 from stumpc.trainers.train import partial_model
 from tests.cluster import cluster
 from tests.trainers.detector.drawn import FLAGS, SCENES, UNSEEN, map50, scenes, train, usual
@@ -145,6 +148,13 @@ def test_left_and_right_arrows_are_told_apart_without_being_asked():
     assert map50(model, scenes(range(50, 56), kinds[::-1])) > 0.95
 
 
+def test_the_most_learners_fit_a_second_stage():
+    plans = *second_stage.PLANS, *second_stage.LATE_PLANS
+    usual = sum(plan.classifier_trees + plan.regression_trees for plan in plans)
+    times = MOST_ON_CHANNELS["max_learners"] / CHANNEL_DEFAULTS["max_learners"]
+    assert times * (usual + second_stage._SHAPE_TREES) <= MAX_CROP_TREES
+
+
 def test_a_picture_with_the_name_of_the_sheet_is_kept(tmp_path):
     Image.new("L", (9, 9)).save(tmp_path / "rings.mistakes.png")
     with pytest.raises(stumpc.Error, match="not a sheet of mistakes"):
@@ -160,6 +170,8 @@ def test_a_picture_with_the_name_of_the_sheet_is_kept(tmp_path):
         ({"output": "rings.xml", "features": "channels"}, "only plain Viola-Jones"),
         ({"strategy": "poses", "features": "haar"}, "poses strategy needs"),
         ({"depth": 7}, "depth is at most"),
+        ({"max_learners": 10_000}, "max_learners is at most 8,000"),
+        ({"effort": 1000}, "effort is at most 32"),
     ],
 )
 def test_mistakes_are_named(options, complaint):
