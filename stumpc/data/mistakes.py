@@ -1,10 +1,10 @@
 """A detector's worst mistakes in every class, and a sheet of them to look at."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -22,20 +22,22 @@ _TILES = 32  # or more, so that each class shows each kind of mistake that it ha
 _MOST_TILES = 480
 _COLOURS = {"false": "red", "confused": "orange", "missed": "dodgerblue"}
 
+LazyImage: TypeAlias = "ImageLike | Callable[[], ImageLike]"  # called only to draw it
+
 
 class Mistake(NamedTuple):
     """`label` is the true class, or that of a false box. A confused object is `taken_for` one."""
 
     kind: Literal["false", "confused", "missed"]
     label: str
-    image: ImageLike
+    image: LazyImage
     box: Array
     file: str = ""
     taken_for: str = ""
 
 
 def find_mistakes(
-    images: Sequence[ImageLike],
+    images: Sequence[LazyImage],
     found: Sequence[Predictions],
     truths: Sequence[Truth],
     names: Sequence[str],
@@ -44,7 +46,7 @@ def find_mistakes(
 ) -> list[Mistake]:
     """The surest wrong boxes first, then the largest missed objects. Every detection counts.
 
-    `paths` name the files of images that are given as pixels.
+    `paths` name the files of images that are not given by their paths.
     """
     wrong, misses = list[tuple[float, Mistake]](), list[Mistake]()
     for image, path, each, truth in zip(images, paths or images, found, truths, strict=True):
@@ -90,7 +92,8 @@ def _tile(mistake: Mistake) -> Image.Image:
     centre, reach = mistake.box[:2] + mistake.box[2:] / 2, 0.8 * mistake.box[2:].max() + 1
     around = np.rint([*centre - reach, *centre + reach]).tolist()
     tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), "white")
-    tile.paste(Image.fromarray(rgb(mistake.image)).crop(tuple(around)).resize((_TILE, _TILE)))
+    image = mistake.image() if callable(mistake.image) else mistake.image
+    tile.paste(Image.fromarray(rgb(image)).crop(tuple(around)).resize((_TILE, _TILE)))
     pen, half = ImageDraw.Draw(tile), mistake.box[2:] * _TILE / (4 * reach)
     pen.rectangle([*_TILE / 2 - half, *_TILE / 2 + half], outline=_COLOURS[mistake.kind], width=2)
     what = f"{mistake.kind} {mistake.label}"

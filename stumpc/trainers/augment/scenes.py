@@ -62,6 +62,7 @@ class Scene:
     complete: bool = True
     shrink: int = 1
     file: str = ""
+    is_mirrored: bool = False  # against its source
 
     @classmethod
     def of(cls, image: Pixels, is_object: bool = False) -> Self:
@@ -73,7 +74,8 @@ class Scene:
         )
 
     def pixels(self) -> Pixels:
-        return reduced(opaque(self.source), self.shrink)
+        image = reduced(opaque(self.source), self.shrink)
+        return image[:, ::-1] if self.is_mirrored else image
 
     def mirrored(self) -> Self:
         """Of the boxes only: landmarks and angles stay as they are."""
@@ -82,8 +84,8 @@ class Scene:
             return np.column_stack([self.size[0] - boxes[:, 0] - boxes[:, 2], boxes[:, 1:]])
 
         objects = replace(self.objects, boxes=flipped(self.objects.boxes))
-        image = self.pixels()[:, ::-1]
-        return replace(self, source=image, shrink=1, objects=objects, ignored=flipped(self.ignored))
+        ignored = flipped(self.ignored)
+        return replace(self, objects=objects, ignored=ignored, is_mirrored=not self.is_mirrored)
 
 
 def opaque(source: ImageLike) -> Pixels:
@@ -160,6 +162,7 @@ class Augmenter:
             objects=seen,
             ignored=boxes[visible > 0],
             shrink=1,
+            is_mirrored=False,
         )
 
     def _suits_a_mirror(self, objects: Objects) -> bool:

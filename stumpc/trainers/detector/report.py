@@ -90,7 +90,7 @@ class Report:
     def _mistakes(self) -> list[Mistake]:
         trial = self.held_out.above(self.model.policy.min_neighbors)
         scenes, truths = trial.validation.scenes, trial.validation.truths
-        images, files = [scene.pixels() for scene in scenes], [scene.file for scene in scenes]
+        images, files = [scene.pixels for scene in scenes], [scene.file for scene in scenes]
         return find_mistakes(images, trial.found, truths, self.data.classes, paths=files)
 
     def _advice(self) -> Iterator[str]:

@@ -21,6 +21,7 @@ from stumpc.trainers.detector.mining import Miner, Rng, views_of
 _MOST_IMAGES = 240
 _MOST_MOSAICS = 100
 _FEWEST_IMAGES = 100  # with fewer, augmented views of them make up the number
+_MOST_DECODED_PIXELS = 60_000_000  # further images that are not in memory are read for each trial
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,10 @@ class Validation:
         wanted = round(_FEWEST_IMAGES * np.clip(10 * share, 0.25, 1))
         draws = miner.draws(max(wanted - len(scenes), 0), rng)
         views = [view for draw in draws for view in views_of(miner.augmenter, draw)]
-        decoded = [
-            replace(scene, source=scene.pixels(), shrink=1) for scene in scenes[:_FEWEST_IMAGES]
-        ]
-        return cls(
-            [*decoded, *scenes[_FEWEST_IMAGES:], *views], len(scenes), classes, miner.workers
-        )
+        fitting = np.cumsum([np.prod(scene.size) for scene in scenes]) <= _MOST_DECODED_PIXELS
+        for number in np.flatnonzero(fitting):
+            scenes[number] = replace(scenes[number], source=scenes[number].pixels(), shrink=1)
+        return cls([*scenes, *views], len(scenes), classes, miner.workers)
 
     @cached_property
     def truths(self) -> list[Truth]:

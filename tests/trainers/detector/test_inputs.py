@@ -1,6 +1,8 @@
 """Each kind of data that users bring."""
 
+import weakref
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,8 @@ from stumpc.compiler.pipeline import interpret
 from stumpc.data.overlap import overlaps
 from stumpc.data.samples import Sample
 from stumpc.model import Window
+from stumpc.trainers.augment.scenes import Scene
+from stumpc.trainers.detector import training_set, validation
 from tests.trainers.detector.drawn import SCENES, UNSEEN, map50, scene, scenes, train, usual
 from tests.trainers.scenes import marks, textures
 
@@ -144,6 +148,27 @@ def test_large_photos_are_reduced_and_the_model_is_for_their_own_size():
     model = train(list(map(enlarged, SCENES)), stages=1)
     assert model.views[0].min_scale > 3 * usual().views[0].min_scale
     assert map50(model, list(map(enlarged, UNSEEN))) > 0.9
+
+
+def test_photos_past_the_memory_limit_are_read_when_needed(tmp_path, monkeypatch):
+    files = [replace(each, source=tmp_path / f"{n}.png") for n, each in enumerate(SCENES)]
+    for sample, file in zip(SCENES, files, strict=True):
+        Image.fromarray(sample.source).save(file.source)
+    expected = train(files, stages=1, held_out=0.5)
+    alive, counts, read = weakref.WeakValueDictionary(), [], Scene.pixels
+
+    def counting(scene):
+        image = read(scene)
+        if isinstance(scene.source, Path):
+            alive[len(counts)] = image
+            counts.append(len(alive))
+        return image
+
+    monkeypatch.setattr(Scene, "pixels", counting)
+    monkeypatch.setattr(training_set, "_MOST_KEPT_BYTES", 0)
+    monkeypatch.setattr(validation, "_MOST_DECODED_PIXELS", 0)
+    assert train(files, stages=1, held_out=0.5, output=tmp_path / "cascade.json") == expected
+    assert max(counts) <= 3
 
 
 def test_a_cascade_for_opencv_has_haar_features(tmp_path):
