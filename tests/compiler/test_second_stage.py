@@ -10,10 +10,18 @@ from stumpc.compiler import toolchain
 from stumpc.compiler.pipeline import interpret
 from stumpc.data.overlap import overlaps
 from stumpc.formats.native import dumps, loads
-from stumpc.model import CellWindow, Suppression, Transform, Trees
+from stumpc.model import CellWindow, SecondStage, Step, Suppression, Transform, Trees
 from stumpc.model.octaves import ONE, Octaves
 from stumpc.model.validate import validate
-from tests.cell_models import CROP, picture, two_stage_detector
+from tests.cell_models import (
+    CROP,
+    FINE_GREY,
+    SQUARE,
+    picture,
+    random_detector,
+    random_trees,
+    two_stage_detector,
+)
 
 MANY = tuple("abcdefghijklmnopqrs")
 KINDS = {
@@ -142,6 +150,23 @@ def test_crops_anywhere(kind):
     octaves = Octaves(image, model.input)
     expected = [octaves.crop(CROP, pose, stretched) for pose in proposals["pose"].tolist()]
     np.testing.assert_array_equal(scan.crops(proposals), expected)
+
+
+@pytest.mark.parametrize("window", [SQUARE, FINE_GREY], ids=["colour", "grey"])
+def test_crops_of_any_size_leave_their_neighbours_in_a_batch_alone(window):
+    rng = np.random.default_rng(0)
+    model = random_detector(rng, window)
+    model = replace(model, views=tuple(replace(view, second_stage=0) for view in model.views))
+    for columns, rows in [(1, 1), (3, 3), (7, 9), (9, 13), (11, 13), (16, 2), (17, 3)]:
+        crop = replace(window, width=4 * columns, height=4 * rows, cell=4)
+        trees = random_trees(rng, crop, 30, 4, 1)
+        trees.taps[:, 0, 0] = 0
+        step = Step(crop, (14, 14), trees, carry=0)
+        stage = SecondStage((step,), (2, 2, 14, 14), stretched=True)
+        scan = interpret(replace(model, second_stages=(stage,))).scan(picture())
+        proposals = scan.proposals()
+        expected = [class_totals(step, cells)[0] / 256 for cells in scan.crops(proposals)]
+        assert len(expected) > 8 and scan.refined(proposals)["score"].tolist() == expected
 
 
 def test_suppression_between_steps_keeps_the_surest_of_each_crowd():

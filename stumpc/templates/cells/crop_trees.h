@@ -1,6 +1,7 @@
 /* ---- The second stage's trees, on a batch of crops --------------------------------------- */
 
 #define ROUND_TREES 64 /* their leaves fit the first cache, and their total 16 bits */
+#define CROP_GAP 16    /* between crops, since their rows are copied in whole blocks */
 #define TOTALS_ROW ((MOST_OUTPUTS + 15) / 16 * 16)
 
 /* A crop holds its rows, each with every channel, and then a zero for the tests of a single cell.
@@ -8,7 +9,7 @@
 typedef struct {
     uint8_t cells[1 + HAS_MIRRORED_CROPS][CROP_BYTES * ROW_WINDOWS];
 #if VECTOR_BYTES
-    uint8_t apart[ROW_WINDOWS * CROP_BYTES + 64];
+    uint8_t apart[ROW_WINDOWS * (CROP_BYTES + CROP_GAP)];
 #endif
     uint8_t reached[ROUND_TREES][ROW_WINDOWS];
     int32_t totals[ROW_WINDOWS][TOTALS_ROW];

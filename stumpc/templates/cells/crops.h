@@ -96,15 +96,15 @@ static void cut_crops(const picture *frame, const stage_row *stage, const step_r
     const int32_t channels = frame->colour ? RED + 1 : BLUE;
     crop_batch *batch = &memory->crops;
 #if VECTOR_BYTES
-    const int32_t bytes = 16 * (step->rows * channels * step->columns / 16 + 1);
+    const int32_t bytes = 16 * (step->rows * channels * step->columns / 16 + 1), stride = bytes + CROP_GAP;
     int32_t blocks[VECTOR_BYTES], i;
     for (i = 0; i < VECTOR_BYTES; i++)
-        blocks[i] = first_window(live) * bytes; /* the other lanes repeat a crop that is there */
+        blocks[i] = first_window(live) * stride; /* the other lanes repeat a crop that is there */
     for (; live; live &= live - 1) {
         i = first_window(live);
-        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = i * bytes;
+        blocks[i % 16 * (VECTOR_BYTES / 16) + i / 16] = i * stride;
         open_crop(&memory->maker, frame, stage, step, found[i].at);
-        copy_crop(&memory->maker, step, memory->cells[0], batch->apart + i * bytes);
+        copy_crop(&memory->maker, step, memory->cells[0], batch->apart + i * stride);
     }
     for (i = 0; i < bytes; i += 16)
         transpose(batch->apart + i, blocks, 16, batch->cells[0] + i * VECTOR_BYTES, VECTOR_BYTES);
