@@ -38,9 +38,8 @@ def info(model: ModelFile) -> None:
     print_table(("Model", brief(found.name)), facts)
     if found.views:
         print_lines()
-        print_table(
-            ("View", "Box", "Sizes", "Angle", "Copies", "Own trees"), map(_view, found.views)
-        )
+        views = (_view(found, view) for view in found.views)
+        print_table(("View", "Box", "Sizes", "Angle", "Copies", "Own trees"), views)
     for stage in found.second_stages:
         print_lines()
         print_table(
@@ -80,9 +79,10 @@ def _channel_facts(model: Model) -> Iterator[tuple[str, object]]:
     yield "Trees", f"{len(graphs) + sum(map(len, later)):,}"
     yield "Nodes", f"{nodes:,}"
     yield "Shared trees", _size(model.rule)[0]
+    if model.second_stages:
+        yield "First stage", f"{len(graphs):,} trees propose boxes"
     for stage in model.second_stages:
         crops = "stretched to each box" if stage.stretched else "turned to each object's angle"
-        yield "First stage", f"{len(graphs):,} trees propose boxes"
         yield "Second stage", f"{sum(map(len, stage.trees)):,} trees on crops {crops}"
     if model.landmarks:
         yield "Landmarks", model.landmarks
@@ -116,13 +116,13 @@ def _notes(model: Model) -> Iterator[tuple[str, object]]:
         yield name, f"{len(str(note).split()):,} images" if name == TRAINED_ON else note
 
 
-def _view(view: View) -> tuple[object, ...]:
+def _view(model: Model, view: View) -> tuple[object, ...]:
     """Its sizes are the heights of the boxes that it finds by default."""
     *_, width, height = view.box
     least, most = height * view.min_scale, height * view.max_scale
     sizes = f"{least:.0f} and up" if math.isinf(most) else f"{least:.0f} to {most:.0f}"
     facts = f"{width:.0f}x{height:.0f}", sizes, f"{view.angle:g}", len(view.transforms)
-    return brief(view.label) or "every class", *facts, f"{len(view.graphs):,}"
+    return brief(view.label or ", ".join(model.labels(view))), *facts, f"{len(view.graphs):,}"
 
 
 def _input(model: Model) -> Iterator[tuple[str, object]]:

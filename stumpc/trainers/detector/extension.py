@@ -59,16 +59,18 @@ def with_more_views(
         still, more, of_new_classes = training.errors(extended)
         if more <= false_growth * max(false, 1):  # among so few images, none at all may be luck
             break
+    counts = [f"misses went from {missed:,} to {still:,}"]
+    if known := [name for name in new.classes if name in old.classes]:
+        counts.append(f"false boxes of {some(known)} from {false:,} to {more:,}")
+    if added := [name for name in new.classes if name not in known]:
+        counts.append(f"false boxes of {some(added)} are {of_new_classes:,}")
     notes: dict[str, Label] = {
         "misses before": missed,
         "misses after": still,
         "false boxes before": false,
         "false boxes after": more,
-        "extended": f"in {training.judged_on}, misses went from {missed:,} to {still:,} "
-        f"and false boxes from {false:,} to {more:,}",
+        "extended": f"in {training.judged_on}, {'; '.join(counts)}",
     }
-    if added := [name for name in new.classes if name not in old.classes]:
-        notes["extended"] = f"{notes['extended']}, besides {of_new_classes:,} of {some(added)}"
     return validate(replace(extended, notes=notes))
 
 

@@ -63,7 +63,7 @@ def test_a_label_names_a_new_class_and_its_false_boxes_are_counted():
     images, boxes = [s.source for s in pairs], [s.boxes[[n % 2]] for n, s in enumerate(pairs)]
     new = extended(usual(), images, boxes=boxes, label="bar", stages=1, held_out=0.4)
     assert new.classes == [*usual().classes, "bar"]
-    assert re.search(r"from 0 to 0, besides [1-9] of bar$", new.notes["extended"])
+    assert re.search(r"to \d+; false boxes of bar are [1-9]$", new.notes["extended"])
 
 
 @pytest.mark.slow
