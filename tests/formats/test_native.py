@@ -1,3 +1,4 @@
+import gzip
 import json
 import math
 from contextlib import suppress
@@ -161,3 +162,22 @@ def test_a_library_is_not_a_model(tmp_path):
     (tmp_path / "face.so").write_bytes(b"\x7fELF\x02\x01")
     with pytest.raises(Error, match="built library"):
         stumpc.read(tmp_path / "face.so")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (
+            lambda old: {"looks": [old["looks"][0] | {"alignment": [[[], [[0] * 4]]] * 9000}] * 4},
+            "32,000",
+        ),
+        (lambda old: {"outline": [[[], [[0] * 5000]]]}, "must agree"),
+        (lambda old: {"outline": [[[], [[0] * 5000]]], "shape": [0] * 5000}, "must agree"),
+    ],
+)
+def test_an_oversized_inspection_of_version_2_is_refused_before_it_is_expanded(damage, cause):
+    stored = Path(__file__).parents[1] / "released/81b3646/models/poses.json.gz"
+    document = json.loads(gzip.decompress(stored.read_bytes()))
+    document["inspection"] |= damage(document["inspection"])
+    with pytest.raises(stumpc.Error, match=f"an inspection.*{cause}"):
+        loads(json.dumps(document))

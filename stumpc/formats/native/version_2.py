@@ -24,7 +24,7 @@ from stumpc.model import (
     View,
 )
 from stumpc.model.graphs import depth
-from stumpc.model.limits import MAX_CROP_TREE_DEPTH, MAX_CROP_TREES
+from stumpc.model.limits import MAX_CROP_TREE_DEPTH, MAX_CROP_TREES, MAX_LANDMARKS
 from stumpc.model.trees import NO_CELL
 from stumpc.model.validate import check_graphs
 
@@ -59,6 +59,7 @@ def inspecting(model: Model, stored: Document, reader: Reader) -> Model:
     """The model with a stored inspection as its second stage."""
     old: Inspection = reader.record(Inspection, {k: v for k, v in stored.items() if k != "type"})
     old.window.check()
+    _check_size(old)
     bare = Step(old.window, (old.size, old.size))
     steps = tuple(_step(look, bare) for look in old.looks) or (bare,)
     # Even without trees, the shape lay in the last crop and not at its corrected pose.
@@ -85,6 +86,18 @@ def downgraded(new: Document) -> Document:
 
 def _without(fields: Document, *keys: str) -> Document:
     return {key: value for key, value in fields.items() if key not in keys}
+
+
+def _check_size(old: Inspection) -> None:
+    """Before the trees are made full, which may take 64 times the room."""
+    sums = (look.verifier.terms for look in old.looks if look.verifier)
+    count = sum(map(len, [*sums, *(look.alignment for look in old.looks), old.outline]))
+    require(count <= MAX_CROP_TREES, f"an inspection has over {MAX_CROP_TREES:,} trees")
+    require(
+        len(old.shape) <= 4 + 2 * MAX_LANDMARKS
+        and all(len(leaf) == len(old.shape) for term in old.outline for leaf in term.leaves),
+        f"an inspection's shape and outline must agree, on up to {MAX_LANDMARKS} landmarks",
+    )
 
 
 def _step(look: Look, bare: Step) -> Step:
@@ -116,7 +129,6 @@ def _trees(graphs: Sequence[Graph[Any]], step: Step, scale: float = 1) -> Trees 
     """A leaf above the lowest level becomes a test of nothing, with that leaf on both sides."""
     if not graphs:
         return None
-    require(len(graphs) <= MAX_CROP_TREES, f"an inspection has over {MAX_CROP_TREES:,} trees")
     check_graphs(graphs, step.window)
     levels = max(1, *map(depth, graphs))
     require(levels <= MAX_CROP_TREE_DEPTH, "a tree of an inspection is too deep")
