@@ -37,7 +37,7 @@ from stumpc.trainers.detector.extension import turns_crops, with_more_views
 from stumpc.trainers.job import Job
 from stumpc.trainers.parameters import warn_of_idle
 from stumpc.trainers.settings import Settings
-from stumpc.trainers.train import check_output, checked_min_size, deadline_after
+from stumpc.trainers.train import check_output, checked_min_size, deadline_after, for_objects
 
 _DEFAULTS = {
     "negatives": 2000, "augment_to": 12_000, "effort": 0.25, "min_hit_rate": 0.99,
@@ -112,6 +112,7 @@ def extend_cascade(
     size = window.width, window.height
     objects = read_positives(positives, size, label, images, split, on_channels, boxes, labels)
     scenes = [] if backgrounds is None else read_backgrounds(backgrounds)
+    settings = for_objects(settings, options, objects)
     with open_workers(scheduler, threads) as workers:
         extend = with_more_views if on_channels else _with_rescue_stages
         job = Job(settings, workers, report, model.name, deadline=deadline, min_size=least)

@@ -108,9 +108,7 @@ def train_cascade(
         warn_of_idle(["min_size"], ["min_size"], f"with {features} features; give a window")
     if not on_channels and several and label is not None:
         warn_of_idle(["label"], ["label"], f"on crops with {features} features")
-    if are_flat(objects):
-        # A few pictures are of a flat thing, such as a logo, and none is spare to try these on.
-        settings = replace(settings, mirror=bool(options.get("mirror")), turn=bool(settings.turn))
+    settings = for_objects(settings, options, objects)
     sheet = mistakes_sheet(output) if output and on_channels else None
     claim((sheet, SHEET), inputs=[positives, backgrounds])
     with open_workers(scheduler, threads) as workers:
@@ -138,6 +136,13 @@ def train_cascade(
         partial_model(output).unlink(missing_ok=True)
         checkpoint.unlink(missing_ok=True)
     return model
+
+
+def for_objects(settings: Settings, options: dict[str, Any], objects: Sequence[Sample]) -> Settings:
+    """A few pictures are of a flat thing, such as a logo, and none is spare to try a mirror on."""
+    if not are_flat(objects):
+        return settings
+    return replace(settings, mirror=bool(options.get("mirror")), turn=bool(settings.turn))
 
 
 def mistakes_sheet(output: PathLike) -> Path:

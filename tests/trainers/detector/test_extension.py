@@ -15,6 +15,7 @@ from stumpc.data.samples import Sample
 from stumpc.formats.models import as_model
 from stumpc.model.limits import MAX_SECOND_STAGES
 from tests.trainers.detector.drawn import FLAGS, QUICK, UNSEEN, scenes, usual
+from tests.trainers.scenes import textures
 
 RELEASED = Path(__file__).parents[2] / "released" / "81b3646"
 
@@ -107,6 +108,17 @@ def test_a_model_with_landmarks_learns_those_of_the_new_objects():
     dark = [replace(f, source=255 - f.source, labels=np.array(["dark"])) for f in FLAGS]
     found = interpret(extended(old, dark[1:], negatives=3000, stages=2)).detect(dark[0].source)
     assert abs(found[found.labels == "dark"].landmarks[0] - dark[0].landmarks).mean() < 3
+
+
+@pytest.mark.slow
+def test_one_picture_of_a_flat_object_is_not_mirrored():
+    (sample,) = scenes([1], ["left"])
+    x, y, width, height = sample.boxes[0].astype(int)
+    logo = sample.source[y : y + height, x : x + width]
+    options = {"backgrounds": textures(6, 200, 200, seed=3), "label": "left", "stages": 1}
+    assert extended(usual(), [logo], **options) == extended(
+        usual(), [logo], mirror=False, turn=False, **options
+    )
 
 
 def test_false_boxes_are_held_to_their_growth():
