@@ -22,7 +22,8 @@ _PLAN = second_stage.Plan(28, 6, 500, 320, 128, jitter=0.09, overlaps=(0.25, 0.7
 _LEVEL_WORTH = 0.005  # less than to the real detector, which may do better on small objects
 _SWAPPED = 0.25  # the share of two classes' objects that a mirror must exchange
 _DOUBT = 2  # objects, so that a handful of them shows little
-_HARMFUL = 0.05  # the share of its AP whose loss shows mirrored objects to be wrong ones
+_HARMFUL = 0.1  # the share of its AP whose loss shows mirrored objects to be wrong ones
+_NOISE = 0.04  # in AP: by how much two pilots that are trained alike may differ
 
 
 class Choices(NamedTuple):
@@ -57,7 +58,7 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
     if settings.mirror is None and (symmetric := ~_taken_for_others(model, learner, classes)).any():
         mirroring = choices._replace(mirrored=symmetric)
         mirrored = validation.trial(pilot(mirroring))
-        if _pooled(mirrored) > (1 - _HARMFUL) * _pooled(trial):
+        if _pooled(mirrored) > (1 - _HARMFUL) * _pooled(trial) - _NOISE:
             choices, trial = mirroring, mirrored
     # The pilots do not judge landmarks, which a turn may put in each other's places.
     has_landmarks = learner.miner.part.objects.landmarks.size

@@ -32,8 +32,10 @@ from stumpc.trainers.detector.tuning import runnable, tuned, tuned_as
 from stumpc.trainers.detector.validation import Validation
 from stumpc.trainers.job import Job, count_learners
 
-_SHARES = (0.25, 0.07, 0.14, 0.14, 0.4)  # of the time, for each layer and for finishing
+_SHARES = (0.27, 0.07, 0.14, 0.15, 0.37)  # of the time, for each layer and for finishing
 _USUAL_SECONDS = 90.0  # that one thread takes at the default settings
+_USED = 0.9  # of the time that is left; the rest is a margin
+_MOST_HASTE = 0.02  # the least share of the usual work
 _OBJECTS_ACROSS = 18  # a view is as wide as so many of the smallest objects,
 _SIDES = 256, 448  # within these limits
 _GREY_SHARE = 0.08
@@ -57,7 +59,7 @@ class DetectorTraining:
     def start(cls, job: Job, objects: Sequence[Sample], backgrounds: Sequence[Sample]) -> Self:
         data = TrainingSet.read(job, objects, backgrounds)
         threads = min(job.workers.threads, 2) ** 0.6  # more do not speed every part up
-        haste = float(np.clip(0.6 * job.seconds_left() * threads / _USUAL_SECONDS, 0.02, 1))
+        haste = float(np.clip(0.6 * job.seconds_left() * threads / _USUAL_SECONDS, _MOST_HASTE, 1))
         return cls(job, data, haste, Choices(np.zeros(len(data.classes), bool), False))
 
     def add_layer(self) -> str:
@@ -77,12 +79,19 @@ class DetectorTraining:
         figures = trial.on_plain_images().figures
         precision, recall = figures.at(self._detector.policy.min_neighbors)
         seconds = time.monotonic() - start
-        left = min(seconds * sum(_SHARES[number + 1 :]) / _SHARES[number], self.job.seconds_left())
+        needed = seconds * sum(_SHARES[number + 1 :]) / _SHARES[number]
+        self._pace(needed)
+        left = min(needed, self.job.seconds_left())
         rates = figures.at(0)[1], 1 - precision, 0.0
         facts = seconds, precision, recall, figures.map50, max(left, 0)
         row: list[Any] = [number + 1, count_learners(detector), *counts, *rates, *facts]
         self.layers.append(Layer(*row))
         return ""
+
+    def _pace(self, needed: float) -> None:
+        """Fits the work to come to the time that is left. It would take `needed` seconds."""
+        change = np.clip(_USED * self.job.seconds_left() / needed, 0.5, 2)
+        self.haste = float(np.clip(change * self.haste, _MOST_HASTE, 1))
 
     def so_far(self, reason: str) -> Model:
         assert self._detector
@@ -92,9 +101,8 @@ class DetectorTraining:
         assert self.model
         job, data, validation = self.job, self.data, self._validation
         job.report("choosing its thresholds", 1 - _SHARES[-1], 1)
-        goes_on = (
-            len(self.layers) == len(PLANS) and job.seconds_left() > 3 * self.layers[-1].seconds
-        )
+        has_time = job.seconds_left() > 1.5 * self.layers[-1].seconds
+        goes_on = len(self.layers) == len(PLANS) and has_time
         # The late steps stand in for those that are to follow them, so that the thresholds fit.
         model = second_stage.repeated(self.model, len(LATE_PLANS)) if goes_on else self.model
         end = time.monotonic() + job.seconds_left() / 3
