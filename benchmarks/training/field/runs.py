@@ -83,6 +83,8 @@ class Run:
     def _scores(self) -> dict[str, Any]:
         model, valid = stumpc.read(self.model), self.data.valid()
         valid = worker.as_one_class(valid) if self.kind == "one-class" else valid
+        if all(name.isdecimal() for name in model.classes):  # an older checkout found no names
+            valid = [_numbered(sample) for sample in valid]
         detector = interpret(model)
         result = stumpc.evaluate(detector, valid, threads=1)
         return {
@@ -98,6 +100,11 @@ def warm_up(run: Run) -> None:
     tiny = replace(run, kind="warm-up", options=_WARM_UP, checkout=Run.checkout)
     tiny.cost_of_training()
     tiny.forget()
+
+
+def _numbered(sample: Sample) -> Sample:
+    numbers = [sample.names.index(label) for label in sample.labels]
+    return replace(sample, labels=np.array(numbers, str), names=())
 
 
 def _chance_bins(detector: stumpc.Detector, samples: list[Sample]) -> list[list[float]]:
