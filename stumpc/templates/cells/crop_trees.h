@@ -97,6 +97,26 @@ HOT void add_reached(const trees_row *trees, const int8_t *leaves, int32_t count
 #endif
 }
 
+#if PICKS_BYTES
+/* The same for every live crop at once, if there is one output. */
+static void add_all_reached(const trees_row *trees, const int8_t *leaves, int32_t count, window_set live, crop_batch *batch)
+{
+    const int32_t size = 1 << trees->depth;
+    lane_totals sums = {{0}, {0}};
+    int32_t first, i;
+    for (i = 0; i < count; i++, leaves += size) {
+        const byte_vec reached = (byte_vec)load(batch->reached[i]);
+        const vec places = (vec)(reached & 15);
+        byte_vec values = (byte_vec)pick_bytes(repeat_block(leaves), places);
+        for (first = 16; first < size; first += 16)
+            values = choose_bytes((byte_vec)(reached >= (int8_t)first), (byte_vec)pick_bytes(repeat_block(leaves + first), places), values);
+        add_bytes(&sums, (vec)values);
+    }
+    for (; live; live &= live - 1)
+        batch->totals[first_window(live)][0] += total_of(&sums, first_window(live));
+}
+#endif
+
 /* Adds the trees from `first` to before `end` to the totals of the live crops. */
 static void add_crop_trees(const forest_tables *forest, const trees_row *trees, int32_t first, int32_t end,
                            const uint8_t *cells, window_set live, crop_batch *batch)
@@ -106,6 +126,12 @@ static void add_crop_trees(const forest_tables *forest, const trees_row *trees, 
         const int8_t *leaves = forest->crop_leaves + trees->first_leaf + ((size_t)first * (size_t)trees->outputs << trees->depth);
         const int32_t count = smaller(end - first, ROUND_TREES);
         find_leaves(forest, trees, first, count, cells, live, batch);
+#if PICKS_BYTES
+        if (trees->outputs == 1 && has_over_two(live)) {
+            add_all_reached(trees, leaves, count, live, batch);
+            continue;
+        }
+#endif
         for (left = live; left; left &= left - 1)
             add_reached(trees, leaves, count, first_window(left), batch);
     }

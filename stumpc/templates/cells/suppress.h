@@ -97,11 +97,19 @@ static int32_t rebuild_heap(hit *hits, int32_t size)
     return left;
 }
 
+/* How far above a box the top of another may lie, if it is to overlap too much. */
+static int32_t reach_above(const overlap_limits *most, int32_t height, int32_t tallest)
+{
+    const int32_t limit = most->cover < 256 ? 0 : smaller(most->overlap, most->rivals);
+    return limit ? smaller(height * (256 - limit) / limit + 1, tallest) : tallest;
+}
+
 /* Hits have their votes as their scores, and their scores as their totals. One that is taken has no
  * neighbours. Returns how many the leader takes, itself included. */
 static int32_t gather(const forest_tables *forest, const suppression_row *rules, hit *hits, const banding *bands, hit *best)
 {
-    const int32_t first = band_at(bands, best->y - bands->tallest), last = band_at(bands, best->y + best->height);
+    const int32_t first = band_at(bands, best->y - reach_above(&rules->limits, best->height, bands->tallest));
+    const int32_t last = band_at(bands, best->y + best->height);
     int64_t left = 0, top = 0, right = 0, bottom = 0, strength = 0, others = 0;
     int32_t members = 0, taken = 0, i;
     for (i = first ? bands->ends[first - 1] : 0; i < bands->ends[last]; i++) {
