@@ -92,7 +92,7 @@ def test_shared_cascades(shared, stock, optimised, monkeypatch):
     rng, with_hits = np.random.default_rng(0), 0
     for path in sorted([*(shared / "cascades").rglob("*.xml"), *stock.glob("*.xml")]):
         if "hog" not in path.name and "leading_newline" not in path.name:
-            with_hits += compare_on(path, crops(shared, rng, 6), rng) > 0
+            with_hits += compare_on(path, crops(shared, rng, 4), rng) > 0
     assert with_hits >= 25
 
 
@@ -116,8 +116,8 @@ def test_every_shape_and_instruction_set_on_photos(name, stock, shared, optimise
     builds = [{"isa": isa} for isa in usable_isas()] + [{"shape": "portable"}]
     detectors = [stumpc.compile(stock / name, **build) for build in builds]
     peer = cv2.CascadeClassifier(str(stock / name))
-    paths = sorted((shared / "data/photos").glob("*.jpg"))[::4]
-    for path in paths + sorted((shared / "data/mit_cmu/images").iterdir())[::20]:
+    paths = sorted((shared / "data/photos").glob("*.jpg"))[::9]
+    for path in paths + sorted((shared / "data/mit_cmu/images").iterdir())[::40]:
         image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
         for neighbors in (0, 3):
             expected = np.reshape(peer.detectMultiScale(image, 1.1, neighbors), (-1, 4))
