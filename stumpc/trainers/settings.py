@@ -122,7 +122,7 @@ CHANNEL_DEFAULTS: dict[str, Any] = {
     "stretch": 0.08,
 }
 # More trees would not fit a second stage. A wider search takes gigabytes, and only repeats tests.
-MOST_ON_CHANNELS = {"depth": MAX_CROP_TREE_DEPTH, "max_learners": 8000, "effort": 32}
+MOST_ON_CHANNELS = {"depth": MAX_CROP_TREE_DEPTH, "max_learners": 7500, "effort": 32}
 _FOR_POSES: dict[str, Any] = {"rotation": 45.0, "occlusion": 0.2}
 _PARALLEL = ("psl", "bdc", "bdc-modified")
 _TO_TARGETS = ("soft", "viola-jones", "mcboost")

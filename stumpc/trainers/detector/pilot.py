@@ -46,7 +46,7 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
         )
         own = replace(learner, miner=replace(learner.miner, augmenter=augmenter))
         model = second_stage.with_step(proposer, _PLAN, aspect, classes, is_turned)
-        return runnable(second_stage.trained(model, _PLAN, own, False)[0], mirrored=False)
+        return runnable(second_stage.trained(model, _PLAN, own, False)[0])
 
     choices = Choices(np.full(len(classes), bool(settings.mirror)), bool(settings.turn))
     model = pilot(choices)

@@ -62,19 +62,25 @@ class Plan(NamedTuple):
     overlaps: tuple[float, float]  # between which the target rises from 0 to 1
     carry: float = 1.0
     effort: float = 1.0
+    correctable: float = _CORRECTABLE
 
 
 # The early steps bring the boxes near. The late ones see them in unlike ways, and their scores add
 # up, which generalises better than one long sum does.
 EARLY_PLANS = (
     Plan(24, 8, 1000, 400, 400, jitter=0.11, overlaps=(0.2, 0.7), carry=0.7 / VOTES_A_POINT),
-    Plan(34, 7, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75)),
+    Plan(32, 6, 1200, 500, 400, jitter=0.07, overlaps=(0.3, 0.75)),
 )
 LATE_PLANS = (
-    Plan(40, 8, 1900, 1200, 256, jitter=0.055, overlaps=(0.35, 0.8), effort=1.5),
-    Plan(48, 4, 1900, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5),
+    Plan(30, 7, 1900, 1200, 256, jitter=0.055, overlaps=(0.35, 0.8), effort=1.5),
+    Plan(38, 3, 1900, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5),
 )
 PLANS = (*EARLY_PLANS, *LATE_PLANS)
+# These learn from the held-out images too. The very last sets the box, from crops that are close.
+LAST_PLANS = (
+    Plan(48, 4, 1900, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5),
+    Plan(40, 8, 1900, 1200, 900, jitter=0.05, overlaps=(0.4, 0.85), effort=1.5, correctable=0.5),
+)
 
 
 def with_step(
@@ -114,7 +120,7 @@ def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tup
     (stage,) = model.second_stages
     step = stage.steps[-1]
     cells, overlaps, class_ids, moves, shapes = _mined(model, plan, learner)
-    if not (is_near := overlaps > _CORRECTABLE).any():
+    if not (is_near := overlaps > plan.correctable).any():
         raise Error("no crop shows an object of a size that the scan looks for; lower min_size")
 
     targets = np.zeros((len(cells), len(stage.classes)), np.float32)

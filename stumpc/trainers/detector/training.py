@@ -25,7 +25,7 @@ from stumpc.trainers.detector.learner import Learner, share_of_samples
 from stumpc.trainers.detector.mining import Miner
 from stumpc.trainers.detector.pilot import Choices
 from stumpc.trainers.detector.report import Report
-from stumpc.trainers.detector.second_stage import LATE_PLANS, PLANS, Plan
+from stumpc.trainers.detector.second_stage import LAST_PLANS, PLANS, Plan
 from stumpc.trainers.detector.sizes import largest_size, rescaled
 from stumpc.trainers.detector.training_set import Part, TrainingSet
 from stumpc.trainers.detector.tuning import runnable, tuned, tuned_as
@@ -37,7 +37,7 @@ _USUAL_SECONDS = 90.0  # that one thread takes at the default settings
 _USED = 0.9  # of the time that is left; the rest is a margin
 _MOST_HASTE = 0.02  # the least share of the usual work
 _OBJECTS_ACROSS = 18  # a view is as wide as so many of the smallest objects,
-_SIDES = 256, 448  # within these limits
+_SIDES = 192, 384  # within these limits
 _GREY_SHARE = 0.08
 _RECOGNISED = 0.25  # of the AP that an old model claimed, on the images that it is said to know
 _HELD_OUT_TIMES = 2  # how much more often the held-out images are shown at the end
@@ -74,7 +74,7 @@ class DetectorTraining:
         learner = self._learner(self.data.training, number + 1)
         self.model, *counts = self._with_step(model, PLANS[number], learner)
 
-        detector = runnable(self.model, self._reads_mirrored)
+        detector = runnable(self.model)
         self._detector, trial = calibrated(detector, self._validation.trial(detector))
         figures = trial.on_plain_images().figures
         precision, recall = figures.at(self._detector.policy.min_neighbors)
@@ -104,15 +104,15 @@ class DetectorTraining:
         has_time = job.seconds_left() > 1.5 * self.layers[-1].seconds
         goes_on = len(self.layers) == len(PLANS) and has_time
         # The late steps stand in for those that are to follow them, so that the thresholds fit.
-        model = second_stage.repeated(self.model, len(LATE_PLANS)) if goes_on else self.model
+        model = second_stage.repeated(self.model, len(LAST_PLANS)) if goes_on else self.model
         end = time.monotonic() + job.seconds_left() / 3
-        detector = runnable(model, self._reads_mirrored)
+        detector = runnable(model)
         detector = tuned(detector, validation, bool(job.smallest), lambda: time.monotonic() > end)
         detector, trial = calibrated(detector, validation.trial(detector))
         seen = self._validation_on(data.training).trial(detector).on_plain_images()
         notes = Report(detector, data, self.choices, trial.on_plain_images(), seen).notes(job.sheet)
         if goes_on:
-            detector = tuned_as(detector, runnable(self._with_last_steps(), self._reads_mirrored))
+            detector = tuned_as(detector, runnable(self._with_last_steps()))
         return self._shipped(detector, job.notes(len(self.layers), reason) | notes)
 
     def save(self, path: Path) -> None:
@@ -195,9 +195,9 @@ class DetectorTraining:
     def _with_last_steps(self) -> Model:
         assert self.model
         model, part = self.model, self._last_part()
-        for done, plan in enumerate(LATE_PLANS):
+        for done, plan in enumerate(LAST_PLANS):
             learner = self._learner(part, len(PLANS) + 1 + done)
-            end = time.monotonic() + 0.9 * self.job.seconds_left() / (len(LATE_PLANS) - done)
+            end = time.monotonic() + 0.9 * self.job.seconds_left() / (len(LAST_PLANS) - done)
             model = self._with_step(model, plan, replace(learner, end=end))[0]
         return model
 
@@ -212,10 +212,6 @@ class DetectorTraining:
     @property
     def _turns(self) -> bool:
         return self.job.settings.strategy == "poses"
-
-    @property
-    def _reads_mirrored(self) -> bool:
-        return bool(self.choices.mirrored.all())
 
     def _learner(self, part: Part, number: int) -> Learner:
         job, layer = self.job, len(self.layers)

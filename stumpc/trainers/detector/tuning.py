@@ -7,9 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.data.matching import Predictions
+from stumpc.data.matching import Predictions, match
 from stumpc.model import CellWindow, Model, Step, Suppression
 from stumpc.runtime.detector import Detector
 from stumpc.trainers.augment.scenes import Scene
@@ -20,7 +21,7 @@ from stumpc.trainers.detector.second_stage import EARLY_PLANS, with_last_step
 from stumpc.trainers.detector.sizes import SCALE_FACTOR, without_finest
 from stumpc.trainers.detector.validation import Trial, Validation
 
-_SLACK = 1.0  # unseen objects score lower in the first stage than those that it learnt from
+_SLACK = 1.25  # unseen objects score lower in the first stage than those that it learnt from
 _EARLY_WEIGHT = 0.5  # of the early steps' score, against each late one's
 _PROVISIONAL_WEIGHT, _PROVISIONAL_BIAS = 1.5, 24.0  # until it is calibrated
 _THINNING = Suppression(overlap=0.7, cover=1.0, rivals=0.7, merge=1.0)
@@ -30,28 +31,24 @@ _SUPPRESSIONS = (
     Suppression(overlap=0.55, cover=1.0, rivals=0.85, merge=0.55),
 )
 _SURE_GAIN = 0.003  # in quality, as are the worths below
-_FLOOR_WORTH = 0.0015  # what one floor may cost
+_HALF_TIME_WORTH = 0.015  # what may be given up to save half of the time
+_LEAST_WORTH = 0.001  # of a floor or a level: it may matter to objects unlike the held-out ones
 _FLOORS = len(EARLY_PLANS) + 2  # on the votes, after each early step, and after the first late one
-_KEPT_SHARES = 0.7 ** np.arange(1, 11)  # of the proposals, that a floor is tried at
-_FEW_PROPOSALS = 6  # in an image; no floor goes below that
-_LEVEL_WORTH = 0.012  # what the finest level must gain, where it takes half of the time
+_KEPT_SHARES = 0.85 ** np.arange(1, 25)  # of the proposals, that a floor is tried at
+_DOUBT = 0.08  # of the spread of the scores: how far an unseen object may score from a seen one
 _OTHER_WORK = 15_000  # in windows: about what an image costs besides its scan
+_CROP_WORK = 170  # in windows: about what one step costs for one proposal
 _UNDERSIZED = 0.8  # of its size, down to which a level finds objects
 
 
-def runnable(model: Model, mirrored: bool) -> Model:
-    """A model in training, as a detector. Its late steps may also read their crops `mirrored`."""
+def runnable(model: Model) -> Model:
+    """A model in training, as a detector."""
     (stage,) = model.second_stages
     early = [replace(step, suppression=_THINNING) for step in stage.steps[: len(EARLY_PLANS)]]
-    times = 2 if mirrored else 1
-    late = [
-        replace(step, biases=tuple(times * bias for bias in step.biases), mirrored=mirrored)
-        for step in stage.steps[len(early) :]
-    ]
-    count = float(len(early))
+    late, count = list(stage.steps[len(early) :]), float(len(early))
     if late:
-        late[0] = replace(late[0], carry=times * _EARLY_WEIGHT)
-        count = times * (_EARLY_WEIGHT * count + len(late))
+        late[0] = replace(late[0], carry=_EARLY_WEIGHT)
+        count = _EARLY_WEIGHT * count + len(late)
     weight = _PROVISIONAL_WEIGHT / count
     stage = replace(stage, steps=(*early, *late), weight=weight, bias=_PROVISIONAL_BIAS)
     return _suppressing(replace(lenient(model, _SLACK), second_stages=(stage,)), _SUPPRESSIONS[0])
@@ -66,7 +63,7 @@ def tuned(
         other = _suppressing(model, suppression)
         if not is_late() and (own := validation.trial(other)).quality > trial.quality + _SURE_GAIN:
             model, trial = other, own
-    return without_finest(model, 0 if keeps_sizes else idle_levels(model, trial, _LEVEL_WORTH))
+    return without_finest(model, 0 if keeps_sizes else idle_levels(model, trial, _HALF_TIME_WORTH))
 
 
 def tuned_as(tuned: Model, other: Model) -> Model:
@@ -82,21 +79,26 @@ def tuned_as(tuned: Model, other: Model) -> Model:
 
 def idle_levels(model: Model, trial: Trial, worth: float) -> int:
     """How many of the finest levels gain too little for the time that they take."""
-    view, window = model.views[0], model.input
-    assert isinstance(window, CellWindow)
-    area = float(np.mean([math.prod(scene.size) for scene in trial.validation.scenes]))
+    view = model.views[0]
     sizes = [np.sqrt(found.boxes[:, 2:].prod(1)) for found in trial.found]
     count, scale, quality = 0, view.min_scale, trial.quality
     while scale * SCALE_FACTOR**2 < view.max_scale and quality > 0:
-        windows = area / (scale * window.cell) ** 2
+        windows = _windows(model, trial.validation, scale)
         scale *= SCALE_FACTOR
         least = _UNDERSIZED * scale * math.sqrt(math.prod(view.box[2:]))
         own = trial.where([each >= least for each in sizes]).quality
-        # Where no held-out object is that small, a level that costs next to nothing stays.
-        if quality - own + _FLOOR_WORTH > worth * windows / (windows + _OTHER_WORK):
+        # A level that costs next to nothing stays, even if it finds no held-out object.
+        if max(quality - own, 0) + _LEAST_WORTH > worth * windows / (windows + _OTHER_WORK):
             break
         count, quality = count + 1, own
     return count
+
+
+def _windows(model: Model, validation: Validation, scale: float) -> float:
+    """Of one level, in a usual image. The coarser levels together have as many."""
+    assert isinstance(model.input, CellWindow)
+    area = float(np.mean([math.prod(scene.size) for scene in validation.scenes]))
+    return area / (scale * model.input.cell) ** 2
 
 
 def _suppressing(model: Model, suppression: Suppression) -> Model:
@@ -113,34 +115,56 @@ class _Trace(NamedTuple):
 
 
 def _with_floors(model: Model, validation: Validation) -> Model:
-    """Each is one short of the highest that costs little, for the sake of unseen objects."""
+    """Those that save the most time for the AP that they are expected to cost."""
     (stage,) = model.second_stages
     count = min(_FLOORS, len(stage.steps))
     beginnings = [interpret(_beginning(model, steps)) for steps in range(1, count)]
     trace = partial(_trace, interpret(model), beginnings)
     traces = list(validation.workers.map(trace, validation.scenes, 8))
-    trial, floors = Trial(validation, [each.found for each in traces]), np.full(count, -np.inf)
+    worths = _worths(Trial(validation, [each.found for each in traces]))
+    scores = np.hstack([each.scores for each in traces])
+    detected = np.hstack([each.scores[:, each.origins] for each in traces])
+    entering = [own[own > -np.inf] for own in scores]
+    if not all(map(len, entering)):
+        return model
+    doubts = np.array([[_DOUBT * own.std() + 1e-3] for own in entering])
+    windows = 2 * _windows(model, validation, model.views[0].min_scale) + _OTHER_WORK
 
-    def quality(floors: Array) -> float:
-        passing = [np.all(floors <= each.scores[:, each.origins].T, axis=1) for each in traces]
-        return trial.where(passing).quality
+    def cost(floors: Array) -> float:
+        kept = expit((detected - floors[:, None]) / doubts).prod(0)
+        crops = np.logical_and.accumulate(scores > floors[:, None]).sum(1) / len(traces)
+        work = windows + _CROP_WORK * (crops.sum() + crops[-1] * (len(stage.steps) - count))
+        risk = _LEAST_WORTH * np.isfinite(floors).sum()
+        return float(_HALF_TIME_WORTH * np.log2(work) - worths @ kept + risk)
 
-    scores = np.hstack([each.scores for each in traces]).T
-    for number in range(count):
-        entering = scores[(scores >= floors).all(1) & (scores[:, number] > -np.inf), number]
-        bar, good = quality(floors) - _FLOOR_WORTH, [-np.inf, -np.inf]
-        for share in _KEPT_SHARES[_KEPT_SHARES * len(entering) >= _FEW_PROPOSALS * len(traces)]:
-            floors[number] = np.quantile(entering, 1 - share, method="lower")
-            if quality(floors) < bar:
-                break
-            good.append(floors[number])
-        floors[number] = good[-2]
+    floors = np.full(count, -np.inf)
+    for number in 2 * [*reversed(range(count))]:
+        tried = np.tile(floors, (len(_KEPT_SHARES) + 1, 1))
+        tried[:, number] = [-np.inf, *np.quantile(entering[number], 1 - _KEPT_SHARES)]
+        floors = min(tried, key=cost)
 
     votes, *later = floors.tolist()
     steps = [replace(step, floor=floor) for step, floor in zip(stage.steps, later, strict=False)]
     stage = replace(stage, steps=(*steps, *stage.steps[len(steps) :]))
     policy = replace(model.policy, proposal_votes=int(max(votes, 0)))
     return replace(model, policy=policy, second_stages=(stage,))
+
+
+def _worths(trial: Trial) -> Array:
+    """What each detection adds to the mAP."""
+    truths = trial.validation.truths
+    pairs = zip(trial.found, truths, strict=True)
+    is_right = np.concatenate([match(found, truth)[0] for found, truth in pairs]) >= 0
+    class_ids = np.concatenate([found.class_ids for found in trial.found])
+    order = np.argsort(-np.concatenate([found.scores for found in trial.found]))
+    objects = np.concatenate([truth.class_ids[truth.counted] for truth in truths])
+    classes, counts = np.unique(objects, return_counts=True)
+    worths = np.zeros(len(order))
+    for class_id, count in zip(classes, counts, strict=True):
+        own = order[class_ids[order] == class_id]
+        precisions = is_right[own].cumsum() / np.arange(1, len(own) + 1)
+        worths[own] = is_right[own] * precisions / count / len(classes)
+    return worths
 
 
 def _beginning(model: Model, count: int) -> Model:

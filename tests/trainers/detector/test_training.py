@@ -149,7 +149,7 @@ def test_left_and_right_arrows_are_told_apart_without_being_asked():
 
 
 def test_the_most_learners_fit_a_second_stage():
-    plans = *second_stage.PLANS, *second_stage.LATE_PLANS
+    plans = *second_stage.PLANS, *second_stage.LAST_PLANS
     usual = sum(plan.classifier_trees + plan.regression_trees for plan in plans)
     times = MOST_ON_CHANNELS["max_learners"] / CHANNEL_DEFAULTS["max_learners"]
     assert times * (usual + second_stage._SHAPE_TREES) <= MAX_CROP_TREES
@@ -170,7 +170,7 @@ def test_a_picture_with_the_name_of_the_sheet_is_kept(tmp_path):
         ({"output": "rings.xml", "features": "channels"}, "only plain Viola-Jones"),
         ({"strategy": "poses", "features": "haar"}, "poses strategy needs"),
         ({"depth": 7}, "depth is at most"),
-        ({"max_learners": 10_000}, "max_learners is at most 8,000"),
+        ({"max_learners": 10_000}, "max_learners is at most 7,500"),
         ({"effort": 1000}, "effort is at most 32"),
     ],
 )
