@@ -42,10 +42,12 @@ class Job:
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def reason_to_stop(self, layers: Sequence[Layer]) -> str:
+    def reason_to_stop(self, layers: Sequence[Layer], least_share: float = 1.0) -> str:
+        """Another layer needs at least this share of the last one's time."""
         if len(layers) >= self.settings.stages:
             return "it has as many layers as asked for"
-        return self.OUT_OF_TIME if layers and self.seconds_left() < layers[-1].seconds else ""
+        is_late = layers and self.seconds_left() < least_share * layers[-1].seconds
+        return self.OUT_OF_TIME if is_late else ""
 
     @property
     def recipe(self) -> dict[str, Any]:

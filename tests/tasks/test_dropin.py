@@ -92,7 +92,7 @@ def test_shared_cascades(shared, stock, optimised, monkeypatch):
     rng, with_hits = np.random.default_rng(0), 0
     for path in sorted([*(shared / "cascades").rglob("*.xml"), *stock.glob("*.xml")]):
         if "hog" not in path.name and "leading_newline" not in path.name:
-            with_hits += compare_on(path, crops(shared, rng, 4), rng) > 0
+            with_hits += compare_on(path, crops(shared, rng, 6), rng) > 0
     assert with_hits >= 25
 
 

@@ -65,10 +65,8 @@ class DetectorTraining:
     def add_layer(self) -> str:
         if len(self.layers) == len(PLANS):
             return "it has had all its rounds"
-        if len(self.layers) >= self.job.settings.stages:
-            return "it has as many layers as asked for"
-        if self.layers and self.job.seconds_left() < self.layers[-1].seconds / 3:
-            return self.job.OUT_OF_TIME
+        if reason := self.job.reason_to_stop(self.layers, least_share=1 / 3):
+            return reason
         start, number = time.monotonic(), len(self.layers)
         model = self.model or self._first_stage()
         learner = self._learner(self.data.training, number + 1)
@@ -90,7 +88,7 @@ class DetectorTraining:
 
     def _pace(self, needed: float) -> None:
         """Fits the work to come to the time that is left. It would take `needed` seconds."""
-        change = np.clip(_USED * self.job.seconds_left() / needed, 0.5, 2)
+        change = np.clip(_USED * self.job.seconds_left() / max(needed, 1e-3), 0.5, 2)
         self.haste = float(np.clip(change * self.haste, _MOST_HASTE, 1))
 
     def so_far(self, reason: str) -> Model:

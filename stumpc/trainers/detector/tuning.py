@@ -35,6 +35,7 @@ _HALF_TIME_WORTH = 0.015  # what may be given up to save half of the time
 _LEAST_WORTH = 0.001  # of a floor or a level: it may matter to objects unlike the held-out ones
 _FLOORS = len(EARLY_PLANS) + 2  # on the votes, after each early step, and after the first late one
 _KEPT_SHARES = 0.85 ** np.arange(1, 25)  # of the proposals, that a floor is tried at
+_SPARE_PROPOSALS = 6  # that every floor leaves in an image, besides one for each object
 _DOUBT = 0.08  # of the spread of the scores: how far an unseen object may score from a seen one
 _OTHER_WORK = 15_000  # in windows: about what an image costs besides its scan
 _CROP_WORK = 170  # in windows: about what one step costs for one proposal
@@ -137,10 +138,12 @@ def _with_floors(model: Model, validation: Validation) -> Model:
         risk = _LEAST_WORTH * np.isfinite(floors).sum()
         return float(_HALF_TIME_WORTH * np.log2(work) - worths @ kept + risk)
 
+    fewest = sum(_SPARE_PROPOSALS + len(scene.objects) for scene in validation.scenes)
     floors = np.full(count, -np.inf)
     for number in 2 * [*reversed(range(count))]:
-        tried = np.tile(floors, (len(_KEPT_SHARES) + 1, 1))
-        tried[:, number] = [-np.inf, *np.quantile(entering[number], 1 - _KEPT_SHARES)]
+        shares = _KEPT_SHARES[_KEPT_SHARES * len(entering[number]) >= fewest]
+        tried = np.tile(floors, (len(shares) + 1, 1))
+        tried[:, number] = [-np.inf, *np.quantile(entering[number], 1 - shares)]
         floors = min(tried, key=cost)
 
     votes, *later = floors.tolist()
