@@ -119,8 +119,9 @@ def test_steps_follow_the_reference_without_vectors(kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("isa", toolchain.usable_isas()[1:])
-def test_steps_follow_the_reference_with_narrower_vectors(isa):
-    model = model_of("stretched")
+@pytest.mark.parametrize("kind", ["stretched", "turned"])
+def test_steps_follow_the_reference_with_narrower_vectors(kind, isa):
+    model = model_of(kind)
     check_against_the_reference(model, stumpc.compile(model, isa=isa))
 
 

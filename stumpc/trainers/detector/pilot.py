@@ -54,18 +54,18 @@ def chosen(bare: Model, aspect: float, learner: Learner, validation: Validation)
         levels = idle_levels(model, validation.trial(model), _LEVEL_WORTH)
         choices = choices._replace(coarser_levels=levels)
         proposer, model = (without_finest(each, levels) for each in (proposer, model))
-    trial = validation.trial(model)
+    trials = [trial := validation.trial(model)]
     if settings.mirror is None and (symmetric := ~_taken_for_others(model, learner, classes)).any():
         mirroring = choices._replace(mirrored=symmetric)
         mirrored = validation.trial(pilot(mirroring))
         if _pooled(mirrored) > (1 - _HARMFUL) * _pooled(trial) - _NOISE:
-            choices, trial = mirroring, mirrored
+            choices, trials = mirroring, [trial, mirrored]
     # The pilots do not judge landmarks, which a turn may put in each other's places.
     has_landmarks = learner.miner.part.objects.landmarks.size
     if settings.turn is None and not (is_turned or has_landmarks) and choices.mirrored.all():
         turning = choices._replace(quarter_turns=True)
         turned = validation.trial(pilot(turning))
-        if turned.quality > trial.quality and _pooled(turned) > _pooled(trial):
+        if all(turned.quality > t.quality and _pooled(turned) > _pooled(t) for t in trials):
             choices = turning
     return choices
 

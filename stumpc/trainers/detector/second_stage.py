@@ -79,7 +79,7 @@ PLANS = (*EARLY_PLANS, *LATE_PLANS)
 # These learn from the held-out images too. The very last sets the box, from crops that are close.
 LAST_PLANS = (
     Plan(48, 4, 1900, 1200, 192, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5),
-    Plan(40, 8, 1900, 1200, 900, jitter=0.05, overlaps=(0.4, 0.85), effort=1.5, correctable=0.5),
+    Plan(40, 8, 1900, 1200, 900, jitter=0.05, overlaps=(0.35, 0.8), effort=1.5, correctable=0.5),
 )
 
 
@@ -134,7 +134,10 @@ def trained(model: Model, plan: Plan, learner: Learner, with_shape: bool) -> tup
     del cells
     units = _PURPOSES * np.append(pixel, [1 / SCALE_UNIT] * 2)
     loss, biases = Loss(_PURPOSES * moves[is_near], threshold=_HUBER), tuple(priors.tolist())
-    regression = learner.boost(table, loss, _growth(learner, plan.regression_trees, units))
+    # After the very last step, the shape's trees alone place an upright box.
+    is_idle = with_shape and stage.stretched and plan == LAST_PLANS[-1]
+    growth = _growth(learner, plan.regression_trees, units)
+    regression = None if is_idle else learner.boost(table, loss, growth)
     model = with_last_step(model, classifier=classifier, biases=biases, regression=regression)
     if with_shape:
         model = _with_shape(model, table, shapes[is_near], overlaps[is_near], learner)

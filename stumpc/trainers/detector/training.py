@@ -1,5 +1,5 @@
 """The layers of a run. The first makes the choices, the first stage and one step of the second.
-Each other layer adds a step. At the end the late steps are learnt again, from all the images."""
+Each other layer adds a step. At the end two more steps are learnt, from all the images."""
 
 import math
 import time
@@ -78,18 +78,18 @@ class DetectorTraining:
         precision, recall = figures.at(self._detector.policy.min_neighbors)
         seconds = time.monotonic() - start
         needed = seconds * sum(_SHARES[number + 1 :]) / _SHARES[number]
-        self._pace(needed)
-        left = min(needed, self.job.seconds_left())
+        left = min(self._paced(needed), self.job.seconds_left())
         rates = figures.at(0)[1], 1 - precision, 0.0
         facts = seconds, precision, recall, figures.map50, max(left, 0)
         row: list[Any] = [number + 1, count_learners(detector), *counts, *rates, *facts]
         self.layers.append(Layer(*row))
         return ""
 
-    def _pace(self, needed: float) -> None:
-        """Fits the work to come to the time that is left. It would take `needed` seconds."""
+    def _paced(self, needed: float) -> float:
+        """Fits work of so many seconds to the time that is left, and says what it then needs."""
         change = np.clip(_USED * self.job.seconds_left() / max(needed, 1e-3), 0.5, 2)
-        self.haste = float(np.clip(change * self.haste, _MOST_HASTE, 1))
+        before, self.haste = self.haste, float(np.clip(change * self.haste, _MOST_HASTE, 1))
+        return needed * self.haste / before
 
     def so_far(self, reason: str) -> Model:
         assert self._detector

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from stumpc.compiler.pipeline import interpret
-from stumpc.data.matching import Predictions, match
+from stumpc.data.matching import EXCUSED, Predictions, match
 from stumpc.model import CellWindow, Model, Step, Suppression
 from stumpc.runtime.detector import Detector
 from stumpc.trainers.augment.scenes import Scene
@@ -30,7 +30,7 @@ _SUPPRESSIONS = (
     Suppression(overlap=0.3, cover=0.7, rivals=0.85, merge=0.5),
     Suppression(overlap=0.55, cover=1.0, rivals=0.85, merge=0.55),
 )
-_SURE_GAIN = 0.003  # in quality, as are the worths below
+_SURE_GAIN = 0.003  # in mean AP, as are the worths below
 _HALF_TIME_WORTH = 0.015  # what may be given up to save half of the time
 _LEAST_WORTH = 0.001  # of a floor or a level: it may matter to objects unlike the held-out ones
 _FLOORS = len(EARLY_PLANS) + 2  # on the votes, after each early step, and after the first late one
@@ -126,14 +126,16 @@ def _with_floors(model: Model, validation: Validation) -> Model:
     scores = np.hstack([each.scores for each in traces])
     detected = np.hstack([each.scores[:, each.origins] for each in traces])
     entering = [own[own > -np.inf] for own in scores]
-    if not all(map(len, entering)):
+    if not worths.any():
         return model
     doubts = np.array([[_DOUBT * own.std() + 1e-3] for own in entering])
     windows = 2 * _windows(model, validation, model.views[0].min_scale) + _OTHER_WORK
 
     def cost(floors: Array) -> float:
         kept = expit((detected - floors[:, None]) / doubts).prod(0)
-        crops = np.logical_and.accumulate(scores > floors[:, None]).sum(1) / len(traces)
+        passing = np.logical_and.accumulate(scores > floors[:, None])
+        passing[:-1] &= scores[1:] > -np.inf  # the others are thinned out
+        crops = passing.sum(1) / len(traces)
         work = windows + _CROP_WORK * (crops.sum() + crops[-1] * (len(stage.steps) - count))
         risk = _LEAST_WORTH * np.isfinite(floors).sum()
         return float(_HALF_TIME_WORTH * np.log2(work) - worths @ kept + risk)
@@ -157,12 +159,13 @@ def _worths(trial: Trial) -> Array:
     """What each detection adds to the mAP."""
     truths = trial.validation.truths
     pairs = zip(trial.found, truths, strict=True)
-    is_right = np.concatenate([match(found, truth)[0] for found, truth in pairs]) >= 0
+    matches = np.concatenate([match(found, truth)[0] for found, truth in pairs])
     class_ids = np.concatenate([found.class_ids for found in trial.found])
     order = np.argsort(-np.concatenate([found.scores for found in trial.found]))
+    order, is_right = order[matches[order] != EXCUSED], matches >= 0
     objects = np.concatenate([truth.class_ids[truth.counted] for truth in truths])
     classes, counts = np.unique(objects, return_counts=True)
-    worths = np.zeros(len(order))
+    worths = np.zeros(len(matches))
     for class_id, count in zip(classes, counts, strict=True):
         own = order[class_ids[order] == class_id]
         precisions = is_right[own].cumsum() / np.arange(1, len(own) + 1)
