@@ -107,7 +107,7 @@ def random_second_stage(rng, stretched, classes=(), landmarks=2):
     lift = 0.55 * np.log(outputs)  # the best of many totals is higher, by so many deviations
     steps = (
         Step(
-            small, (14, 10 if stretched else 14), random_trees(rng, small, 70, 5, outputs), 1,
+            small, (14, 10 if stretched else 14), random_trees(rng, small, 70, 6, outputs), 1,
             biases, 0.5, exits=((3, round(127 * lift) - 60), (66, round(600 * lift) - 700)),
             regression=random_trees(rng, small, 5, 3, 4, 40, oblivious=False),
         ),
