@@ -1,11 +1,9 @@
 """Floors on real photos and video, through the public API at its defaults.
 
-Each floor is a few points under what was measured; for a trained model, with three seeds.
-Training has one thread and a time budget, which bound what these tests cost.
+Training has no time budget, so that a slow machine trains the same model.
 """
 
 import csv
-import time
 
 import numpy as np
 import pytest
@@ -17,11 +15,8 @@ from stumpc.data.overlap import overlaps
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
 
-@pytest.fixture
-def train(monkeypatch):
-    """The budget counts CPU seconds, so that a busy machine trains as good a model."""
-    monkeypatch.setattr(time, "monotonic", time.process_time)
-    return lambda data: stumpc.compile(stumpc.train_cascade(data, threads=1, time_budget=35))
+def train(data):
+    return stumpc.compile(stumpc.train_cascade(data, threads=1))
 
 
 def f1_by_default(detector, images, boxes):
@@ -34,7 +29,7 @@ def f1_by_default(detector, images, boxes):
     return 2 * matched / (sum(map(len, found)) + sum(map(len, boxes)))
 
 
-def test_pedestrians_of_penn_fudan(train, shared, tmp_path):
+def test_pedestrians_of_penn_fudan(shared, tmp_path):
     """The first 120 photos train, and the last 50 test."""
     folder = shared / "data/penn_fudan"
     photos = sorted((folder / "images").iterdir())
@@ -53,7 +48,7 @@ def test_pedestrians_of_penn_fudan(train, shared, tmp_path):
     assert f1_by_default(detector, unseen, boxes) > 0.8
 
 
-def test_blood_cells_of_bccd(train, shared):
+def test_blood_cells_of_bccd(shared):
     """The set's own splits: 205 smears train, and 72 test."""
     folder = shared / "data/bccd"
     detector = train(folder)

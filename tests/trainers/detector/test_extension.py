@@ -125,7 +125,7 @@ def test_false_boxes_are_held_to_their_growth():
     """Half of the bars have no box, so finding the others means false boxes."""
     pairs = scenes(range(40), ["bar", "bar"], labels=["ring"] * 2)
     halved = [Sample(s.source, s.boxes[[n % 2]], labels=s.labels[:1]) for n, s in enumerate(pairs)]
-    crosses = replace(usual(), policy=replace(usual().policy, min_neighbors=14))
+    crosses = replace(usual(), policy=replace(usual().policy, min_neighbors=17))
     strict, loose = (
         extended(crosses, halved, stages=1, held_out=0.4, false_growth=growth).notes
         for growth in (1, 100)
