@@ -1,6 +1,6 @@
 """Train on each set of objects at the defaults, beside dlib, and test on its test images.
 
-python -m benchmarks.training.objects FOLDER [SET...] [--seeds 1] [--limit 100] [--steps ...]
+python -m benchmarks.training.objects FOLDER [SET...] [--seeds 1] [--limit 400] [--steps ...]
 
 The steps are `dlib` and `train`, which leave their models in the folder, `score`, `scan`, and
 `scaling`. Each training is a process of its own on one thread, and stumpc's start is timed too.
@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("sets", nargs="*", default=list(SETS))
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--limit", type=int, default=100, help="CPU seconds for a training")
+    parser.add_argument("--limit", type=int, default=400, help="CPU seconds for a training")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     options = parser.parse_args()
     folder, limit, steps = options.folder.absolute(), options.limit, options.steps
