@@ -65,9 +65,9 @@ def test_boxes_alone_teach_angles_and_overturned_objects_may_be_negatives():
 def test_the_default_strategy_learns_landmarks_though_no_object_has_them_all():
     hidden = np.where(np.eye(3), np.nan, 1)[..., None]
     partly = [replace(s, landmarks=s.landmarks * hidden[n % 3]) for n, s in enumerate(FLAGS)]
-    detector = interpret(train(partly))
+    detector = interpret(train(partly, max_learners=100, augment_to=1000, negatives=1000))
     for sample in UNSEEN_FLAGS:
-        assert abs(detector.detect(sample.source).landmarks[0] - sample.landmarks[0]).mean() < 2
+        assert abs(detector.detect(sample.source).landmarks - sample.landmarks).mean() < 2
 
 
 @pytest.mark.parametrize("name", ["coco.json", "imglab.xml"])
